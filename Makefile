@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+ROOMS := app grader runs sandbox ledger verify standards
+SOURCES := $(sort $(shell find $(ROOMS) -type f -not -path '*/__pycache__/*'))
+# The editable install is a tree of links, so it is made again when the set of files changes.
+INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
+
+.PHONY: install demo test lint constraints
+
+install: $(INSTALLED)
+
+demo: install
+	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh
+
+test: install
+	$(BIN)/pytest -n auto
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --extra dev \
+		--no-header --no-annotate pyproject.toml -o constraints.txt
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt \
+		--reinstall-package reperform --editable '.[dev]'
+	@rm -f .venv/installed-*
+	@touch $@

@@ -1,0 +1,4 @@
+"""Reperform: rerun published numbers, and keep signed records of what happened.
+
+This runs on every import of a room, so it loads nothing.
+"""

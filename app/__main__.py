@@ -1,0 +1,3 @@
+from reperform.cli.main import main
+
+main()

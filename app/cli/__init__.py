@@ -1,0 +1,1 @@
+"""The command line. It prints what the rooms decide, and decides nothing."""

@@ -1,0 +1,1 @@
+"""Second opinions: rerun somebody's recipe, and sign agreement or dissent."""

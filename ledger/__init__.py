@@ -1,0 +1,1 @@
+"""Keep, sign, log, index and bundle records."""

@@ -1,0 +1,100 @@
+"""Find log entries by id, subject or request without reading the log. Derived, and safe to delete."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.ledger.log import Head, TileLog
+from reperform.verify.canonical import shaped
+from reperform.verify.records.listing import Entry
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS entries (
+    position INTEGER PRIMARY KEY, type TEXT, kind TEXT, id TEXT, about TEXT, object TEXT, request TEXT
+);
+CREATE INDEX IF NOT EXISTS by_id ON entries (id);
+CREATE INDEX IF NOT EXISTS by_about ON entries (about) WHERE about IS NOT NULL;
+CREATE INDEX IF NOT EXISTS by_request ON entries (request) WHERE request IS NOT NULL;
+CREATE TABLE IF NOT EXISTS head (size INTEGER, root BLOB);
+"""
+
+
+@dataclass(frozen=True)
+class Filed:
+    position: int
+    entry: Entry
+
+
+class Catalog:
+    """Answers as of one head, whatever has been appended since."""
+
+    def __init__(self, database: sqlite3.Connection, head: Head) -> None:
+        self._database, self.head = database, head
+
+    def with_id(self, start: str) -> list[Filed]:
+        return self._select("id >= ? AND id < ?", start, start + "g", limit=20)
+
+    def about(self, record_id: str) -> list[Filed]:
+        return self._select("about = ?", record_id)
+
+    def answering(self, request: str) -> list[Filed]:
+        return self._select("request = ?", request)
+
+    def latest(self, kind: str, count: int) -> list[Filed]:
+        return self._select("type = 'record' AND kind = ?", kind, limit=count, order="DESC")
+
+    def _select(self, condition: str, *values: str, limit: int = -1, order: str = "ASC") -> list[Filed]:
+        rows = self._database.execute(
+            f"SELECT position, type, kind, id, about, object FROM entries WHERE {condition} AND +position < ?"
+            f" ORDER BY position {order} LIMIT ?",
+            (*values, self.head.size, limit),
+        )
+        return [Filed(row[0], Entry(**dict(zip(Entry.model_fields, row[1:], strict=True)))) for row in rows]
+
+
+@contextmanager
+def open_catalog(path: Path, log: TileLog, request_of: Callable[[Entry], str | None]) -> Iterator[Catalog]:
+    for place in (path, path, None):
+        database = None
+        try:
+            if place:
+                place.parent.mkdir(exist_ok=True)
+            database = sqlite3.connect(place or ":memory:", timeout=600, isolation_level=None)
+            head = _catch_up(database, log, request_of)
+            break
+        except BaseException as error:
+            if database:
+                database.close()
+            if place is None or not isinstance(error, sqlite3.Error | OSError):
+                raise
+            # A damaged file is made afresh, and a read-only ledger is catalogued in memory.
+            with suppress(OSError):
+                place.unlink()
+    assert database is not None
+    with closing(database):
+        yield Catalog(database, head)
+
+
+def _catch_up(database: sqlite3.Connection, log: TileLog, request_of: Callable[[Entry], str | None]) -> Head:
+    database.executescript(_SCHEMA)
+    head = log.head()
+    if database.execute("SELECT size, root FROM head").fetchone() == (head.size, head.checkpoint.root):
+        return head
+    database.execute("BEGIN IMMEDIATE")
+    # Another process may have gone further while this one waited for the database.
+    head = log.head()
+    size, root = database.execute("SELECT size, root FROM head").fetchone() or (0, None)
+    if not 0 < size <= head.size or head.tiles.subtree(0, size) != root:
+        database.execute("DELETE FROM entries")
+        size = 0
+    entries = (shaped(Entry, content, "a log entry") for content in head.tiles.entries(size))
+    database.executemany(
+        "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)",
+        ((n, e.type, e.kind, e.id, e.about, e.object, request_of(e)) for n, e in enumerate(entries, size)),
+    )
+    database.execute("DELETE FROM head")
+    database.execute("INSERT INTO head VALUES (?, ?)", (head.size, head.checkpoint.root))
+    database.execute("COMMIT")
+    return head

@@ -1,0 +1,94 @@
+"""The one way that outside bytes come in over HTTP: bounded in size, time and redirects."""
+
+import hashlib
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import httpx
+
+from reperform.ledger.files import replacing
+from reperform.standards.errors import InfrastructureError, InputError, IntegrityError
+from reperform.standards.limits import format_size
+from reperform.standards.version import VERSION
+
+_PAUSES = (0.5, 2.0, None)
+_LONGEST_SECONDS = 3600
+_PASSING = (408, 425, 429, 500, 502, 503, 504)
+
+
+class NotFound(InputError):
+    """The server answered, and has no such thing."""
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+class Fetcher:
+    def __init__(self, client: httpx.Client) -> None:
+        self._client = client
+
+    def read(self, url: str, into: IO[bytes], most: int, accept: str = "*/*") -> httpx.Response:
+        """Write the body into a file, and return the response for its headers and final address."""
+        shown = without_credentials(url)
+        for pause in _PAUSES:
+            into.seek(0)
+            into.truncate()
+            try:
+                with self._client.stream("GET", url, headers={"Accept": accept}) as response:
+                    if response.is_success:
+                        _copy(response, into, most, shown)
+                        return response
+                if response.status_code in (404, 410):
+                    raise NotFound(f"{shown} was not found", "check the address")
+                problem = f"HTTP {response.status_code}"
+                if response.status_code not in _PASSING:
+                    break
+            except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
+                raise InputError(f"cannot fetch {shown}: {error}", "check the address") from None
+            except httpx.HTTPError as error:
+                problem = str(error) or type(error).__name__
+            if pause:
+                time.sleep(pause)
+        raise InfrastructureError(
+            f"cannot fetch {shown}: {problem}", "check the network or proxy, and try again"
+        )
+
+    def download(self, url: str, digest: str, destination: Path, most: int) -> None:
+        """The file appears only if it has this SHA-256."""
+        with replacing(destination) as file:
+            self.read(url, file, most)
+            file.flush()
+            with open(file.name, "rb") as written:
+                if hashlib.file_digest(written, "sha256").hexdigest() != digest:
+                    raise IntegrityError(f"{destination.name} does not have its pinned SHA-256 {digest[:12]}")
+
+
+@contextmanager
+def fetcher() -> Iterator[Fetcher]:
+    headers = {"User-Agent": f"reperform/{VERSION}"}
+    with httpx.Client(
+        headers=headers, follow_redirects=True, max_redirects=5, timeout=httpx.Timeout(180, connect=20)
+    ) as client:
+        yield Fetcher(client)
+
+
+def _copy(response: httpx.Response, into: IO[bytes], most: int, shown: str) -> None:
+    deadline, size = time.monotonic() + _LONGEST_SECONDS, 0
+    declared = response.headers.get("content-length", "")
+    too_large = InputError(
+        f"{shown} is over the limit of {format_size(most)}", "see [limits] in settings.toml"
+    )
+    if declared.isdecimal() and int(declared) > most:
+        raise too_large
+    for chunk in response.iter_bytes():
+        size += len(chunk)
+        if size > most:
+            raise too_large
+        if time.monotonic() > deadline:
+            raise InfrastructureError(f"{shown} took over an hour to arrive", "try again on a faster network")
+        into.write(chunk)

@@ -1,0 +1,1 @@
+"""The derived Parquet index, and SQL over it."""

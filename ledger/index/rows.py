@@ -1,0 +1,145 @@
+"""The index's tables, and the rows that each log entry adds to them."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from reperform.ledger.ledger import Ledger
+from reperform.standards.model import timestamp
+from reperform.standards.scale import observed_as_printed, scale_claim, scale_observations
+from reperform.standards.spread import mean_of
+from reperform.standards.verdicts import Finding, leading_cause
+from reperform.standards.version import RULES
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.listing import Entry
+from reperform.verify.records.run import Run
+from reperform.verify.standing import expiry
+
+Row = dict[str, object]
+
+
+def _columns(**by_type: str) -> dict[str, str]:
+    return {
+        name: kind.replace("LIST", "VARCHAR[]") for kind, names in by_type.items() for name in names.split()
+    }
+
+
+TABLES = {
+    "runs": _columns(
+        VARCHAR="run verdict cause source repository commit tree command python image standard ledger tool",
+        LIST="signers",
+        TIMESTAMP="time expires",
+        BIGINT="position patches attempts claims quorum",
+        DOUBLE="seconds",
+        BOOLEAN="looser",
+    ),
+    "findings": _columns(
+        VARCHAR="record run claim metric cutoff split dataset subject verdict cause claimed_text observed_text unit"
+        " form quote",
+        BIGINT="rank line repeats",
+        DOUBLE="claimed claimed_low claimed_high observed",
+        BOOLEAN="digits_match agrees pointed",
+    ),
+    "gradings": _columns(
+        VARCHAR="grading run verdict could_not_rebuild upstream ledger",
+        TIMESTAMP="time",
+        BIGINT="position attempts",
+        BOOLEAN="agrees checkable",
+    ),
+    "signers": _columns(VARCHAR="record identity"),
+}
+
+
+def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, Row]]:
+    if entry.type == "provenance":
+        attestation = ledger.provenance(entry)
+        # Filing takes provenance only from a signer that the record names.
+        yield "signers", {"record": attestation.about, "identity": attestation.identity}
+        return
+    body = ledger.record(entry).body
+    if isinstance(body, Run):
+        yield "runs", {"run": entry.id, "position": position, **_run(ledger, body)}
+        for rank, finding in enumerate(body.findings):
+            pointed = any(seen.pointed for seen in finding.observations)
+            yield (
+                "findings",
+                {"record": entry.id, "run": entry.id, "pointed": pointed, **_finding(rank, finding)},
+            )
+    elif isinstance(body, Grading):
+        yield "gradings", {"grading": entry.id, "position": position, **_grading(body)}
+        for rank, (finding, opinion) in enumerate(zip(body.findings, body.opinions, strict=False)):
+            graded = {"agrees": opinion.agrees, "pointed": opinion.needed_pointer}
+            yield "findings", {"record": entry.id, "run": body.about, **graded, **_finding(rank, finding)}
+
+
+def _run(ledger: Ledger, run: Run) -> Row:
+    standard, code, recipe = ledger.objects.standard_of(run), run.code, run.recipe
+    expires = expiry(run, standard.terms)
+    return {
+        "time": run.time,
+        "expires": expires and timestamp(expires),
+        "verdict": run.verdict,
+        "cause": run.cause,
+        "source": run.source.address,
+        "repository": code and code.repository,
+        "commit": code and code.commit,
+        "tree": code and code.tree,
+        "command": recipe and recipe.command,
+        "python": recipe and recipe.image.python,
+        "image": recipe and recipe.image.digest,
+        "patches": len(recipe.patches) if recipe else 0,
+        "standard": standard.terms.name,
+        "looser": standard.looser_than_default,
+        "quorum": standard.terms.quorum,
+        "signers": run.signers,
+        "attempts": len(run.attempts),
+        "claims": len(run.findings),
+        "seconds": sum(float(attempt.seconds) for attempt in run.attempts),
+        "ledger": run.log.origin,
+        "tool": run.tool,
+    }
+
+
+def _grading(grading: Grading) -> Row:
+    return {
+        "run": grading.about,
+        "time": grading.time,
+        "agrees": grading.agrees,
+        "verdict": leading_cause(grading.findings).verdict if grading.findings else None,
+        "could_not_rebuild": grading.could_not_rebuild,
+        "upstream": grading.upstream,
+        "attempts": len(grading.attempts),
+        "checkable": grading.rules == RULES,
+        "ledger": grading.log.origin,
+    }
+
+
+def _finding(rank: int, finding: Finding) -> Row:
+    claim = finding.claim
+    claimed, seen = scale_claim(claim).values, scale_observations(claim.metric, finding.observations)
+    return {
+        "rank": rank,
+        "claim": claim.id,
+        "metric": claim.metric,
+        "cutoff": claim.measure.label.cutoff,
+        "split": claim.measure.label.split,
+        "dataset": claim.dataset,
+        "subject": claim.subject,
+        "verdict": finding.verdict,
+        "cause": finding.cause,
+        "claimed": _double(mean_of(claimed)),
+        "claimed_low": _double(min(claimed)),
+        "claimed_high": _double(max(claimed)),
+        "observed": _double(mean_of(seen.values)) if seen else None,
+        "claimed_text": claim.value,
+        "observed_text": observed_as_printed(claim.metric, finding.observations),
+        "unit": claim.unit,
+        "form": claim.form,
+        "digits_match": finding.digits_match,
+        "repeats": len(finding.observations),
+        "quote": claim.quote,
+        "line": claim.line,
+    }
+
+
+def _double(number: Decimal) -> float | None:
+    return float(number) if number.adjusted() < 308 else None

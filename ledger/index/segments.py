@@ -1,0 +1,163 @@
+"""Parquet segments over ranges of the log: written when first asked for, and merged as they gather."""
+
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+from filelock import FileLock
+
+from reperform.ledger.index.rows import TABLES, rows_of
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.log import Head
+from reperform.verify.canonical import shaped
+from reperform.verify.records.listing import Entry
+
+# Raise this when the tables change; segments in an older folder are then simply not found.
+LAYOUT = "v1"
+
+
+@dataclass(frozen=True)
+class Segment:
+    folder: Path
+    start: int
+    end: int
+
+    def table(self, name: str) -> Path:
+        return self.folder / f"{name}.parquet"
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    offline: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": tempfile.gettempdir() + "/reperform-duckdb",
+    }
+    connection = duckdb.connect(config=offline)
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def literal(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def scan(table: str, segments: Sequence[Segment]) -> str:
+    """A query for all of a table's rows."""
+    if not segments:
+        return (
+            "SELECT "
+            + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items())
+            + " LIMIT 0"
+        )
+    paths = ", ".join(_path(segment.table(table)) for segment in segments)
+    return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
+
+
+def refresh(ledger: Ledger, spare: Path) -> list[Segment]:
+    """Segments that cover the whole log. What a read-only ledger lacks is written under `spare`."""
+    folder = ledger.index_folder / LAYOUT
+    head = ledger.log.head()
+    found = covering(folder, head)
+    if _end(found) == head.size:
+        return found
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(ledger.index_folder / ".lock"):
+            return _extend(ledger, folder)
+    except OSError:
+        return [*found, write_segment(ledger, head, _end(found), spare)]
+
+
+def rebuild(ledger: Ledger) -> int:
+    """Derive the index afresh from the log, and return how many entries it covers."""
+    ledger.index_folder.mkdir(exist_ok=True)
+    with FileLock(ledger.index_folder / ".lock"):
+        for old in ledger.index_folder.glob("v*"):
+            shutil.rmtree(old)
+        (ledger.index_folder / "catalog.sqlite").unlink(missing_ok=True)
+        (ledger.index_folder / LAYOUT).mkdir()
+        with ledger.catalog():
+            return _end(_extend(ledger, ledger.index_folder / LAYOUT))
+
+
+def covering(folder: Path, head: Head) -> list[Segment]:
+    """The longest segments that follow on from the start. A name ties each to the log that it came from."""
+    longest: dict[int, Segment] = {}
+    for path in sorted(folder.glob("*")):
+        if match := re.fullmatch(r"(\d+)-(\d+)-\w+", path.name):
+            segment = Segment(path, int(match[1]), int(match[2]))
+            belongs = segment.start < segment.end <= head.size and path.name == _name(
+                head, segment.start, segment.end
+            )
+            if belongs and all(segment.table(table).is_file() for table in TABLES):
+                longest[segment.start] = segment
+    found: list[Segment] = []
+    while _end(found) in longest:
+        found.append(longest[_end(found)])
+    return found
+
+
+def write_segment(ledger: Ledger, head: Head, start: int, folder: Path, end: int | None = None) -> Segment:
+    end = head.size if end is None else end
+    with tempfile.TemporaryDirectory() as scratch:
+        lines = {table: Path(scratch, f"{table}.jsonl") for table in TABLES}
+        with ExitStack() as stack:
+            files = {table: stack.enter_context(path.open("w")) for table, path in lines.items()}
+            for position, content in zip(range(start, end), head.tiles.entries(start), strict=False):
+                for table, row in rows_of(ledger, position, shaped(Entry, content, "a log entry")):
+                    files[table].write(json.dumps(row) + "\n")
+        queries = {}
+        for table, path in lines.items():
+            columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in TABLES[table].items())
+            options = (
+                f"format = 'newline_delimited', maximum_object_size = 268435456, columns = {{{columns}}}"
+            )
+            queries[table] = f"SELECT * FROM read_json({_path(path)}, {options})"
+        return _publish(queries.items(), Segment(folder / _name(head, start, end), start, end))
+
+
+def _extend(ledger: Ledger, folder: Path) -> list[Segment]:
+    head = ledger.log.head()
+    found = covering(folder, head)
+    if _end(found) < head.size:
+        found.append(write_segment(ledger, head, _end(found), folder))
+    # Each kept segment is over twice the size of all after it, so a row is rewritten only log n times.
+    keep = next((n for n, s in enumerate(found) if s.end - s.start <= 2 * (head.size - s.end)), len(found))
+    if merging := found[keep:]:
+        merged = Segment(folder / _name(head, merging[0].start, head.size), merging[0].start, head.size)
+        found[keep:] = [_publish(((table, scan(table, merging)) for table in TABLES), merged)]
+    for path in set(folder.iterdir()) - {segment.folder for segment in found}:
+        shutil.rmtree(path, ignore_errors=True)
+    return found
+
+
+def _publish(queries: Iterable[tuple[str, str]], segment: Segment) -> Segment:
+    draft = Segment(segment.folder.with_name(".draft"), segment.start, segment.end)
+    for stale in (draft.folder, segment.folder):
+        shutil.rmtree(stale, ignore_errors=True)
+    draft.folder.mkdir()
+    with connect() as connection:
+        for table, query in queries:
+            connection.execute(
+                f"COPY ({query}) TO {literal(draft.table(table))} (FORMAT parquet, COMPRESSION zstd)"
+            )
+    draft.folder.rename(segment.folder)
+    return segment
+
+
+def _name(head: Head, start: int, end: int) -> str:
+    return f"{start:012}-{end:012}-{head.tiles.subtree(0, end).hex()[:16]}"
+
+
+def _end(segments: Sequence[Segment]) -> int:
+    return segments[-1].end if segments else 0
+
+
+def _path(path: Path) -> str:
+    """DuckDB reads a path as a pattern."""
+    return literal(re.sub(r"[*?\[]", lambda special: f"[{special[0]}]", str(path)))

@@ -1,0 +1,93 @@
+"""Sign a record under a key that is made for it and then forgotten, and attest who made it."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from reperform.ledger.files import chunks_of
+from reperform.ledger.ledger import Ledger
+from reperform.standards.errors import LimitError
+from reperform.standards.limits import format_size
+from reperform.standards.model import Model, timestamp
+from reperform.standards.version import RULES
+from reperform.verify.canonical import canonical, measure, sha256
+from reperform.verify.dsse import Envelope
+from reperform.verify.keys import identity_of, to_pem
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.header import Pin, Subject, statement_of, predicate_type, record_subject
+from reperform.verify.records.listing import Listing
+from reperform.verify.records.record import KINDS, Attestation, Provenance, Record
+from reperform.verify.records.run import Run
+
+Body = TypeVar("Body", Run, Grading, Listing)
+
+
+class Attachments:
+    """The files that a record will pin. None enters the ledger until the record does."""
+
+    def __init__(self) -> None:
+        self._contents: dict[str, bytes | Path] = {}
+        self._pins: dict[tuple[str, str], Pin] = {}
+
+    def add(self, role: str, content: bytes | Path) -> str:
+        digest, size = measure(_chunks(content))
+        self._contents.setdefault(digest, content)
+        self._pins[role, digest] = Pin(digest=digest, size=size, role=role)
+        return digest
+
+    @property
+    def pins(self) -> tuple[Pin, ...]:
+        return tuple(pin for _, pin in sorted(self._pins.items()))
+
+    def store_in(self, ledger: Ledger) -> None:
+        for digest, content in self._contents.items():
+            ledger.store.put(digest, _chunks(content))
+
+
+def file_new(ledger: Ledger, shape: type[Body], attachments: Attachments, **fields: Any) -> Record[Body]:
+    """Sign a record as this installation, and file it together with its provenance."""
+    identity_key = ledger.home.identity_key
+    header = {"signers": (ledger.home.identity,), "objects": attachments.pins}
+    record = sign(ledger, shape, Ed25519PrivateKey.generate(), **header, **fields)
+    attachments.store_in(ledger)
+    ledger.file([record, attest(record.id, identity_key)])
+    return record
+
+
+def sign(ledger: Ledger, shape: type[Body], key: Ed25519PrivateKey, **fields: Any) -> Record[Body]:
+    header = {
+        "key": to_pem(key.public_key()),
+        "log": ledger.identity,
+        "time": timestamp(datetime.now(UTC)),
+        "rules": RULES,
+        "about": None,
+        "previous": None,
+    }
+    body = shape(**header | fields)
+    kind = next(kind for kind, known in KINDS.items() if known is shape)
+    payload = _statement(kind, body.subject, body)
+    if len(payload) > ledger.limits.record:
+        raise LimitError(f"the {kind} record", "record", format_size(ledger.limits.record))
+    return Record(sha256(payload), kind, body, Envelope.sealed(payload, key.sign).encode())
+
+
+def attest(record_id: str, key: Ed25519PrivateKey) -> Provenance:
+    identity = identity_of(key.public_key())
+    payload = _statement("provenance", record_subject(record_id), Attestation(identity=identity))
+    return Provenance(sha256(payload), record_id, identity, Envelope.sealed(payload, key.sign).encode())
+
+
+def _statement(kind: str, subject: Subject, predicate: Model) -> bytes:
+    shape = statement_of(type(predicate))
+    return canonical(shape(subject=(subject,), predicateType=predicate_type(kind), predicate=predicate))
+
+
+def _chunks(content: bytes | Path) -> Iterable[bytes]:
+    if isinstance(content, bytes):
+        yield content
+    else:
+        with content.open("rb") as file:
+            yield from chunks_of(file)

@@ -1,0 +1,1 @@
+"""First opinions: source, claims, plan, execution, observation, manifest."""

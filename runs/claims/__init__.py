@@ -1,0 +1,1 @@
+"""Find the results that a document asserts, by rules."""

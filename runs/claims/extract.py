@@ -1,0 +1,161 @@
+"""All the claims of a document, the most prominent first."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reperform.runs.claims.pasted import in_pasted_output
+from reperform.runs.claims.prose import in_prose
+from reperform.runs.claims.statement import Stated
+from reperform.runs.claims.tables import in_table
+from reperform.runs.markup.blocks import Heading, Paragraph, Table
+from reperform.runs.markup.inline import plain
+from reperform.runs.markup.outline import Outline, outline_of
+from reperform.runs.markup.session import Step, session_of
+from reperform.runs.readings.labels import naming_words, split_in
+from reperform.runs.readings.vocabulary import EXCLUSIVE_VARIANTS
+from reperform.runs.sources.document import Document
+from reperform.standards.claims import Claim, Measure
+from reperform.standards.errors import InputError
+from reperform.standards.metrics import Mention, mentions, metric_named
+from reperform.standards.numbers import ends_of, read_number
+from reperform.verify.checks.content import states
+
+_LONGEST_QUOTE = 2000
+_MOST_BASELINES = 20
+
+
+@dataclass(frozen=True)
+class Extraction:
+    """`pasted_for` gives, by claim id, the line of the command or example that a claim is the output of."""
+
+    claims: list[Claim]
+    pasted_for: dict[str, int]
+    outline: Outline
+    session: list[Step]
+
+
+def extract(document: Document) -> Extraction:
+    try:
+        outline = outline_of(document.text, document.name)
+    except RecursionError:
+        raise InputError(f"{document.name} is nested too deeply to be read", "simplify its markup") from None
+    session = session_of(outline)
+    projects = [outline.title, re.split(r"[/:]", document.address.partition("==")[0])[-1]]
+    found = [
+        *_in_text(outline, projects),
+        *(s for step in session for s in in_pasted_output(step, outline.lines, projects)),
+    ]
+    found = sorted(filter(_is_checkable, found), key=lambda stated: stated.line)
+    baselines: dict[str, dict[tuple[str, ...], None]] = {}
+    for stated in found:
+        if stated.is_baseline and (words := naming_words(stated.subject)):
+            baselines.setdefault(stated.label.metric, {})[words] = None
+    on_line: Counter[int] = Counter()
+    named = []
+    for stated in found:
+        if not stated.is_baseline:
+            on_line[stated.line] += 1
+            name = f"L{stated.line}" + (f".{on_line[stated.line]}" if on_line[stated.line] > 1 else "")
+            others = tuple(baselines.get(stated.label.metric, ()))[:_MOST_BASELINES]
+            named.append((stated, _claim(name, stated, outline, others)))
+    named.sort(key=lambda pair: _obscurity(pair[0]))
+    pasted_for = {claim.id: stated.step for stated, claim in named if stated.step}
+    return Extraction([claim for _, claim in named], pasted_for, outline, session)
+
+
+def _in_text(outline: Outline, projects: Sequence[str]) -> Iterator[Stated]:
+    heading = introduction = ""
+    for block in outline.blocks:
+        if isinstance(block, Heading):
+            heading = introduction = block.text
+            yield from in_prose(outline.lines[block.line - 1], block.line, None)
+        elif isinstance(block, Paragraph):
+            raw = outline.raw(block)
+            is_item = re.match(r"\s*(?:[-*+]|\d+\.)\s", raw)
+            results = list(in_prose(raw, block.line, _only_metric(introduction) if is_item else None))
+            for stated in results:
+                yield _introduced(stated, introduction) if is_item or ":" in stated.quote else stated
+            # A caption is short or ends in a colon. One that states a result introduces nothing.
+            if not is_item and not results and (raw.rstrip("*_ ").endswith(":") or len(raw) < 120):
+                introduction = f"{heading}. {plain(raw)[-200:]}"
+        elif isinstance(block, Table):
+            for stated in in_table(block, outline.lines, _only_metric(introduction), projects):
+                yield _introduced(stated, introduction)
+
+
+def _introduced(stated: Stated, introduction: str) -> Stated:
+    """'Results on the test set:' holds for the items or rows below it."""
+    split = stated.label.split or split_in(introduction, prose=True)
+    label = stated.label.model_copy(update={"split": split})
+    return replace(stated, label=label, context=f"{stated.context} {introduction}")
+
+
+def _only_metric(text: str) -> Mention | None:
+    named = {mention.metric.name: mention for mention in mentions(text) if not mention.vague}
+    return next(iter(named.values())) if len(named) == 1 else None
+
+
+def _is_checkable(stated: Stated) -> bool:
+    value = stated.quantity.value
+    finite = all(read_number(end, stated.quantity.unit).is_finite() for end in ends_of(value))
+    return finite and len(stated.quote) <= _LONGEST_QUOTE and states(stated.quote, value)
+
+
+def _claim(name: str, stated: Stated, outline: Outline, baselines: tuple[tuple[str, ...], ...]) -> Claim:
+    headings = " ".join(heading.text for heading in outline.headings_above(stated.line))
+    names = (naming_words(stated.subject), naming_words(stated.dataset))
+    if stated.stated_in == "table" and stated.label.words:
+        names = (stated.label.words,)
+    measure = Measure(
+        label=stated.label,
+        names=tuple(filter(None, names)),
+        context=naming_words(f"{stated.context} {headings} {outline.title}"[:1000]),
+        baselines=baselines,
+        pasted=stated.pasted,
+    )
+    quantity = stated.quantity
+    return Claim(
+        id=name,
+        value=quantity.value,
+        unit=quantity.unit,
+        form=quantity.form,
+        spread=quantity.spread,
+        subject=stated.subject or None,
+        dataset=stated.dataset or None,
+        quote=stated.quote,
+        line=stated.line,
+        stated_in=stated.stated_in,
+        measure=measure,
+    )
+
+
+def _obscurity(stated: Stated) -> tuple[object, ...]:
+    """Headline results come before the steps towards them, and otherwise the document's order holds."""
+    label, metric = stated.label, metric_named(stated.label.metric)
+    is_aside = label.split == "train" or bool(EXCLUSIVE_VARIANTS.intersection(label.variants))
+    repeated = stated.pasted is not None and (stated.pasted.among > 1 or bool(label.settings))
+    is_minor = metric.name == "loss" or (metric.hardware and metric.name != "speedup")
+    return is_aside, repeated, metric.hardware, is_minor, stated.line
+
+
+def select(claims: Sequence[Claim], wanted: str | None) -> Claim:
+    """By id, else the most prominent of a metric, else the one whose quote holds the text."""
+    if wanted is None:
+        return claims[0]
+    named = [
+        mention.metric.name for mention in mentions(wanted) if mention.end - mention.start == len(wanted)
+    ]
+    for found in (
+        [claim for claim in claims if claim.id.lower() == wanted.lower()],
+        [claim for claim in claims if claim.metric in (wanted, *named)][:1],
+        [claim for claim in claims if wanted in (claim.value, claim.stated)],
+        [claim for claim in claims if wanted and wanted in claim.quote],
+    ):
+        if len(found) == 1:
+            return found[0]
+        if found:
+            options = ", ".join(claim.id for claim in found[:10])
+            raise InputError(f"{wanted!r} could be any of the claims {options}", "choose one by its id")
+    raise InputError(f"the source has no claim {wanted!r}", "`reperform claims SOURCE` lists their ids")

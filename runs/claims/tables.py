@@ -1,0 +1,34 @@
+"""Results stated in a document's tables."""
+
+from collections.abc import Iterator, Sequence
+
+from reperform.runs.claims.ownership import baselines_among
+from reperform.runs.claims.statement import Stated
+from reperform.runs.markup.blocks import Table
+from reperform.runs.readings.grid import GridValue, row_values
+from reperform.standards.metrics import Mention
+
+
+def in_table(
+    table: Table, lines: Sequence[str], implied: Mention | None, projects: Sequence[str]
+) -> Iterator[Stated]:
+    def values(default: Mention | None) -> list[tuple[int, GridValue]]:
+        found = ((row, row_values(table.header, [cell.text for cell in row], default)) for row in table.rows)
+        return [(row[value.column].line, value) for row, each in found for value in each]
+
+    found = values(None) or values(implied)
+    baselines = baselines_among([value.subject for _, value in found], projects)
+    for line, value in found:
+        quote, is_baseline = lines[line - 1].strip(), value.subject in baselines
+        context = " ".join(value.label.words)
+        yield Stated(
+            value.quantity,
+            value.label,
+            quote,
+            line,
+            "table",
+            value.subject,
+            value.dataset,
+            context,
+            is_baseline,
+        )

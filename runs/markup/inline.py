@@ -1,0 +1,41 @@
+"""Take inline markup out of a text, remembering where each remaining character stood."""
+
+import html
+import re
+
+_MARKUP = re.compile(
+    r"<!--[^>]{0,2000}-->|!\[[^\]]{0,300}\]\([^)]{0,2000}\)|\[\^[^\]]{1,40}\]"
+    r"|\]\((?:[^()]|\([^()]{0,200}\)){0,2000}\)|\]\[[^\]]{0,100}\]|\[(?=[^\]]{0,300}\][(\[])"
+    r"|\s?<https?://[^>]{1,2000}>(?:`_{1,2})?|https?://[^\s)]{1,2000}"
+    r"|~~[^~]{1,200}~~|<(?:s|del|strike)>[^<]{0,200}</\w{1,6}>"
+    r"|<sup>(?P<power>-?\d{1,3})</sup>|(?P<break><br\s?/?>)|</?[A-Za-z][\w-]{0,20}(?:\s[^<>]{0,2000})?/?>"
+    r"|(?P<entity>&#?\w{1,10};)|\\(?P<command>pm|times|approx|sim|geq?|leq?)\b|\\(?:text|math)[a-z]{0,4}(?=\{)"
+    r"|\\(?=[^\w\s])|:[a-z]{1,12}:(?=`)|[`${}]|\*{2,}|(?<=\S)\*|\*(?=\S)|(?<!\w)_+(?=\w)|(?<=[^\W_]|%)_+(?!\w)"
+)
+_COMMANDS = {"pm": "±", "times": "×", "approx": "≈", "sim": "~", "ge": "≥", "geq": "≥", "le": "≤", "leq": "≤"}
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def plain_with_offsets(raw: str) -> tuple[str, list[int]]:
+    """There is one more offset than characters: the last is the end of the raw text."""
+    parts: list[str] = []
+    offsets: list[int] = []
+    position = 0
+    for match in _MARKUP.finditer(raw):
+        replacement = _replacement(match)
+        parts += [raw[position : match.start()], replacement]
+        offsets += [*range(position, match.start()), *[match.start()] * len(replacement)]
+        position = match.end()
+    return "".join([*parts, raw[position:]]), [*offsets, *range(position, len(raw) + 1)]
+
+
+def plain(raw: str) -> str:
+    return " ".join(plain_with_offsets(raw)[0].split())
+
+
+def _replacement(match: re.Match[str]) -> str:
+    if match["entity"]:
+        return html.unescape(match["entity"])
+    if match["power"]:
+        return match["power"].translate(_RAISED)
+    return _COMMANDS[match["command"]] if match["command"] else " " if match["break"] else ""

@@ -1,0 +1,186 @@
+"""Read a document's code blocks as a session: commands and examples, each with the output pasted for it."""
+
+import ast
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from reperform.runs.markup.blocks import Heading, Listing, Paragraph, Table
+from reperform.runs.markup.outline import Outline
+
+_PYTHON = ("python", "python3", "python2", "py", "py3", "pycon", "ipython", "ipython3")
+_SHELL = ("bash", "sh", "shell", "zsh", "console", "shell-session", "terminal", "cmd", "powershell", "bat")
+_TEXT = ("", "text", "txt", "plain", "plaintext", "output", "out", "log", "none", "stdout")
+_DATA = ("json", "yaml", "yml")
+_PROGRAM = re.compile(
+    r"(?:[A-Z_][A-Z0-9_]*=\S* +)*(?:\./\S|(?:python[\d.]*|py|pip[\d.]*|pytest|uvx?|poetry|pipenv|pdm|conda|mamba"
+    r"|bash|sh|source|export|cd|mkdir|git|make|cmake|gcc|g\+\+|clang|cargo|npm|npx|node|java|Rscript|julia|docker"
+    r"|jupyter|wget|curl|sudo|apt|apt-get|brew|cat|echo|cp|mv|rm|tar|unzip|chmod|torchrun|virtualenv)(?: |$)"
+    r"|[\w./-]+ (?:.* )?--?[A-Za-z][\w-]*(?:[ =]|$))"
+)
+_SHELL_PROMPT = re.compile(r"\s*(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+:\S*)?[$%❯] +(?=\S)|\s*> (?=python|\./)")
+_PYTHON_PROMPT = re.compile(r"\s*(?:>>>|In \[\d*\]:)(?: |$)")
+_CONTINUATION = re.compile(r"\s*\.\.\.:?(?: |$)")
+_INTRODUCES_OUTPUT = re.compile(
+    r"output|result|print|return|yield|produce|give|get\b|see\b|show", re.IGNORECASE
+)
+_COMMENTED_RESULT = re.compile(
+    r"(print\(.*\)|[\w.]+(?:\(.*\))?)\s+#\s*(?:[=-]?>+|(?:prints|output|returns):?)?\s*(.*\d.*)",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Step:
+    """`block` is the line at which its block starts. An `output` step is pasted output with no code."""
+
+    kind: Literal["shell", "python", "output"]
+    line: int
+    block: int
+    code: str
+    interactive: bool = False
+    pasted: list[tuple[int, str]] = field(default_factory=list)
+
+
+def parsed(code: str) -> ast.Module | None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(code)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+
+def session_of(outline: Outline) -> list[Step]:
+    steps: list[Step] = []
+    between: list[str] = []
+    for block in outline.blocks:
+        if isinstance(block, Listing):
+            introduced = bool(between and _INTRODUCES_OUTPUT.search(between[-1]))
+            follows = bool(steps) and steps[-1].kind != "output" and not steps[-1].pasted
+            follows = follows and (not between or (introduced and len(between) <= 3))
+            for step in _steps(block, expects_output=follows or introduced):
+                if step.kind == "output" and follows and steps[-1].block != block.line:
+                    steps[-1].pasted += step.pasted
+                else:
+                    steps.append(step)
+            between = []
+        elif isinstance(block, Paragraph | Heading | Table):
+            between.append(outline.raw(block) if isinstance(block, Paragraph) else getattr(block, "text", ""))
+    return steps
+
+
+def _steps(block: Listing, expects_output: bool) -> list[Step]:
+    numbered = list(enumerate(block.lines, block.line))
+    output = [Step("output", block.line, block.line, "", pasted=numbered)]
+    if block.language in _DATA:
+        return output if expects_output else []
+    if block.language not in (*_PYTHON, *_SHELL, *_TEXT):
+        return []
+    if any(_PYTHON_PROMPT.match(line) for line in block.lines):
+        return _interactive(block, numbered)
+    if script := _script(block, numbered):
+        return script
+    if block.language in _PYTHON:
+        # Output is often fenced as Python too, for its colours.
+        return (
+            output
+            if expects_output and not re.search(r"\w\(|^import |^\w+ = ", "\n".join(block.lines), re.M)
+            else []
+        )
+    return _shell(block, numbered)
+
+
+def _interactive(block: Listing, numbered: list[tuple[int, str]]) -> list[Step]:
+    steps: list[Step] = []
+    for number, line in numbered:
+        if prompt := _PYTHON_PROMPT.match(line):
+            code = line[prompt.end() :]
+            # Some authors put the first prompt before every line of a statement.
+            if steps and not steps[-1].pasted and code[:1].isspace():
+                steps[-1].code += "\n" + code
+            else:
+                steps.append(Step("python", number, block.line, code, interactive=True))
+        elif not steps:
+            continue
+        elif not steps[-1].pasted and (more := _CONTINUATION.match(line)):
+            steps[-1].code += "\n" + line[more.end() :]
+        elif (
+            not steps[-1].pasted
+            and line[:1].isspace()
+            and len(steps[-1].code) < 20_000
+            and not parsed(steps[-1].code)
+        ):
+            steps[-1].code += "\n" + line
+        elif line.strip() or steps[-1].pasted:
+            steps[-1].pasted.append((number, re.sub(r"^\s*Out ?\[\d*\]:", "", line)))
+    return steps
+
+
+def _script(block: Listing, numbered: list[tuple[int, str]]) -> list[Step]:
+    """Python code, and whatever is pasted below it in the same block."""
+    if block.language in _SHELL:
+        return []
+    lines = textwrap.dedent("\n".join(block.lines)).split("\n")
+    breaks = [n for n, line in enumerate(lines) if not line.strip()]
+    for end in (len(lines), *breaks[:-21:-1]):
+        module = parsed("\n".join(lines[:end]))
+        doing = (
+            ast.Import | ast.ImportFrom | ast.Call | (ast.Assign if block.language in _PYTHON else ast.Call)
+        )
+        # 'Accuracy: 0.9' is valid Python too.
+        if (
+            module
+            and module.body
+            and not _is_annotation(module.body[-1])
+            and any(isinstance(n, doing) for n in ast.walk(module))
+        ):
+            steps = list(_split_at_commented_results(module, lines[:end], block.line))
+            steps[-1].pasted += [
+                (number, line) for number, line in numbered[end:] if line.strip() or steps[-1].pasted
+            ]
+            return steps
+    return []
+
+
+def _is_annotation(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.AnnAssign) and statement.value is None
+
+
+def _split_at_commented_results(module: ast.Module, lines: list[str], first: int) -> Iterator[Step]:
+    """`score(y, guess)  # 0.93` pastes its output in a comment, which the code that runs must not keep."""
+    start = 0
+    for statement in module.body:
+        number = statement.lineno - 1
+        if not isinstance(statement, ast.Expr) or statement.end_lineno != statement.lineno:
+            continue
+        below = lines[number + 1] if number + 1 < len(lines) and lines[number + 1].startswith("#") else ""
+        beside = _COMMENTED_RESULT.fullmatch(lines[number][:1000])
+        result = beside or _COMMENTED_RESULT.fullmatch(f"{lines[number]} {below}"[:1000])
+        if result and parsed(result[1]):
+            if number > start:
+                yield Step("python", first + start, first, "\n".join(lines[start:number]))
+            start = number + (1 if beside else 2)
+            yield Step("python", first + number, first, result[1], True, [(first + start - 1, result[2])])
+    if start < len(lines) or not start:
+        yield Step("python", first + start, first, "\n".join(lines[start:]))
+
+
+def _shell(block: Listing, numbered: list[tuple[int, str]]) -> list[Step]:
+    prompted = any(_SHELL_PROMPT.match(line) for line in block.lines)
+    steps: list[Step] = []
+    for number, line in numbered:
+        prompt = _SHELL_PROMPT.match(line)
+        if steps and steps[-1].code.endswith("\\") and not steps[-1].pasted:
+            steps[-1].code = f"{steps[-1].code[:-1].rstrip()} {line.strip()}"
+        elif prompt or (not prompted and _PROGRAM.match(line.strip()[:1000])):
+            steps.append(Step("shell", number, block.line, line[prompt.end() if prompt else 0 :].strip()))
+        elif line.lstrip().startswith("# ") or not (line.strip() or (steps and steps[-1].pasted)):
+            continue
+        else:
+            steps = steps or [Step("output", number, block.line, "")]
+            steps[-1].pasted.append((number, line))
+    return steps

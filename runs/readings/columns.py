@@ -1,0 +1,102 @@
+"""Tables that programs print: ruled, aligned with spaces, or separated by commas."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reperform.runs.readings.grid import row_values
+from reperform.runs.readings.reading import Reading
+from reperform.standards.metrics import mention_in_label
+from reperform.standards.numbers import quantities
+
+_RULE = re.compile(r"[\s|+=:_\-\u2500-\u257f]*")
+_CELLS = {
+    "ruled": re.compile(r"[^|│┃║]+"),
+    "commas": re.compile(r"[^,]+"),
+    "aligned": re.compile(r"\S+(?: \S+)*"),
+    "spaced": re.compile(r"\S+"),
+}
+_Cell = tuple[int, str]
+
+
+@dataclass(frozen=True)
+class Header:
+    line: str
+    style: str
+
+
+def is_rule(line: str) -> bool:
+    return _RULE.fullmatch(line) is not None
+
+
+def as_header(line: str) -> Header | None:
+    """For a line with no value in it."""
+    if len(_cells(line, "ruled")) > 1:
+        return Header(line, "ruled")
+    if re.search(r"\S,\S", line) and ", " not in line:
+        return Header(line, "commas")
+    if len(_cells(line, "aligned")) > 1:
+        return Header(line, "aligned")
+    return (
+        Header(line, "spaced")
+        if 1 < len(line.split()) <= 12 and ":" not in line and mention_in_label(line)
+        else None
+    )
+
+
+def row_readings(header: Header, line: str, row: int) -> list[Reading] | None:
+    """None if the line is no row of this table."""
+    styles = ("aligned", "spaced") if header.style == "aligned" else (header.style,)
+    if header.style != "ruled" and re.search(r"[:=]\s*[-\d.]", line):
+        return None
+    for style in styles:
+        titles, cells = _cells(header.line, style), _cells(line, style)
+        placed = _placed(titles, cells, style)
+        if placed is None:
+            continue
+        found = row_values([title for title, _ in placed], [cell[1] for _, cell in placed])
+        readings = []
+        for value in found:
+            offset, quantity = placed[value.column][1][0], value.quantity
+            moved = replace(quantity, start=quantity.start + offset, end=quantity.end + offset)
+            readings.append(Reading(value.label, moved, row, value.subject))
+        if readings:
+            return readings
+    return None
+
+
+def _cells(line: str, style: str) -> list[_Cell]:
+    text = line.replace("\t", "\n") if style == "aligned" else line
+    found = [
+        (m.start() + len(m[0]) - len(m[0].lstrip()), m[0].strip())
+        for m in _CELLS[style].finditer(text.rstrip())
+    ]
+    return found[1:] if style == "ruled" and found and not found[0][1] and line[0].isspace() else found
+
+
+def _placed(titles: Sequence[_Cell], cells: Sequence[_Cell], style: str) -> list[tuple[str, _Cell]] | None:
+    """Each cell with its column's title."""
+    if len(cells) < 2:
+        return None
+    spare = len(cells) - len(titles)
+    values = [next(quantities(text), None) for _, text in cells]
+    if style == "aligned" and any(
+        len(list(quantities(text))) > 1 and "(" not in text and "/" not in text for _, text in cells
+    ):
+        return None
+    if style == "spaced" and not all(values[max(spare, 0) + 1 :]):
+        return None
+    if spare == 0 and (style != "aligned" or values[0] or cells[0][0] + len(cells[0][1]) > titles[0][0]):
+        return list(zip((title for _, title in titles), cells, strict=True))
+    if spare > 0 and style in ("aligned", "spaced"):
+        # Row names have no title, and may hold spaces.
+        return list(zip([""] * spare + [title for _, title in titles], cells, strict=True))
+    if style != "aligned":
+        return None
+    # Some cells are empty, so only their position tells.
+    return [(_title_over(titles, cell), cell) for cell in cells]
+
+
+def _title_over(titles: Sequence[_Cell], cell: _Cell) -> str:
+    start, end = cell[0], cell[0] + len(cell[1])
+    return next((title for at, title in titles if at < end and start < at + len(title)), "")

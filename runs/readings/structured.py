@@ -1,0 +1,114 @@
+"""JSON, and Python's printed dictionaries, where a value's label is the path of keys that leads to it."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+
+from reperform.runs.readings.labels import label_from, words_of
+from reperform.runs.readings.pairs import is_value_of
+from reperform.runs.readings.reading import Reading
+from reperform.runs.readings.vocabulary import COUNTERS, NOT_RESULTS, SETTINGS
+from reperform.standards.metrics import mention_in_label
+from reperform.standards.numbers import Quantity, quantities
+from reperform.standards.units import unit_in_label
+
+OPENS = re.compile(r"\s*(?:\[\s*)?(?:\{\s*(?:[\"']|$)|$(?<=\[))")
+_TOKEN = re.compile(
+    r"""(?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?P<colon>\s*:)?"""
+    r"|(?P<number>(?<![\w.])-?(?:\d+\.?\d*(?:[eE][-+]?\d+)?|NaN|nan|Infinity|inf)\b)(?P<numeric_key>\s*:)?|[{}\[\]]"
+)
+_NAMING_KEYS = {
+    "model",
+    "name",
+    "method",
+    "system",
+    "algorithm",
+    "classifier",
+    "dataset",
+    "task",
+    "split",
+    "metric",
+}
+_NOT_OUTPUT = {"config", "args", "params", "hyperparameters", "settings", "options"}
+_DEEPEST = 32
+
+
+@dataclass
+class _Level:
+    is_list: bool
+    key: str = ""
+    names: list[str] = field(default_factory=list)
+    settings: dict[str, str] = field(default_factory=dict)
+
+
+def structure_end(lines: Sequence[str], first: int) -> int | None:
+    """The line after the one that closes what `first` opens."""
+    depth = 0
+    for row in range(first, len(lines)):
+        for token in _TOKEN.finditer(lines[row]):
+            depth += (token[0] in "{[") - (token[0] in "}]")
+        if depth <= 0:
+            return row + 1
+        if row > first and lines[row][:1].isalpha():
+            break
+    return None
+
+
+def structured_readings(lines: Sequence[str], first: int) -> Iterator[Reading]:
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    for levels, keys, at, printed in _leaves("\n".join(lines)):
+        names = [name for level in levels for name in level.names]
+        named = (found for text in (*reversed(keys), *names) if (found := mention_in_label(text[:200])))
+        exact_first = sorted(named, key=lambda found: found.vague)
+        last_words = words_of(keys[-1]) if keys else []
+        if (
+            not exact_first
+            or NOT_RESULTS.intersection(last_words[-1:]) - {"rate"}
+            or _NOT_OUTPUT.intersection(keys)
+        ):
+            continue
+        quantity = next(quantities(printed), None)
+        if quantity is None or quantity.extent != (0, len(printed)):
+            continue
+        row = bisect_right(starts, at) - 1
+        column = at - starts[row]
+        unit = quantity.unit or unit_in_label(keys[-1] if keys else "")
+        placed: Quantity = replace(
+            quantity, start=quantity.start + column, end=quantity.end + column, unit=unit
+        )
+        if is_value_of(exact_first[0], placed):
+            settings = {name: value for level in levels for name, value in level.settings.items()}
+            about = " | ".join(f"n{key}" if key.isdigit() else key[:200] for key in (*names, *keys))
+            counted = [float(value) for name, value in sorted(settings.items()) if name in COUNTERS.values()]
+            label = label_from(exact_first[0], about, settings)
+            yield Reading(
+                label, placed, first + row, " ".join(label.words), progress=next(iter(counted), None)
+            )
+
+
+def _leaves(text: str) -> list[tuple[list[_Level], list[str], int, str]]:
+    """Gathered before any is labelled, because the name of an object may come after its values."""
+    stack: list[_Level] = []
+    leaves = []
+    for token in _TOKEN.finditer(text):
+        if token[0] in "{[":
+            stack.append(_Level(is_list=token[0] == "["))
+        elif token[0] in "}]":
+            stack = stack[:-1]
+        elif not stack or len(stack) > _DEEPEST:
+            continue
+        elif token["colon"] or token["numeric_key"]:
+            stack[-1].key = token["number"] or token["string"][1:-1]
+        else:
+            printed = token["number"] or token["string"][1:-1]
+            last_word = "".join(words_of(stack[-1].key)[-1:])
+            if token["number"] and last_word in SETTINGS and not mention_in_label(stack[-1].key):
+                stack[-1].settings[SETTINGS[last_word]] = printed.removesuffix(".0")
+            elif token["string"] and last_word in _NAMING_KEYS:
+                stack[-1].names.append(printed)
+            else:
+                keys = [level.key for level in stack if not level.is_list]
+                leaves.append((list(stack), keys, token.start() + bool(token["string"]), printed))
+    return leaves

@@ -1,0 +1,102 @@
+"""The everyday words around results, sorted by what they say about a number."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _by_word(**meanings: str) -> dict[str, str]:
+    return {word: meaning for meaning, words in meanings.items() for word in words.split()}
+
+
+SPLITS = _by_word(
+    train="train training trn insample",
+    validation="val valid validation dev development",
+    test="test testing tst",
+    held_out="heldout holdout unseen eval",
+    cross_validation="cv crossvalidation crossvalidated crossval",
+)
+
+VARIANTS = _by_word(
+    macro="macro",
+    micro="micro",
+    weighted="weighted",
+    mean="mean avg average averaged overall",
+    final="final",
+    best="best max maximum peak highest top",
+    worst="worst min minimum lowest",
+    median="median",
+    spread="std stdev stddev stderr deviation variance sd ci",
+    difference="difference diff delta gain gap improvement increase decrease drop reduction higher lower better worse",
+    baseline="baseline baselines chance majority dummy",
+    untrained="initial untrained before",
+    quoted="expected target paper published claimed reference threshold goal required previous",
+)
+# A value with one of these is another quantity altogether, unless the claim has it too.
+EXCLUSIVE_VARIANTS = _words("spread difference baseline untrained quoted worst")
+AVERAGINGS = _words("macro micro weighted")
+SUMMARIES = _words("mean final")
+
+# These count through one training, whose last value is its result.
+COUNTERS = _by_word(
+    epoch="epoch epochs ep",
+    step="step steps iter iters iteration iterations it batch round rounds episode episodes generation",
+)
+# These count through equal parts, none of which is the result.
+PARTS = _by_word(fold="fold", trial="trial run repeat", seed="seed", category="class label category")
+SETTINGS = (
+    COUNTERS
+    | PARTS
+    | _by_word(
+        k="k neighbors neighbours",
+        n="n",
+        c="c",
+        lr="lr",
+        alpha="alpha",
+        gamma="gamma",
+        depth="depth",
+        degree="degree",
+        dropout="dropout",
+        momentum="momentum",
+        smoothing="smoothing",
+        temperature="temperature",
+        threshold="threshold",
+        length="len length",
+        size="size",
+        dimension="dim dimension",
+        layers="layers",
+        estimators="estimators trees",
+        components="components",
+    )
+)
+
+# Beside a metric's name, these make the number a setting, a size or a date.
+NOT_RESULTS = _words("""
+    threshold weight weights scale scaling coefficient coef factor function rate tolerance tol limit budget
+    patience decay epsilon eps lambda margin smoothing penalty interval confidence timeout size sizes count
+    counts params parameters param flops gflops macs epochs epoch steps iterations layers support samples
+    examples rows version year date stars downloads users lr seed dropout momentum id rank took price cost
+    coverage cutoff schedule features dim classes
+""")
+
+OWN = _words("our ours my mine proposed custom own scratch")
+
+# These name no system and no data set.
+GENERIC = _words("""
+    a an the this that these those it its we us i you your they their there here which who and or but of on in
+    at to for from with without by as over under after using use used uses is are was were be been has have
+    had do does did will would should can could may also only just now then than so about around all each per
+    both very even still already currently finally respectively
+    model models classifier classifiers classification regressor network net system method approach algorithm
+    implementation code script program project repo repository library package tool pipeline solution
+    predictor estimator prediction predictions predicted
+    data dataset datasets set sets split splits sample samples example examples image images instances
+    benchmark benchmarks task corpus held out
+    result results metric metrics value values score scores performance evaluation evaluating evaluated
+    evaluate summary report total output experiment experiments measure measured stats statistics name
+    achieve achieves achieved achieving reach reaches reached reaching get gets got obtain obtains obtained
+    yields gives scored reported reports trained done finished complete completed computed running loading
+    info debug warning log main root py np float float32 float64 tensor array dtype percent percentage
+""")
+
+ALIASES = {"svc": "svm", "xgb": "xgboost", "lgbm": "lightgbm", "neighbours": "neighbors", "sk": "scikit"}

@@ -1,0 +1,242 @@
+"""Take the tree of one commit out of git. Nothing that a repository configures is ever run."""
+
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+
+from reperform.ledger.fetch import without_credentials
+from reperform.runs.sources.tree import Tree, pack
+from reperform.sandbox.workspace import walk
+from reperform.standards.errors import InfrastructureError, InputError, LimitError, SetupError
+from reperform.standards.limits import Limits, format_size
+from reperform.standards.model import timestamp
+from reperform.verify.archive import Item, git_tree_id
+from reperform.verify.canonical import sha256
+from reperform.verify.records.recipe import Code
+
+_LONGEST_FETCH_SECONDS = 1800
+_KEPT_VARIABLES = ("GIT_SSL", "GIT_SSH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_ASKPASS", "GIT_EXEC")
+_SCP_LIKE = re.compile(r"[\w.-]+@([\w.-]+):(?!//)/?(.+)")
+_NO_SUCH_THING = re.compile(
+    r"not our ref|couldn't find remote ref|[Rr]epository.* not found|does not appear to be"
+)
+
+
+class NoSuchCommit(InputError):
+    pass
+
+
+def is_git_address(source: str) -> bool:
+    return bool(re.match(r"(?:https?|ssh|git|file)://", source) or _SCP_LIKE.fullmatch(source))
+
+
+def public_address(address: str) -> str:
+    """As a record may hold it: with no password, no user name and no path of this machine."""
+    if match := _SCP_LIKE.fullmatch(address):
+        address = f"ssh://{match[1]}/{match[2]}"
+    if re.match(r"(?:https?|ssh|git)://", address):
+        return re.split(r"[?#]", without_credentials(address))[0].rstrip("/").removesuffix(".git")
+    return "local:" + Path(address.removesuffix("/.git")).name.encode(errors="replace").decode()
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    @classmethod
+    def around(cls, folder: Path) -> "tuple[Repository, str] | None":
+        """The repository that holds a folder, and the folder's path in it."""
+        if not any((parent / ".git").exists() for parent in (folder, *folder.parents)):
+            return (
+                (cls(folder), "") if (folder / "HEAD").is_file() and (folder / "objects").is_dir() else None
+            )
+        inside = cls(folder)
+        top = inside._ask("rev-parse", "--show-toplevel")
+        if top is None:
+            complaint = inside._git("rev-parse", "--show-toplevel").stderr.decode(errors="replace").strip()
+            raise InputError(f"git cannot read {folder}: {complaint}", "give the repository's working folder")
+        return cls(Path(top)), (inside._ask("rev-parse", "--show-prefix") or "").rstrip("/")
+
+    @classmethod
+    def fetched(
+        cls, address: str, revision: str | None, folder: Path, limits: Limits, *, redirects: bool = True
+    ) -> "tuple[Repository, str]":
+        """A new repository with one revision from an address, and that revision's commit."""
+        folder.mkdir()
+        repository = cls(folder)
+        repository._git("init", "--quiet", "--bare", "--template=")
+        wanted = _checked(revision or "HEAD")
+        complaint = repository._fetch(address, [wanted], ["--depth=1"], limits, redirects)
+        if complaint is None:
+            return repository, repository.commit("FETCH_HEAD")
+        # An abbreviated commit, and a server that cannot give a shallow copy, need the whole history.
+        if revision or "shallow" in complaint:
+            everything = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"]
+            complaint = repository._fetch(
+                address, everything if revision else ["HEAD"], [], limits, redirects
+            )
+            if complaint is None:
+                return repository, repository.commit(revision or "FETCH_HEAD")
+        failure = NoSuchCommit if _NO_SUCH_THING.search(complaint) else InfrastructureError
+        cause = without_credentials(f"cannot fetch {address}: {complaint}")
+        raise failure(cause, "check the address, and that you can clone it with git")
+
+    def commit(self, revision: str | None) -> str:
+        found = self._ask("rev-parse", "--verify", "--quiet", f"{_checked(revision or 'HEAD')}^{{commit}}")
+        if found is None and revision:
+            raise NoSuchCommit(
+                f"the repository has no commit {revision}", "give a commit, branch or tag that it has"
+            )
+        if found is None:
+            raise NoSuchCommit("the repository has no commit yet", "commit the code: a run is of one commit")
+        return found
+
+    def address(self) -> str:
+        origin = public_address(self._ask("config", "--get", "remote.origin.url") or "")
+        return public_address(str(self.folder)) if origin.startswith("local:") else origin
+
+    def tracks(self, path: str) -> bool:
+        return self._ask("cat-file", "-e", f"HEAD:{path}") is not None
+
+    def uncommitted(self) -> int:
+        """How many paths differ from HEAD. Comparing would run the repository's filters, so they are off."""
+        names = self._ask("config", "--name-only", "--get-regexp", r"^filter\.") or ""
+        off = {name: "false" if name.endswith(".required") else "" for name in names.splitlines()}
+        changes = self._git("status", "--porcelain", "--ignore-submodules=all", settings=off).stdout
+        return changes.count(b"\n")
+
+    def snapshot(self, commit: str, address: str, archive: Path, limits: Limits) -> Tree:
+        commit_object = self._git("cat-file", "commit", commit).stdout
+        signed = re.search(rb"^committer .* (\d{1,10}) [-+]\d+$", commit_object, re.MULTILINE)
+        code = Code(
+            kind="git",
+            repository=address,
+            tree=pack(self._items(commit, limits), archive, limits),
+            format="tar",
+            date=timestamp(datetime.fromtimestamp(int(signed[1]) if signed else 0, UTC)),
+            commit=commit,
+            commit_object=sha256(commit_object),
+        )
+        tree = Tree(code, archive, limits, commit_object)
+        if not commit_object.startswith(f"tree {git_tree_id(tree.items(), commit)}\n".encode()):
+            raise InputError(f"the tree of {commit} is malformed", "see `git fsck`, and use a later commit")
+        return tree
+
+    def _items(self, commit: str, limits: Limits) -> Iterator[Item]:
+        """Not `git archive`, which leaves out and rewrites files as .gitattributes says."""
+        listed = self._git("ls-tree", "-r", "-t", "-l", "-z", "--full-tree", commit)
+        rows = [
+            (*about.split(), path)
+            for about, _, path in (r.partition(b"\t") for r in listed.stdout.split(b"\0")[:-1])
+        ]
+        if listed.returncode or any(row[1] == b"blob" and not row[3].isdigit() for row in rows):
+            raise InputError(
+                f"the repository lacks some files of {commit}", "use a full clone, not a partial one"
+            )
+        if sum(int(row[3]) for row in rows if row[1] == b"blob") > limits.repository:
+            raise LimitError("the repository", "repository", format_size(limits.repository))
+        pipes = subprocess.PIPE
+        with subprocess.Popen(
+            self._command("cat-file", "--batch"), stdin=pipes, stdout=pipes, env=_variables()
+        ) as git:
+            assert git.stdin and git.stdout
+            for mode, kind, object_id, size, raw_path in rows:
+                path = raw_path.decode(errors="surrogateescape")
+                if kind != b"blob":
+                    yield (
+                        Item(path, "folder")
+                        if kind == b"tree"
+                        else Item(path, "submodule", target=object_id.decode())
+                    )
+                    continue
+                git.stdin.write(object_id + b"\n")
+                git.stdin.flush()
+                git.stdout.readline()
+                if mode == b"120000":
+                    yield Item(
+                        path, "link", target=git.stdout.read(int(size)).decode(errors="surrogateescape")
+                    )
+                else:
+                    yield Item(path, "executable" if mode == b"100755" else "file", int(size), git.stdout)
+                git.stdout.readline()
+
+    def _fetch(
+        self, address: str, wanted: list[str], options: list[str], limits: Limits, redirects: bool
+    ) -> str | None:
+        """What git said, if it failed."""
+        settings = {"gc.auto": "0", "maintenance.auto": "false", "fetch.unpackLimit": "1"}
+        settings |= {} if redirects else {"http.followRedirects": "false"}
+        variables = _variables(settings) | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
+        command = self._command(
+            "fetch", "--quiet", "--no-tags", "--update-head-ok", *options, "--", address, *wanted
+        )
+        deadline = time.monotonic() + _LONGEST_FETCH_SECONDS
+        with tempfile.TemporaryFile() as words:
+            git = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=words, stderr=words, env=variables
+            )
+            try:
+                while not _ended(git):
+                    if sum(status.st_size for _, status in walk(self.folder)) > limits.repository:
+                        raise LimitError("the repository", "repository", format_size(limits.repository))
+                    if time.monotonic() > deadline:
+                        return "it took over 30 minutes"
+            finally:
+                git.terminate()
+                git.wait()
+            words.seek(0)
+            return " ".join(words.read(2000).decode(errors="replace").split()) if git.returncode else None
+
+    def _ask(self, *arguments: str) -> str | None:
+        done = self._git(*arguments)
+        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+    def _git(
+        self, *arguments: str, settings: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(
+                self._command(*arguments), capture_output=True, env=_variables(settings), check=False
+            )
+        except FileNotFoundError:
+            raise SetupError("git is not installed", "install git") from None
+
+    def _command(self, *arguments: str) -> list[str]:
+        return ["git", "-C", str(self.folder), *arguments]
+
+
+def _ended(process: subprocess.Popen[bytes]) -> bool:
+    try:
+        process.wait(0.5)
+    except subprocess.TimeoutExpired:
+        return False
+    return True
+
+
+def _checked(revision: str) -> str:
+    if not re.fullmatch(r"\w[\w./~^@{}+-]*", revision):
+        raise InputError(f"{revision!r} is not the name of a commit", "give a commit, branch or tag")
+    return revision
+
+
+def _variables(settings: Mapping[str, str] | None = None) -> dict[str, str]:
+    variables = {
+        k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT_VARIABLES)
+    }
+    chosen = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, **(settings or {})}
+    for number, (name, value) in enumerate(chosen.items()):
+        variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables | {
+        "GIT_CONFIG_COUNT": str(len(chosen)),
+        # A partial clone would otherwise fetch, through whatever command its configuration names.
+        "GIT_ALLOW_PROTOCOL": "none",
+        "GIT_NO_REPLACE_OBJECTS": "1",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_TERMINAL_PROMPT": "0",
+        "LC_ALL": "C",
+    }

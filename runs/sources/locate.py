@@ -1,0 +1,128 @@
+"""Work out what kind of SOURCE the user named, and get its document and code."""
+
+import io
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from reperform.ledger.files import open_given
+from reperform.runs.sources.document import Document, check_size, document_in
+from reperform.runs.sources.folder import snapshot_folder
+from reperform.runs.sources.git import Repository, is_git_address, public_address
+from reperform.runs.sources.release import fetch_release
+from reperform.runs.sources.tree import Tree
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError
+from reperform.verify.checks.outcome import counted
+
+_KINDS = "give a git URL or folder, a Markdown, reST or text file, or pypi:NAME==VERSION"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    source: str
+    repository: str | None = None
+    commit: str | None = None
+    document: str | None = None
+
+
+@dataclass(frozen=True)
+class Located:
+    """`folder` is the part of the tree that the user pointed at."""
+
+    tree: Tree | None
+    folder: str = ""
+    notes: tuple[str, ...] = field(default=())
+
+
+def locate(
+    workshop: Workshop, wanted: Wanted, scratch: Path, *, with_code: bool = True
+) -> tuple[Document, Located]:
+    if _names_a_document(wanted.source):
+        document, holder = _document(workshop, wanted.source)
+        if not with_code:
+            return document, Located(None)
+        if wanted.repository:
+            return document, _code(workshop, wanted.repository, wanted.commit, scratch / "code")
+        return _with_surrounding_code(workshop, document, holder, wanted.commit, scratch / "code")
+    own = _code(workshop, wanted.source, None if wanted.repository else wanted.commit, scratch / "source")
+    assert own.tree is not None
+    document = document_in(own.tree, own.folder, wanted.document)
+    if wanted.repository and with_code:
+        return replace(document, path=None), _code(
+            workshop, wanted.repository, wanted.commit, scratch / "code"
+        )
+    return document, own
+
+
+def _names_a_document(source: str) -> bool:
+    if re.fullmatch(r"https?://[^?#]+\.(?:md|markdown|rst|txt)(?:[?#].*)?", source, re.IGNORECASE):
+        return True
+    return not source.startswith("pypi:") and not is_git_address(source) and Path(source).is_file()
+
+
+def _document(workshop: Workshop, source: str) -> tuple[Document, Path | None]:
+    if is_git_address(source):
+        from reperform.ledger.fetch import fetcher
+
+        body, address = io.BytesIO(), public_address(source)
+        with fetcher() as client:
+            client.read(source, body, workshop.limits.document)
+        return Document(address, address.rpartition("/")[2], body.getvalue()), None
+    path = Path(source).resolve()
+    address = public_address(str(path))
+    check_size(source, path.stat().st_size, workshop.limits)
+    with open_given(path) as file:
+        return Document(address, address.removeprefix("local:"), file.read()), path
+
+
+def _with_surrounding_code(
+    workshop: Workshop, document: Document, path: Path | None, commit: str | None, scratch: Path
+) -> tuple[Document, Located]:
+    """A file's code is the repository that it stands in. A bare folder could be anything, such as Downloads."""
+    around = Repository.around(path.parent) if path else None
+    if path is None or around is None or not around[0].tracks(around[1]):
+        if commit:
+            raise InputError("--commit needs a repository", "name one with --repo")
+        return document, Located(None, notes=("the document is in no git repository; --repo names its code",))
+    located = _code(workshop, str(path.parent), commit, scratch)
+    assert located.tree is not None
+    if located.tree.follow(f"{located.folder}/{path.name}".lstrip("/")):
+        committed = document_in(located.tree, located.folder, path.name)
+        if commit or committed.text == document.text:
+            return committed, located
+    note = f"{document.name} is read as it is on disk, which is not how it is committed"
+    return document, replace(located, notes=(*located.notes, note))
+
+
+def _code(workshop: Workshop, source: str, commit: str | None, scratch: Path) -> Located:
+    scratch.mkdir()
+    archive, limits = scratch / "tree.tar", workshop.limits
+    if source.startswith("pypi:"):
+        if commit:
+            raise InputError("a release has no commit", "leave --commit out")
+        workshop.progress(f"fetching {source}")
+        return Located(fetch_release(workshop, source))
+    if is_git_address(source):
+        workshop.progress(f"fetching {public_address(source)}")
+        repository, found = Repository.fetched(source, commit, scratch / "git", limits)
+        return Located(repository.snapshot(found, public_address(source), archive, limits))
+    if not source or not Path(source).is_dir():
+        raise InputError(f"there is no file or folder {source!r}", _KINDS)
+    folder = Path(source).resolve()
+    around = Repository.around(folder)
+    if around and (not around[1] or commit or around[0].tracks(around[1])):
+        repository, inside = around
+        tree = repository.snapshot(repository.commit(commit), repository.address(), archive, limits)
+        changes = 0 if commit else repository.uncommitted()
+        notes = [f"uncommitted changes to {counted(changes, 'path')} are left out"] if changes else []
+        return Located(tree, inside, tuple(notes))
+    if commit:
+        raise InputError(
+            f"{source} is not a git repository, so it has no commit {commit}", "leave --commit out"
+        )
+    home = workshop.home
+    tree = snapshot_folder(
+        folder, archive, limits, never=(home.folder, home.ledger_folder, home.cache_folder)
+    )
+    return Located(tree, notes=("the folder is in no git commit, so its files are pinned by digest",))

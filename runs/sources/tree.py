@@ -1,0 +1,92 @@
+"""Pinned code, read straight from its archive. It is unpacked only for the sandbox."""
+
+import io
+import posixpath
+import tarfile
+from collections.abc import Collection, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from reperform.ledger.files import chunks_of
+from reperform.standards.errors import InputError, IntegrityError, LimitError
+from reperform.standards.limits import MB, Limits, format_size
+from reperform.standards.text import decode
+from reperform.verify.archive import SUBMODULE, Item, items
+from reperform.verify.canonical import measure
+from reperform.verify.records.recipe import Code
+
+_KEPT_FILE, _KEPT_IN_ALL = MB, 128 * MB
+
+
+class Tree:
+    def __init__(self, code: Code, archive: Path, limits: Limits, commit_object: bytes | None = None) -> None:
+        self.code, self.archive, self.limits, self.commit_object = code, archive, limits, commit_object
+        self._kept: dict[str, bytes] = {}
+
+    def items(self) -> Iterator[Item]:
+        try:
+            with self.archive.open("rb") as file:
+                yield from items(file, self.code.format, self.limits)
+        except IntegrityError as error:
+            raise InputError(error.cause, "this code cannot be run as it is packed") from None
+
+    @cached_property
+    def listing(self) -> dict[str, Item]:
+        listed, room = {}, _KEPT_IN_ALL
+        for item in self.items():
+            listed[item.path] = Item(item.path, item.kind, item.size, target=item.target)
+            if item.content and item.size <= min(_KEPT_FILE, room):
+                self._kept[item.path] = b"".join(item.chunks())
+                room -= item.size
+        return listed
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        return frozenset(path for path, item in self.listing.items() if item.kind in ("file", "executable"))
+
+    def follow(self, path: str) -> str | None:
+        """The file that a path leads to, through links that stay in the tree."""
+        path = posixpath.normpath(path)
+        for _ in range(8):
+            item = self.listing.get(path)
+            if item is None or item.kind != "link":
+                break
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), item.target))
+        return path if path in self.files else None
+
+    def read_many(self, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        wanted = self.files.intersection(paths)
+        yield from ((path, self._kept[path]) for path in sorted(wanted & self._kept.keys()))
+        if rest := wanted - self._kept.keys():
+            yield from ((item.path, b"".join(item.chunks())) for item in self.items() if item.path in rest)
+
+    def read(self, path: str) -> bytes:
+        return dict(self.read_many([path]))[path]
+
+    def text(self, path: str) -> str:
+        """Empty for anything but a text file of a size that people write."""
+        found = self.follow(path)
+        try:
+            return decode(self.read(found), found) if found and self.listing[found].size <= 8 * MB else ""
+        except InputError:
+            return ""
+
+
+def pack(listed: Iterable[Item], archive: Path, limits: Limits) -> str:
+    """Write a tar with no time and no owner, so that the same tree always gives the digest returned."""
+    total = 0
+    with tarfile.open(archive, "w", format=tarfile.PAX_FORMAT, encoding="utf-8") as tar:
+        for item in listed:
+            total += item.size
+            if total > limits.repository:
+                raise LimitError("the repository", "repository", format_size(limits.repository))
+            member = tarfile.TarInfo(item.path)
+            member.mode, member.size = 0o644 if item.kind == "file" else 0o755, item.size
+            if item.kind == "link":
+                member.type, member.linkname = tarfile.SYMTYPE, item.target
+            elif item.kind in ("folder", "submodule"):
+                member.type = tarfile.DIRTYPE
+                member.pax_headers = {SUBMODULE: item.target} if item.target else {}
+            tar.addfile(member, item.content or io.BytesIO())
+    with archive.open("rb") as file:
+        return measure(chunks_of(file))[0]

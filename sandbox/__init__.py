@@ -1,0 +1,1 @@
+"""Build images and environments, and execute other people's code in them."""

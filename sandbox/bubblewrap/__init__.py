@@ -1,0 +1,1 @@
+"""The Linux back end: namespaces by bubblewrap, limits by the kernel and a watchdog."""

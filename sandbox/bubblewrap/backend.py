@@ -1,0 +1,152 @@
+"""Describe a job to bubblewrap."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.sandbox.bubblewrap.seccomp import seccomp_filter
+from reperform.sandbox.bubblewrap.supervisor import NeverStarted, supervise
+from reperform.sandbox.bubblewrap.watchdog import Watchdog
+from reperform.sandbox.image.conda import Conda, shipped_lock
+from reperform.sandbox.interface import PREFIX, Job, Outcome
+from reperform.sandbox.workspace import walk
+from reperform.standards.errors import SetupError
+
+# In the range that Debian reserves and never hands out, unlike `nobody`, which daemons share.
+UNPRIVILEGED = 65533
+
+_ISOLATION = """
+    --unshare-all --unshare-user --disable-userns --die-with-parent --new-session --cap-drop ALL
+    --uid 1000 --gid 1000 --hostname sandbox --clearenv
+""".split()  # noqa: SIM905
+_REMEDY = (
+    "allow unprivileged user namespaces. On Ubuntu 24.04, install the packages bubblewrap and"
+    " apparmor-profiles, and enable the profile bwrap-userns-restrict; in a container, run it privileged"
+)
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    """`prefix` is set when the program is conda-forge's, and needs the libraries beside it."""
+
+    program: Path
+    version: str
+    prefix: Path | None = None
+
+    @classmethod
+    def find(cls, conda: Conda) -> "Bubblewrap":
+        installed = shutil.which("bwrap")
+        # 0.8 brought --disable-userns.
+        if installed and _numbers(version := _version(Path(installed))) >= (0, 8):
+            return cls(Path(installed).resolve(), version)
+        prefix = conda.tool("bubblewrap", shipped_lock("bubblewrap"))
+        return cls(prefix / "bin/bwrap", _version(prefix / "bin/bwrap"), prefix)
+
+    @property
+    def name(self) -> str:
+        return f"bubblewrap {self.version}"
+
+    def run(self, job: Job) -> Outcome:
+        (job.scratch / "tmp").mkdir()
+        writable = {**job.writable, "/tmp": job.scratch / "tmp"}
+        as_root = os.geteuid() == 0
+        home = self.prefix or self.program.parent
+        folders = [home, job.image.root, *job.readable.values(), *writable.values()]
+        seen_as = {folder: Path(f"/tmp/{n}") if as_root else folder for n, folder in enumerate(folders)}
+        launcher = [str(seen_as[home] / self.program.relative_to(home))]
+        if as_root:
+            script = Path(__file__).with_name("unroot.py")
+            owners = (os.getpid(), UNPRIVILEGED)
+            launcher = [*map(str, (sys.executable, "-I", "-S", script, *owners, *folders, "--")), *launcher]
+            _hand_over(writable.values(), UNPRIVILEGED)
+        with tempfile.TemporaryFile(buffering=0) as rules, tempfile.TemporaryFile(buffering=0) as options:
+            rules.write(seccomp_filter(platform.machine()))
+            # Through a file, because the job can read its first process's command line.
+            described = [*_options(job, writable, seen_as), "--seccomp", str(rules.fileno())]
+            options.write(b"".join(os.fsencode(option) + b"\0" for option in described))
+            rules.seek(0)
+            options.seek(0)
+
+            def command(status: int) -> list[str]:
+                return [
+                    *launcher,
+                    "--args",
+                    str(options.fileno()),
+                    "--json-status-fd",
+                    str(status),
+                    *_shell(job),
+                ]
+
+            try:
+                watchdog = Watchdog(job.limits, list(writable.values()))
+                outcome = supervise(command, (rules.fileno(), options.fileno()), job, watchdog)
+            except NeverStarted as words:
+                raise SetupError(f"cannot start a sandbox with {self.program}: {words}", _REMEDY) from None
+        if as_root:
+            _hand_over(job.writable.values(), 0)
+        return outcome
+
+
+def _options(job: Job, writable: dict[str, Path], seen_as: dict[Path, Path]) -> list[str]:
+    options = [
+        *_ISOLATION,
+        "--ro-bind",
+        str(seen_as[job.image.root]),
+        "/",
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+    ]
+    # A little over the limit, so that the watchdog names the cause before a write fails.
+    options += ["--size", str(job.limits.memory * 9 // 8), "--tmpfs", "/dev/shm"]
+    for flag, mounts in (("--ro-bind", job.readable), ("--bind", writable)):
+        for inside, folder in mounts.items():
+            options += [flag, str(seen_as[folder]), inside]
+    for name, value in job.image.variables.items():
+        options += ["--setenv", name, value]
+    return [*options, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
+
+
+def _shell(job: Job) -> list[str]:
+    """Limits are set first. The job's own variables come after, so that none (BASH_ENV) acts before them."""
+    limits = f"-c 0 -f {job.limits.disk // 1024 + 1}"
+    # Older kernels count every process of the user, in the sandbox or not. One is bubblewrap's own, and
+    # one more lets the watchdog see the limit passed, and name it.
+    if _numbers(platform.release()) >= (5, 14):
+        limits += f" -u {job.limits.processes + 2}"
+    # Exported, pipefail also holds in the scripts that the command calls.
+    script = f'umask 022; ulimit {limits} && cd -- "$1" && shift && exec {PREFIX}/bin/env -- "$@"'
+    variables = [f"{name}={value}" for name, value in {**job.variables, "SHELLOPTS": "pipefail"}.items()]
+    command = ["/bin/bash", "-c", f"trap 'exit $?' ERR\n{job.command}"]
+    return ["/bin/bash", "-c", script, "sandbox", job.directory, *variables, *command]
+
+
+def _hand_over(folders: Iterable[Path], user: int) -> None:
+    try:
+        for folder in folders:
+            os.chown(folder, user, user)
+            for path, _ in walk(folder):
+                if len(os.fsencode(folder / path)) < 4096:
+                    os.chown(folder / path, user, user, follow_symlinks=False)
+    except OSError as error:
+        raise SetupError(
+            f"root cannot give the sandbox's files to user {user}: {error.strerror}",
+            "run as an ordinary user, or set REPERFORM_CACHE to a local disk",
+        ) from None
+
+
+def _version(program: Path) -> str:
+    done = subprocess.run([program, "--version"], capture_output=True, text=True, check=False)
+    return done.stdout.strip().removeprefix("bubblewrap ")
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:2])

@@ -1,0 +1,1 @@
+"""Root file systems built from conda-forge locks, named by their OCI digest."""

@@ -1,0 +1,1 @@
+"""Python packages: resolved as of a date, fetched by hash, built and installed in the sandbox."""

@@ -1,0 +1,134 @@
+"""A Python package index, through its Simple JSON API (PEP 691 and 700)."""
+
+import io
+import json
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urljoin, urlsplit
+
+from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
+
+from reperform.ledger.files import chunks_of
+from reperform.sandbox.cache import Cache
+from reperform.sandbox.packages.lock import Package
+from reperform.sandbox.packages.uv import compile_requirements
+from reperform.standards.errors import InfrastructureError, InputError, SetupError
+from reperform.standards.limits import MB, Limits
+from reperform.verify.canonical import measure
+
+if TYPE_CHECKING:
+    from reperform.ledger.fetch import Fetcher
+
+
+@dataclass(frozen=True)
+class IndexFile:
+    package: Package
+    url: str
+    uploaded: datetime
+    yanked: bool
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.package.file.endswith(".whl")
+
+    @property
+    def version(self) -> Version:
+        return Version(self.package.version)
+
+
+class PackageIndex:
+    def __init__(self, cache: Cache, configured: str | None, limits: Limits) -> None:
+        self._cache, self._configured, self._limits = cache, configured, limits
+        self._pages: dict[str, list[IndexFile]] = {}
+
+    @cached_property
+    def address(self) -> str:
+        """Our own setting, else pip's variable, else whatever uv would use."""
+        if chosen := self._configured or os.environ.get("PIP_INDEX_URL"):
+            return chosen.rstrip("/")
+        done = compile_requirements(self._cache, "", "--emit-index-url", "--offline", index=None)
+        if match := re.search(r"^--index-url (\S+)", done.stdout, re.MULTILINE):
+            return match[1].rstrip("/")
+        raise SetupError(
+            f"uv names no package index: {done.stderr.strip()}", "set `package_index` in settings.toml"
+        )
+
+    def files(self, name: str) -> list[IndexFile]:
+        """A project's wheels and source releases; none if the index does not know it."""
+        from reperform.ledger.fetch import fetcher
+
+        with fetcher() as client:
+            return self._files(canonicalize_name(name), client)
+
+    def fetch(self, packages: Sequence[Package]) -> list[Path]:
+        """Each package's file, from the cache or else the index, and checked against its hash."""
+        paths = [self._cache.section("downloads") / package.sha256 / package.file for package in packages]
+        missing = [
+            (p, path) for p, path in zip(packages, paths, strict=True) if not _has_digest(path, p.sha256)
+        ]
+        if missing:
+            from reperform.ledger.fetch import fetcher
+
+            pool = ThreadPoolExecutor(4)
+            try:
+                with fetcher() as client:
+                    list(pool.map(lambda pair: self._download(*pair, client), missing))
+            finally:
+                pool.shutdown(wait=False, cancel_futures=True)
+        return paths
+
+    def _download(self, package: Package, path: Path, client: "Fetcher") -> None:
+        listed = [file for file in self._files(package.name, client) if file.package.file == package.file]
+        if not listed or listed[0].package.sha256 != package.sha256:
+            problem = "has other content under the name" if listed else "does not have"
+            raise InputError(
+                f"the package index {problem} {package.file}", "use an index that has the pinned file"
+            )
+        client.download(listed[0].url, package.sha256, path, self._limits.environment)
+
+    def _files(self, name: str, client: "Fetcher") -> list[IndexFile]:
+        from reperform.ledger.fetch import NotFound
+
+        if name not in self._pages:
+            page, url = io.BytesIO(), f"{self.address}/{name}/"
+            try:
+                response = client.read(url, page, 256 * MB, accept="application/vnd.pypi.simple.v1+json")
+                # httpx keeps no password in the final address, and files on the same host need it.
+                base = str(response.url) if response.history else url
+                listed = (_index_file(name, base, file) for file in json.loads(page.getvalue())["files"])
+                self._pages[name] = [file for file in listed if file]
+            except NotFound:
+                self._pages[name] = []
+            except (ValueError, LookupError, TypeError):
+                raise InfrastructureError(
+                    f"the package index at {urlsplit(url).hostname} does not give upload times and hashes as JSON",
+                    "set `package_index` in settings.toml to an index that follows PEP 700",
+                ) from None
+        return self._pages[name]
+
+
+def _index_file(name: str, base: str, file: dict[str, Any]) -> IndexFile | None:
+    filename, digest = file["filename"], file["hashes"]["sha256"]
+    uploaded = datetime.fromisoformat(file["upload-time"]).replace(tzinfo=UTC)
+    # Eggs, installers and versions from before PEP 440 cannot be installed anyway.
+    with suppress(ValueError):
+        version = (parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename)(filename)[1]
+        package = Package(name=name, version=str(version), file=filename, sha256=digest)
+        return IndexFile(package, urljoin(base, file["url"]), uploaded, bool(file.get("yanked")))
+    return None
+
+
+def _has_digest(path: Path, digest: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return measure(chunks_of(file))[0] == digest

@@ -1,0 +1,31 @@
+"""A package lock: names, versions, file names and hashes, and no address."""
+
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from reperform.standards.model import Digest, Model
+from reperform.standards.verdicts import Cause, Trouble
+from reperform.verify.records.recipe import FileName
+
+
+class Package(Model):
+    """For a source release, `build` locks what building it needs."""
+
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z0-9]+(-[a-z0-9]+)*$")]
+    version: str
+    file: FileName
+    sha256: Digest
+    build: tuple["Package", ...] | None = None
+
+
+class PackageLock(Model):
+    packages: tuple[Package, ...]
+
+
+class Uninstallable(Exception):
+    """The code's own packages cannot be resolved, built or installed: a finding, and no fault of ours."""
+
+    def __init__(self, detail: str, cause: Cause = Cause.DEPENDENCIES_FAILED) -> None:
+        super().__init__(detail)
+        self.trouble = Trouble(cause=cause, detail=detail[:2000])

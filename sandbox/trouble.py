@@ -1,0 +1,70 @@
+"""Tell from a job's outcome whether the code failed, or the sandbox denied it something."""
+
+import re
+
+from reperform.sandbox.interface import Limit, Outcome
+from reperform.standards.limits import RunLimits, format_size
+from reperform.standards.text import shortened
+from reperform.standards.verdicts import Cause, Trouble
+
+_LIMITS: dict[Limit, Cause] = {
+    "seconds": Cause.TIME_LIMIT,
+    "memory": Cause.MEMORY_LIMIT,
+    "disk": Cause.DISK_LIMIT,
+    "processes": Cause.PROCESS_LIMIT,
+    "output": Cause.OUTPUT_LIMIT,
+}
+NO_NETWORK = (
+    r"Name or service not known|Temporary failure in name resolution|Network is unreachable|gaierror"
+    r"|urlopen error|Could not resolve host|Max retries exceeded|NameResolutionError|couldn't connect to"
+    r"|\bConnect(?:ion)?Error\b"
+)
+_DENIALS = (
+    (Cause.NEEDS_NETWORK, NO_NETWORK),
+    (
+        Cause.NEEDS_GPU,
+        r"no NVIDIA driver|not compiled with CUDA|No CUDA GPUs|CUDA driver version|cudaError|libcuda\.so"
+        r"|(?:CUDA|GPU) (?:is )?(?:not available|required|unavailable)|torch\.cuda\.is_available\(\) is False",
+    ),
+    (Cause.MEMORY_LIMIT, r"\b\w*MemoryError\b|Cannot allocate memory|std::bad_alloc"),
+    (Cause.DISK_LIMIT, r"File too large|File size limit exceeded|No space left on device"),
+    (
+        Cause.PROCESS_LIMIT,
+        r"can't start new thread|(?:fork|BlockingIOError).*Resource temporarily unavailable",
+    ),
+    (
+        Cause.NEEDS_PROGRAM,
+        r": command not found|command '[^']*(?:cc|\+\+|clang)' failed(?:: No such file| with exit status 1$)"
+        r"|unable to execute '",
+    ),
+)
+_TRACEBACK = re.compile(rb"(Exception ignored[^\n]{0,300}\n)?Traceback \(most recent call last\):\n")
+
+
+def trouble_of(outcome: Outcome, limits: RunLimits) -> Trouble | None:
+    if outcome.exceeded:
+        allowed = getattr(limits, outcome.exceeded)
+        shown = format_size(allowed) if outcome.exceeded in ("memory", "disk", "output") else allowed
+        return Trouble(
+            cause=_LIMITS[outcome.exceeded], detail=f"stopped at the `{outcome.exceeded}` limit of {shown}"
+        )
+    if outcome.exit_status == 0:
+        printed = outcome.stdout.read_bytes() + b"\n" + outcome.stderr.read_bytes()
+        # A script that calls another often loses its exit status.
+        if all(match[1] for match in _TRACEBACK.finditer(printed)):
+            refused = re.search(NO_NETWORK.encode(), printed)
+            return Trouble(cause=Cause.RAN_WITHOUT_NETWORK, detail=refused[0].decode()) if refused else None
+    lines = [line.strip() for line in outcome.last_words().splitlines() if line.strip()]
+    for cause, pattern in _DENIALS:
+        # A GPU is mentioned in passing by many libraries that run without one, so it must be the last word.
+        for line in reversed(lines[-3:] if cause == Cause.NEEDS_GPU else lines):
+            if re.search(pattern, line[:2000]):
+                return Trouble(cause=cause, detail=shortened(line, 300))
+    ending = (
+        f"exit status {outcome.exit_status}"
+        if outcome.exit_status
+        else "a traceback, though it exited with 0"
+    )
+    return Trouble(
+        cause=Cause.COMMAND_FAILED, detail=ending + (f": {shortened(lines[-1], 300)}" if lines else "")
+    )

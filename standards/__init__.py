@@ -1,0 +1,1 @@
+"""The vocabulary and the rules: numbers, metrics, claims, verdicts, tolerance and errors."""

@@ -1,0 +1,35 @@
+"""Whether a grader's findings agree with an author's. None is neither agreement nor dissent."""
+
+from collections.abc import Sequence
+
+from reperform.standards.judging import slack
+from reperform.standards.scale import scale_claim, scale_observations
+from reperform.standards.spread import mean_of, prediction_margin
+from reperform.standards.standard import Tolerance
+from reperform.standards.verdicts import Cause, Finding, Verdict
+
+_COMPARABLE = (Verdict.VERIFIED, Verdict.CONTRADICTED, Verdict.INCONCLUSIVE)
+_UNDECIDED_BY_CHANCE = (Cause.WIDE_SPREAD, Cause.NOT_REPEATED)
+
+
+def agrees_on(authors: Finding, graders: Finding, tolerance: Tolerance) -> bool | None:
+    if graders.verdict not in _COMPARABLE:
+        return None
+    theirs = scale_observations(authors.claim.metric, authors.observations)
+    ours = scale_observations(authors.claim.metric, graders.observations)
+    if theirs is None or ours is None:
+        return authors.verdict == graders.verdict and theirs is ours
+    mean = mean_of(theirs.values)
+    allowed = max(slack(mean, scale_claim(authors.claim), tolerance), prediction_margin(theirs.values))
+    close = abs(mean_of(ours.values) - mean) <= allowed
+    if close and authors.verdict != graders.verdict and graders.cause in _UNDECIDED_BY_CHANCE:
+        # The grader saw what the author saw, and only had too little evidence to judge it.
+        return None
+    return close and authors.verdict == graders.verdict
+
+
+def overall_agreement(agreements: Sequence[bool | None]) -> bool | None:
+    """Dissent on any claim is dissent; otherwise the claim that the run was planned for decides."""
+    if False in agreements:
+        return False
+    return agreements[0] if agreements else None

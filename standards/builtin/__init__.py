@@ -1,0 +1,1 @@
+"""The built-in standards, as TOML files."""

@@ -1,0 +1,93 @@
+"""What a source asserts, kept apart from what must be measured to test it."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from reperform.standards.model import Count, Model
+from reperform.standards.numbers import Form, ends_of, read_number
+
+Split = Literal["train", "validation", "test", "held_out", "cross_validation"]
+
+
+class Label(Model):
+    """All that the words around a number say about it."""
+
+    metric: str
+    cutoff: str | None = None
+    split: Split | None = None
+    variants: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()
+
+
+class Pasted(Model):
+    """Where a value stands in output that the source pastes: the `ordinal`-th of `among` so labelled."""
+
+    banner: tuple[str, ...]
+    ordinal: Count
+    among: Count
+    statement: Count | None = None
+
+
+class Measure(Model):
+    """What to look for in a run's output. It never holds the claimed value, so its readers are blind."""
+
+    label: Label
+    names: tuple[tuple[str, ...], ...] = ()
+    context: tuple[str, ...] = ()
+    baselines: tuple[tuple[str, ...], ...] = ()
+    rivals: tuple[tuple[str, ...], ...] = ()
+    pasted: Pasted | None = None
+
+
+class Claim(Model):
+    id: str
+    value: str
+    unit: str | None
+    form: Form
+    spread: str | None
+    subject: str | None
+    dataset: str | None
+    quote: str
+    line: Count
+    stated_in: Literal["prose", "table", "output"]
+    measure: Measure
+
+    @model_validator(mode="after")
+    def _values_are_numbers(self) -> Self:
+        for printed in (*ends_of(self.value), *filter(None, [self.spread])):
+            if not read_number(printed, self.unit).is_finite():
+                raise ValueError(f"{printed} cannot be claimed")
+        return self
+
+    @property
+    def metric(self) -> str:
+        return self.measure.label.metric
+
+    @property
+    def assertion(self) -> tuple[object, ...]:
+        """What is asserted and where, apart from anybody's idea of how to measure it."""
+        return self.id, self.metric, self.value, self.unit, self.form, self.spread, self.quote, self.line
+
+    @property
+    def title(self) -> str:
+        """The measure in a few words, such as 'test macro f1' or 'accuracy@5'."""
+        label = self.measure.label
+        words = [
+            label.split or "",
+            *label.variants,
+            label.metric + (f"@{label.cutoff}" if label.cutoff else ""),
+        ]
+        return " ".join(filter(None, words)).replace("_", " ")
+
+    @property
+    def stated(self) -> str:
+        """The value with its hedge, spread and unit."""
+        hedge = {Form.ABOUT: "~", Form.AT_LEAST: "≥ ", Form.AT_MOST: "≤ ", Form.UP_TO: "up to "}
+        spread = f" ± {self.spread}" if self.spread else ""
+        return hedge.get(self.form, "") + with_unit(self.value + spread, self.unit)
+
+
+def with_unit(value: str, unit: str | None) -> str:
+    return value if unit is None else value + unit if unit in ("%", "x", "×") else f"{value} {unit}"

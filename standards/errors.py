@@ -1,0 +1,40 @@
+"""Errors that name their cause and the way out. A fault of ours is one of these, never a verdict."""
+
+
+class ReperformError(Exception):
+    """Something that the user can understand and act on."""
+
+    exit_status = 2
+
+    def __init__(self, cause: str, remedy: str | None = None) -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.remedy = remedy
+
+
+class InputError(ReperformError):
+    """What was given cannot be used."""
+
+
+class LimitError(InputError):
+    """What was given is larger than a limit allows."""
+
+    def __init__(self, what: str, setting: str, allowed: str) -> None:
+        super().__init__(
+            f"{what} is over the limit of {allowed}",
+            f"if you expect that, raise `{setting}` under [limits] in settings.toml",
+        )
+
+
+class SetupError(ReperformError):
+    """This machine or installation cannot do the work."""
+
+
+class InfrastructureError(ReperformError):
+    """A service that we depend on failed, and a later try may succeed."""
+
+
+class IntegrityError(ReperformError):
+    """Bytes are not what their signature, digest or format says they must be."""
+
+    exit_status = 1

@@ -1,0 +1,123 @@
+"""From a claim and what was observed to a verdict. docs/verdicts.md gives these rules in words."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from reperform.standards.claims import Claim
+from reperform.standards.metrics import metric_named
+from reperform.standards.numbers import Form, read_number
+from reperform.standards.scale import Scaled, scale_claim, scale_observations
+from reperform.standards.spread import mean_of, prediction_margin
+from reperform.standards.standard import Tolerance
+from reperform.standards.verdicts import Attempt, Cause, Finding, Observation, Trouble
+
+_INFINITY = Decimal("Infinity")
+
+
+def judge(
+    claim: Claim,
+    attempts: Sequence[Attempt],
+    observations: Sequence[Observation],
+    unobserved: Trouble | None,
+    tolerance: Tolerance,
+) -> Finding:
+    """`unobserved` says why nothing ran, or why an attempt that succeeded gave no value."""
+    seen = scale_observations(claim.metric, observations)
+    cause = _obstacle(claim, attempts, observations, unobserved)
+    digits_match = None
+    if cause is None and seen is not None:
+        claimed = scale_claim(claim)
+        cause = _compare(claim, claimed, seen, tolerance)
+        if len(claimed.values) == 1 and claim.form in (Form.EXACT, Form.ABOUT):
+            digits_match = all(abs(value - claimed.values[0]) <= claimed.rounding for value in seen.values)
+    cause = cause or Cause.NOT_A_NUMBER
+    return Finding(
+        claim=claim,
+        observations=tuple(observations),
+        unobserved=unobserved,
+        verdict=cause.verdict,
+        cause=cause,
+        digits_match=digits_match,
+    )
+
+
+def rejudge(finding: Finding, attempts: Sequence[Attempt], tolerance: Tolerance) -> Finding:
+    return judge(finding.claim, attempts, finding.observations, finding.unobserved, tolerance)
+
+
+def slack(value: Decimal, claimed: Scaled, tolerance: Tolerance) -> Decimal:
+    return max(tolerance.relative * abs(value), claimed.rounding)
+
+
+def accepted_interval(claim: Claim, tolerance: Tolerance) -> tuple[Decimal, Decimal]:
+    """The values, in base units, that bear the claim out."""
+    claimed = scale_claim(claim)
+    low, high = min(claimed.values), max(claimed.values)
+    if claim.form == Form.AT_LEAST:
+        return low, _INFINITY
+    if claim.form == Form.AT_MOST:
+        return -_INFINITY, high
+    if claim.form == Form.ABOUT:
+        below, above = (tolerance.approximate * slack(end, claimed, tolerance) for end in (low, high))
+    elif low != high:
+        below = above = claimed.rounding
+    else:
+        below = above = slack(low, claimed, tolerance)
+    stated = read_number(claim.spread, claim.unit) * claimed.factor if claim.spread else Decimal(0)
+    return low - max(below, stated), high + max(above, stated)
+
+
+def _obstacle(
+    claim: Claim, attempts: Sequence[Attempt], observations: Sequence[Observation], unobserved: Trouble | None
+) -> Cause | None:
+    """What, if anything, stands in the way of comparing values."""
+    troubles = [attempt.trouble.cause for attempt in attempts if attempt.trouble]
+    failures = [attempt.trouble.cause for attempt in attempts if attempt.trouble and attempt.failed]
+    if failures:
+        return failures[0]
+    if unobserved:
+        return unobserved.cause
+    if not attempts or len(observations) < len(attempts):
+        return Cause.NO_VALUE
+    if troubles:
+        return troubles[0]
+    return Cause.HARDWARE_DEPENDENT if metric_named(claim.metric).hardware else None
+
+
+def _compare(claim: Claim, claimed: Scaled, seen: Scaled, tolerance: Tolerance) -> Cause:
+    # A generic 'error' or 'score' may be a fraction on one side and per cent on the other.
+    shares = {claimed.dimension, seen.dimension} == {"ratio", "plain"} and claim.metric in ("error", "score")
+    plain = claimed if claimed.dimension == "plain" else seen
+    if claimed.dimension != seen.dimension and not (shares and max(plain.values) <= 1):
+        return Cause.UNCLEAR_SCALE
+    low, high = accepted_interval(claim, tolerance)
+    mean = mean_of(seen.values)
+    equal = mean in claimed.values and claim.form not in (Form.AT_LEAST, Form.AT_MOST)
+    blur = seen.rounding if seen.rounding > claimed.rounding and not equal else 0
+    if low <= mean - blur and mean + blur <= high:
+        return Cause.WITHIN_TOLERANCE
+    if mean + blur >= low and mean - blur <= high:
+        return Cause.TOO_COARSE
+    # The other reading of a scale never verifies a claim, but it is doubt enough not to contradict one.
+    if _could_be_per_cent(claim, claimed, seen) and (low <= mean * 100 <= high or low <= mean / 100 <= high):
+        return Cause.UNCLEAR_SCALE
+    if claim.form == Form.UP_TO:
+        return Cause.BEST_CASE
+    if len(seen.values) < 2:
+        return Cause.NOT_REPEATED
+    nearest = min(claimed.values, key=lambda end: abs(end - mean))
+    return (
+        Cause.WIDE_SPREAD
+        if abs(nearest - mean) <= prediction_margin(seen.values)
+        else Cause.OUTSIDE_TOLERANCE
+    )
+
+
+def _could_be_per_cent(claim: Claim, claimed: Scaled, seen: Scaled) -> bool:
+    bound = claim.form in (Form.AT_LEAST, Form.AT_MOST)
+    if bound:
+        # A hundredfold change satisfies nearly any bound, so ask for a printed number that is in doubt.
+        return any(
+            side.dimension == "ratio" and max(side.values) <= Decimal("0.01") for side in (claimed, seen)
+        )
+    return "ratio" in (claimed.dimension, seen.dimension) or claim.metric in ("error", "score")

@@ -1,0 +1,109 @@
+"""The metrics that we know by name, and where a text mentions one. The names are in metrics.toml."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import Literal
+
+from reperform.standards.units import Dimension
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    scale: Dimension | Literal["plain"] = "plain"
+    better: Literal["higher", "lower"] = "higher"
+    signed: bool = False
+    hardware: bool = False
+
+
+@dataclass(frozen=True)
+class Mention:
+    metric: Metric
+    cutoff: str | None
+    vague: bool
+    start: int
+    end: int
+
+
+@cache
+def _tables() -> dict[str, dict[str, object]]:
+    return tomllib.loads(files("reperform.standards").joinpath("metrics.toml").read_text("utf-8"))
+
+
+@lru_cache(maxsize=256)
+def metric_named(name: str) -> Metric:
+    """A metric that we do not know is a plain number."""
+    table = _tables().get(name, {})
+    facts = {key: table[key] for key in ("scale", "better", "signed", "hardware") if key in table}
+    return Metric(name, **facts)  # type: ignore[arg-type]
+
+
+@cache
+def _spellings() -> list[tuple[re.Pattern[str], str, bool]]:
+    found = []
+    for name, table in _tables().items():
+        for kind in ("spellings", "cased", "vague"):
+            listed = table.get(kind, [])
+            assert isinstance(listed, list)
+            for spelling in listed:
+                pattern = spelling.replace(" ", r"[\s_-]?")
+                cased = pattern if kind == "cased" else f"(?i:{pattern})"
+                found.append((re.compile(cased + _WORD_END), name, kind == "vague"))
+    return found
+
+
+# A capital after a small letter starts a word too, as in testAccuracy.
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=[a-z])(?=[A-Z][a-z])|(?![\x00-\x7f]))"
+_WORD_END = r"(?:(?![A-Za-z])(?!(?<=[0-9])[0-9])|(?<![\x00-\x7f])|(?<=[eE])(?=L\b|Lsum))"
+_SUFFIX = re.compile(r"[ _-]?scores?(?![a-z])", re.IGNORECASE)
+_CUTOFF_AFTER = re.compile(
+    r"\s?@\s?(\d*\.?\d+(?::\d*\.?\d+)?)|[ _]at[ _](\d+)(?![\d.%])|[ _]?\(?top[ _-]?(\d+)\)?"
+    r"|(\d{1,2})(?![\d.%])",
+    re.IGNORECASE,
+)
+_ORDER_AFTER = re.compile(r"[_-]?([1-4]|Lsum|L|W)(?![A-Za-z0-9]|\.\d)", re.IGNORECASE)
+_TOP = re.compile(r"(?<![A-Za-z])top[ _-]?(\d+)(?![\d.%])", re.IGNORECASE)
+_TOP_BEFORE = re.compile(_TOP.pattern + r"[ _-]?(?:[a-z]+[ _-])?$", re.IGNORECASE)
+
+
+@cache
+def _any_spelling() -> re.Pattern[str]:
+    return re.compile(_WORD_START + "(?:" + "|".join(p.pattern for p, _, _ in _spellings()) + ")")
+
+
+def mentions(text: str) -> Iterator[Mention]:
+    """Each metric that the text names, in order, with its cut-off (top-5, @10, ROUGE-L)."""
+    position = 0
+    while hit := _any_spelling().search(text, position):
+        length, name, vague = _longest(text[hit.start() : hit.start() + 48])
+        start, end = hit.start(), hit.start() + length
+        after = (_ORDER_AFTER if name in ("rouge", "bleu") else _CUTOFF_AFTER).match(text, end)
+        before = _TOP_BEFORE.search(text, max(position, start - 24), start)
+        cutoff = None
+        if after:
+            cutoff, end = next(group for group in after.groups() if group).lower(), after.end()
+        elif before:
+            cutoff = before[1]
+        if suffix := _SUFFIX.match(text, end):
+            end, vague = suffix.end(), False
+        position = max(end, start + 1)
+        yield Mention(metric_named(name), cutoff, vague, start, end)
+
+
+def mention_in_label(label: str) -> Mention | None:
+    """The metric that a column or key names. A bare 'Top-1' is an accuracy."""
+    found = list(mentions(label))
+    if found:
+        return next((mention for mention in reversed(found) if not mention.vague), found[0])
+    top = _TOP.search(label)
+    return Mention(metric_named("accuracy"), top[1], False, *top.span()) if top else None
+
+
+@lru_cache(maxsize=4096)
+def _longest(text: str) -> tuple[int, str, bool]:
+    matches = ((pattern.match(text), name, vague) for pattern, name, vague in _spellings())
+    return max(((m.end(), name, vague) for m, name, vague in matches if m), key=lambda found: found[0])

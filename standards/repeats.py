@@ -1,0 +1,31 @@
+"""The rule, fixed beforehand, for how often a recipe runs."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from reperform.standards.standard import Repeats
+from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict
+
+_MISSES = (Cause.OUTSIDE_TOLERANCE, Cause.NOT_REPEATED, Cause.WIDE_SPREAD)
+
+
+def must_repeat(
+    attempts: Sequence[Attempt], findings: Sequence[Finding], rule: Repeats, seconds: int
+) -> bool:
+    """Whether another attempt is due, given the findings from those so far."""
+    if not attempts:
+        return True
+    if attempts[-1].failed or len(attempts) >= rule.most:
+        return False
+    took = [Decimal(attempt.seconds) for attempt in attempts]
+    if sum(took) + max(took) > seconds:
+        return False
+    if took[0] < rule.quick_seconds and len(attempts) < rule.quick:
+        return True
+    return any(finding.cause in _MISSES or _values_differ(finding) for finding in findings)
+
+
+def _values_differ(finding: Finding) -> bool:
+    # Timings always differ, and more of them would decide nothing.
+    comparable = finding.verdict != Verdict.CONDITIONS_NOT_COMPARABLE
+    return comparable and len({seen.value for seen in finding.observations}) > 1

@@ -1,0 +1,97 @@
+"""Put claimed and observed values on one scale, from units and the metric's range and never by nearness."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from reperform.standards.claims import Claim
+from reperform.standards.metrics import Metric, metric_named
+from reperform.standards.numbers import ends_of, half_unit, is_duration, read_number
+from reperform.standards.spread import mean_of
+from reperform.standards.units import Unit, unit_named
+from reperform.standards.verdicts import Observation
+
+_ONE, _PER_CENT = Decimal(1), Decimal("0.01")
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """Printed numbers in their base unit (a fraction, seconds, bytes), and how they got there."""
+
+    values: tuple[Decimal, ...]
+    rounding: Decimal
+    factor: Decimal
+    dimension: str
+
+
+def suits(metric: Metric, value: str, unit: str | None) -> bool:
+    """Whether a value in this unit can be one of this metric at all."""
+    numbers = [read_number(end, unit) for end in ends_of(value)]
+    if not all(number.is_finite() for number in numbers):
+        return True
+    known = _unit_of(value, unit)
+    dimension = known.dimension if known else None
+    if min(numbers) < 0 and not metric.signed:
+        return False
+    match metric.scale:
+        case "ratio":
+            return dimension in (None, "ratio") and (max(numbers) <= 100 or metric.better == "lower")
+        case "plain":
+            return dimension in (None, "ratio")
+        case "factor":
+            return dimension in (None, "factor", "ratio")
+        case "rate":
+            return dimension in (None, "rate", "bandwidth")
+        case _:
+            return dimension in (None, metric.scale)
+
+
+def scale_claim(claim: Claim) -> Scaled:
+    return _scaled(claim.metric, [(end, claim.unit) for end in ends_of(claim.value)])
+
+
+def scale_observations(metric: str, observations: Sequence[Observation]) -> Scaled | None:
+    """None unless there are values and all are finite."""
+    printed = [(seen.value, seen.unit) for seen in observations]
+    if not printed or not all(read_number(*pair).is_finite() for pair in printed):
+        return None
+    return _scaled(metric, printed)
+
+
+def same_when_rounded(metric: str, one: tuple[str, str | None], other: tuple[str, str | None]) -> bool:
+    """Whether two printed values, each with its unit, could be one number printed to different lengths."""
+    if not all(read_number(*printed).is_finite() for printed in (one, other)):
+        return one == other
+    first, second = _scaled(metric, [one]), _scaled(metric, [other])
+    gap = abs(first.values[0] - second.values[0])
+    return first.dimension == second.dimension and gap <= max(first.rounding, second.rounding)
+
+
+def _unit_of(value: str, unit: str | None) -> Unit | None:
+    return Unit("time", _ONE) if is_duration(value) else unit_named(unit)
+
+
+def _scaled(metric_name: str, printed: Sequence[tuple[str, str | None]]) -> Scaled:
+    metric = metric_named(metric_name)
+    numbers = [read_number(value, unit) for value, unit in printed]
+    # All repeats share a scale: 0.9 beside 1.2 is 0.9 per cent.
+    bare = Unit("ratio", _PER_CENT if max(numbers) > 1 else _ONE) if metric.scale == "ratio" else None
+    units = [_unit_of(value, unit) or bare for value, unit in printed]
+    factors = [unit.factor if unit else _ONE for unit in units]
+    rounding = max(half_unit(number) * factor for number, factor in zip(numbers, factors, strict=True))
+    if metric.scale == "ratio" and rounding == Decimal("0.5"):
+        # 'An accuracy of 1' means 100 per cent, not anything above a half.
+        rounding *= _PER_CENT
+    dimensions = {unit.dimension if unit else metric.scale for unit in units}
+    values = tuple(number * factor for number, factor in zip(numbers, factors, strict=True))
+    return Scaled(values, rounding, factors[0], "+".join(sorted(dimensions)))
+
+
+def observed_as_printed(metric: str, observations: Sequence[Observation]) -> str | None:
+    """The one value that every repeat printed, or else their mean with the same number of digits."""
+    scaled = scale_observations(metric, observations)
+    if scaled is None or len(set(scaled.values)) == 1:
+        return observations[-1].value if scaled else None
+    mean = mean_of(scaled.values) / scaled.factor
+    places = max(-int(read_number(seen.value, seen.unit).as_tuple().exponent) for seen in observations)
+    return f"{mean:.{max(places, 1)}f}"

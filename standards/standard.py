@@ -1,0 +1,86 @@
+"""A standard: the tolerance, repeats, limits, quorum and validity that a run is judged under."""
+
+import hashlib
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from reperform.standards.config import parse_config
+from reperform.standards.errors import InputError
+from reperform.standards.limits import RunLimits
+from reperform.standards.model import Config
+from reperform.standards.spread import MOST_REPEATS
+
+BUILT_IN = ("default", "strict")
+_Repeats = Annotated[int, Field(ge=1, le=MOST_REPEATS)]
+
+
+class Tolerance(Config):
+    relative: Annotated[Decimal, Field(ge=0, le=1)] = Decimal("0.02")
+    approximate: Annotated[Decimal, Field(ge=1, le=100)] = Decimal(2)
+
+
+class Repeats(Config):
+    quick_seconds: Annotated[int, Field(ge=0)] = 30
+    quick: _Repeats = 2
+    most: _Repeats = 5
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.quick > self.most:
+            raise ValueError("`quick` cannot be more than `most`")
+        return self
+
+
+class Terms(Config):
+    name: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+    description: str = ""
+    quorum: Annotated[int, Field(ge=0, le=1000)] = 0
+    valid_days: Annotated[int, Field(gt=0, le=36500)] | None = None
+    tolerance: Tolerance = Field(default_factory=Tolerance)
+    repeats: Repeats = Field(default_factory=Repeats)
+    limits: RunLimits = Field(default_factory=RunLimits)
+
+
+@dataclass(frozen=True)
+class Standard:
+    content: bytes
+    terms: Terms
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+    @property
+    def looser_than_default(self) -> bool:
+        ours, default = self.terms, built_in("default").terms
+        return (
+            ours.tolerance.relative > default.tolerance.relative
+            or ours.tolerance.approximate > default.tolerance.approximate
+            or any(getattr(ours.repeats, n) < getattr(default.repeats, n) for n in Repeats.model_fields)
+        )
+
+    def cap(self, limits: RunLimits) -> RunLimits:
+        """Only the limits that the standard states bind."""
+        return limits.capped_by(self.terms.limits, self.terms.limits.model_fields_set)
+
+
+@cache
+def built_in(name: str) -> Standard:
+    content = files("reperform.standards.builtin").joinpath(f"{name}.toml").read_bytes()
+    return Standard(content, parse_config(Terms, content, name))
+
+
+def parse_standard(content: bytes, file_name: str) -> Standard:
+    terms = parse_config(Terms, content, file_name)
+    reserved = terms.name.lower()
+    if reserved in BUILT_IN and content != built_in(reserved).content:
+        raise InputError(
+            f"{file_name} calls itself `{terms.name}`, but is not that built-in standard",
+            "give it another `name`",
+        )
+    return Standard(content, terms)

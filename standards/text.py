@@ -1,0 +1,57 @@
+"""Read people's files as text, however their editor saved them."""
+
+import codecs
+
+from reperform.standards.errors import InputError
+
+# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def encoding_of(content: bytes, name: str) -> str:
+    for mark, encoding in _MARKS:
+        if content.startswith(mark):
+            return encoding
+    if b"\0" in content:
+        return _unmarked_utf16(content, name)
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return _legacy_encoding(content)
+    return "utf-8"
+
+
+def decode(content: bytes, name: str, encoding: str | None = None) -> str:
+    """The text, with no byte-order mark and every line ending as a line feed."""
+    try:
+        text = content.decode(encoding or encoding_of(content, name), errors="replace")
+    except (LookupError, UnicodeError):
+        raise InputError(f"{name} is in an unknown encoding: {encoding}") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _unmarked_utf16(content: bytes, name: str) -> str:
+    even, odd = content[0::2].count(0), content[1::2].count(0)
+    if max(even, odd) > len(content) / 4 and min(even, odd) < len(content) / 50:
+        return "utf-16-le" if odd > even else "utf-16-be"
+    raise InputError(f"{name} is not a text file", "give a Markdown, reStructuredText or plain text file")
+
+
+def _legacy_encoding(content: bytes) -> str:
+    # Detectors guess wildly from a few stray bytes, and those nearly always come from Windows-1252.
+    if sum(byte > 127 for byte in content[:65536]) < min(len(content), 65536) / 20:
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(content).best()
+    return best.encoding if best else "cp1252"
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,64 @@
+"""Units as people print them, and what each is worth in its dimension's base unit."""
+
+import re
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+Dimension = Literal["ratio", "factor", "time", "size", "rate", "bandwidth", "decibel"]
+
+
+class Unit(NamedTuple):
+    dimension: Dimension
+    factor: Decimal
+
+
+_SPELLINGS: tuple[tuple[str, Dimension, str], ...] = (
+    (r"[%％]|per ?cent|pct", "ratio", "0.01"),
+    (r"[xX×]|times", "factor", "1"),
+    (r"ns|nanoseconds?", "time", "1e-9"),
+    (r"[µμu]s|microseconds?", "time", "1e-6"),
+    (r"ms|msecs?|milliseconds?", "time", "1e-3"),
+    (r"s|secs?|seconds?", "time", "1"),
+    (r"mins?|minutes?", "time", "60"),
+    (r"h|hrs?|hours?", "time", "3600"),
+    (r"B|bytes?", "size", "1"),
+    (r"[kK]B", "size", "1e3"),
+    (r"M[Bb]", "size", "1e6"),
+    (r"G[Bb]", "size", "1e9"),
+    (r"KiB", "size", str(2**10)),
+    (r"MiB", "size", str(2**20)),
+    (r"GiB", "size", str(2**30)),
+    (r"dB", "decibel", "1"),
+    (r"fps|FPS|qps|QPS|rps|RPS|tps|TPS", "rate", "1"),
+)
+_PER_SECOND = r"(?:/| per )(?:second|sec|s)"
+_MAGNITUDES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "million": 10**6}
+_RATE = rf"(?:(?:million|[kKM]) )?[A-Za-z]{{1,12}}{_PER_SECOND}"
+
+UNIT = rf"(?:[%％]|(?:{_RATE}|{'|'.join(spelling for spelling, _, _ in _SPELLINGS)})(?![A-Za-z0-9_]))"
+
+
+def unit_named(printed: str | None) -> Unit | None:
+    if printed is None:
+        return None
+    for spelling, dimension, factor in _SPELLINGS:
+        if re.fullmatch(spelling, printed):
+            return Unit(dimension, Decimal(factor))
+    rate = re.fullmatch(rf"(?:(million|[kKM]) )?([A-Za-z]{{1,12}}){_PER_SECOND}", printed)
+    if not rate:
+        return None
+    magnitude, counted = Decimal(_MAGNITUDES[rate[1] or ""]), unit_named(rate[2])
+    if counted and counted.dimension == "size":
+        return Unit("bandwidth", magnitude * counted.factor)
+    return Unit("rate", magnitude)
+
+
+_IN_LABEL = re.compile(
+    rf"[(\[](?:in )?({UNIT})(?:/\w+)?[)\]]|(?:\bin |_)({UNIT})|(%)|\b(ns|[µμ]s|ms|bytes|{_RATE}|fps|FPS)\b"
+)
+
+
+def unit_in_label(label: str) -> str | None:
+    """The unit that a label gives for its values, as in 'Accuracy (%)' or 'latency_ms'."""
+    match = _IN_LABEL.search(label.replace("Bytes", "bytes"))
+    return next(group for group in match.groups() if group) if match else None

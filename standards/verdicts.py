@@ -1,0 +1,139 @@
+"""The seven verdicts, their causes, and the evidence that they are reached from."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Self
+
+from pydantic import model_validator
+
+from reperform.standards.claims import Claim
+from reperform.standards.model import Count, Digest, Model, Seconds
+from reperform.standards.numbers import read_number
+
+
+class Verdict(StrEnum):
+    VERIFIED = "verified"
+    CONTRADICTED = "contradicted"
+    INCONCLUSIVE = "inconclusive"
+    CONDITIONS_NOT_COMPARABLE = "conditions_not_comparable"
+    COULD_NOT_VERIFY = "could_not_verify"
+    ENVIRONMENT_INCOMPATIBLE = "environment_incompatible"
+    NO_VERIFIABLE_CLAIM_FOUND = "no_verifiable_claim_found"
+
+
+class Cause(StrEnum):
+    """Why a verdict was given. Each cause belongs to one verdict."""
+
+    verdict: Verdict
+    meaning: str
+
+    def __new__(cls, name: str, verdict: str = "", meaning: str = "") -> Self:
+        cause = str.__new__(cls, name)
+        cause._value_, cause.verdict, cause.meaning = name, Verdict(verdict), meaning
+        return cause
+
+    WITHIN_TOLERANCE = "within_tolerance", "verified", "the observed value is within tolerance"
+    OUTSIDE_TOLERANCE = "outside_tolerance", "contradicted", "the observed value is outside tolerance"
+    NO_VALUE = "no_value", "inconclusive", "the output has no value under this claim's label"
+    RIVAL_VALUES = "rival_values", "inconclusive", "the labels do not tell which value the claim is about"
+    ECHOED_VALUE = "echoed_value", "inconclusive", "the value was there before the run, which only echoed it"
+    NOT_A_NUMBER = "not_a_number", "inconclusive", "the run printed a value that is not a finite number"
+    UNCLEAR_SCALE = "unclear_scale", "inconclusive", "claim and output may be on different scales"
+    TOO_COARSE = "too_coarse", "inconclusive", "the output has too few digits to decide"
+    WIDE_SPREAD = "wide_spread", "inconclusive", "the mean misses the claim, but the repeats vary too much"
+    NOT_REPEATED = "not_repeated", "inconclusive", "the value misses the claim, but was measured only once"
+    BEST_CASE = "best_case", "inconclusive", "the claim states a best case, which this run did not meet"
+    HARDWARE_DEPENDENT = "hardware_dependent", "conditions_not_comparable", "the value depends on the machine"
+    RAN_WITHOUT_NETWORK = (
+        "ran_without_network",
+        "conditions_not_comparable",
+        "the code was refused a network and carried on without it",
+    )
+    COMMAND_FAILED = "command_failed", "could_not_verify", "the command failed"
+    DEPENDENCIES_FAILED = "dependencies_failed", "could_not_verify", "its packages could not be installed"
+    NEEDS_NETWORK = "needs_network", "environment_incompatible", "it needs a network, which no run has"
+    NEEDS_GPU = "needs_gpu", "environment_incompatible", "it needs a GPU"
+    NEEDS_PROGRAM = "needs_program", "environment_incompatible", "it needs a program that the image lacks"
+    TIME_LIMIT = "time_limit", "environment_incompatible", "it needs more time than the limit"
+    MEMORY_LIMIT = "memory_limit", "environment_incompatible", "it needs more memory than the limit"
+    DISK_LIMIT = "disk_limit", "environment_incompatible", "it needs more disk than the limit"
+    PROCESS_LIMIT = "process_limit", "environment_incompatible", "it needs more processes than the limit"
+    OUTPUT_LIMIT = "output_limit", "environment_incompatible", "it prints more than the limit"
+    NO_CODE = "no_code", "environment_incompatible", "the source comes with no code"
+    NO_COMMAND = "no_command", "environment_incompatible", "nothing says how to produce the number"
+    NO_CLAIM = "no_claim", "no_verifiable_claim_found", "the source asserts no result"
+
+
+class Trouble(Model):
+    """Something that kept a number from being measured or attributed."""
+
+    cause: Cause
+    detail: str = ""
+
+    @model_validator(mode="after")
+    def _decides_nothing(self) -> Self:
+        if self.cause.verdict in (Verdict.VERIFIED, Verdict.CONTRADICTED):
+            raise ValueError(f"{self.cause} is reached by comparing values, and cannot be asserted")
+        return self
+
+
+class Artefact(Model):
+    """Bytes that an attempt produced: `stdout`, `stderr`, or a file as `./path`."""
+
+    name: str
+    digest: Digest
+
+
+class Attempt(Model):
+    """One execution of a recipe."""
+
+    exit_status: int | None
+    seconds: Seconds
+    peak_memory: Count
+    artefacts: tuple[Artefact, ...]
+    trouble: Trouble | None = None
+
+    @model_validator(mode="after")
+    def _a_failure_has_a_cause(self) -> Self:
+        if self.exit_status != 0 and not self.failed:
+            raise ValueError("an attempt that did not exit with 0 must give the cause of its failure")
+        return self
+
+    @property
+    def failed(self) -> bool:
+        return self.trouble is not None and self.trouble.cause.verdict != Verdict.CONDITIONS_NOT_COMPARABLE
+
+
+class Observation(Model):
+    """A value, and the bytes of an attempt's artefact that it was read from."""
+
+    attempt: Count
+    artefact: Digest
+    start: Count
+    end: Count
+    value: str
+    unit: str | None
+    pointed: bool
+
+    @model_validator(mode="after")
+    def _value_is_a_number(self) -> Self:
+        read_number(self.value, self.unit)
+        return self
+
+
+class Finding(Model):
+    """A claim, what was seen of it, and the verdict that follows."""
+
+    claim: Claim
+    observations: tuple[Observation, ...]
+    unobserved: Trouble | None
+    verdict: Verdict
+    cause: Cause
+    digits_match: bool | None
+
+
+def leading_cause(findings: Sequence[Finding]) -> Cause:
+    """A run is contradicted if any of its claims is, and otherwise fares as its first claim does."""
+    if not findings:
+        return Cause.NO_CLAIM
+    return next((f for f in findings if f.verdict == Verdict.CONTRADICTED), findings[0]).cause

@@ -1,0 +1,179 @@
+"""Open a bundle and run every check of its integrity, in the order of docs/format.md."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+from reperform.standards.errors import IntegrityError
+from reperform.standards.limits import KB, Limits
+from reperform.verify.canonical import canonical, measure, parse_model
+from reperform.verify.checkpoint import Checkpoint
+from reperform.verify.checks.content import CONTENT_CHECKS
+from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
+from reperform.verify.container import Container
+from reperform.verify.evidence import Objects, Records, Withheld
+from reperform.verify.keys import to_pem
+from reperform.verify.merkle import is_included, leaf_hash
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.header import Header
+from reperform.verify.records.listing import CHECKPOINT, LISTING, PROOFS, Listing, Proofs, object_member
+from reperform.verify.records.record import Record, largest_envelope, open_provenance, open_record
+from reperform.verify.records.run import Run
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """The contents of a bundle in which no check failed. `main` is the record that it was made for."""
+
+    listing: Listing
+    main: Record[Header]
+    records: Records
+    objects: Objects
+    checkpoint: Checkpoint
+
+    @property
+    def run(self) -> Record[Run] | None:
+        return self.records.run_of(self.main)
+
+
+@dataclass(frozen=True)
+class Inspection:
+    checks: tuple[Check, ...]
+    bundle: Bundle | None
+
+    def require_intact(self, name: str) -> Bundle:
+        if self.bundle is None:
+            fault = next(check for check in self.checks if check.result == "failed")
+            raise IntegrityError(
+                f"{name} is not intact: {fault.name}: {fault.detail}", "get a fresh copy from whoever made it"
+            )
+        return self.bundle
+
+
+def inspect(file: IO[bytes], limits: Limits) -> Inspection:
+    """The file must stay open for as long as the bundle's objects are read."""
+    reader = _Reader(file, limits)
+    checks: list[Check] = []
+    # Each of these reads what the one before has vouched for, so a failure ends the inspection.
+    for step in (reader.container, reader.listing, reader.digests, reader.signatures, reader.pins):
+        checks.append(attempt(step.__name__, step))
+        if checks[-1].result == "failed":
+            return Inspection(tuple(checks), None)
+    objects = Objects(reader.open_object, limits)
+    checks += [attempt(step.__name__, step) for step in (reader.inclusion, reader.completeness)]
+    checks += [attempt(check.__name__, partial(check, reader.records, objects)) for check in CONTENT_CHECKS]
+    if any(check.result == "failed" for check in checks):
+        return Inspection(tuple(checks), None)
+    main = reader.records.by_id[reader.listed.about]
+    return Inspection(tuple(checks), Bundle(reader.listed, main, reader.records, objects, reader.checkpoint))
+
+
+class _Reader:
+    """Each public method is a check, and leaves what it has vouched for to the next."""
+
+    zip: Container
+    listed: Listing
+    records: Records
+    checkpoint: Checkpoint
+
+    def __init__(self, file: IO[bytes], limits: Limits) -> None:
+        self._file, self._limits = file, limits
+
+    def container(self) -> str:
+        self.zip = Container(self._file, self._limits)
+        return f"a ZIP of {counted(len(self.zip.sizes), 'plain file')}, within limits"
+
+    def listing(self) -> str:
+        body = open_record(self._envelope(LISTING), "the listing", self._limits).body
+        if not isinstance(body, Listing):
+            raise IntegrityError("the listing is some other kind of record")
+        require(body.key == to_pem(body.log.note_key.public), "the listing is not signed by its log's key")
+        self.listed = body
+        return f"signed by the log {body.log.origin}"
+
+    def digests(self) -> str:
+        members = self.listed.members
+        for name in sorted(self.zip.sizes.keys() - members.keys() - {LISTING}):
+            raise IntegrityError(f"the member {name} is unlisted")
+        # Sizes come first, so that a bomb is refused before any of it is inflated.
+        for name, member in members.items():
+            require(name in self.zip.sizes, f"the listed member {name} is missing")
+            require(self.zip.sizes[name] == member.size, f"the member {name} is not of its listed size")
+            misnamed = name.startswith("objects/") and name != object_member(member.digest)
+            require(not misnamed, f"the member {name} is not named for its digest")
+        for name, member in members.items():
+            unchanged = measure(self.zip.chunks(name)) == (member.digest, member.size)
+            require(unchanged, f"the member {name} does not have its listed digest")
+        return f"all {counted(len(members), 'member')} match the listing"
+
+    def signatures(self) -> str:
+        records, provenance = [], []
+        for name in self.listed.members:
+            if name.startswith("records/"):
+                records.append(open_record(self._envelope(name), name, self._limits))
+                require(records[-1].entry.member == name, f"{name} is not named for its id")
+            elif name.startswith("provenance/"):
+                provenance.append(open_provenance(self._envelope(name), name, self._limits))
+                require(provenance[-1].entry.member == name, f"{name} is not named for its id")
+        self.records = Records(records, provenance)
+        return f"{counted(len(records), 'record')} and {counted(len(provenance), 'attestation')} verify"
+
+    def pins(self) -> str:
+        pinned: set[str] = set()
+        withheld = set(self.listed.withheld)
+        for record in self.records.by_id.values():
+            body = record.body
+            require_needs_are_pinned(record)
+            excused = withheld & body.withholdable
+            for pin in body.objects:
+                size = self.zip.sizes.get(object_member(pin.digest))
+                present = size == pin.size or (size is None and pin.digest in excused)
+                require(present, f"the {pin.role} {pin.digest[:12]} that {record.title} pins is missing")
+                pinned.add(object_member(pin.digest))
+        for name in self.zip.sizes:
+            require(name in pinned or not name.startswith("objects/"), f"no record pins the member {name}")
+        return "every pinned file is present" + (f", but for {len(withheld)} withheld" if withheld else "")
+
+    def inclusion(self) -> str:
+        self.checkpoint = Checkpoint.opened(self.zip.read(CHECKPOINT, 64 * KB), self.listed.log.note_key)
+        size, root = self.checkpoint.size, self.checkpoint.root
+        proofs = parse_model(Proofs, self.zip.read(PROOFS, self._limits.record), PROOFS)
+        proven = {inclusion.entry: inclusion for inclusion in proofs.inclusions}
+        entries = [r.entry for r in self.records.by_id.values()] + [p.entry for p in self.records.provenance]
+        for entry in entries:
+            require(entry in proven, f"{entry.member} has no inclusion proof")
+            path = [bytes.fromhex(node) for node in proven[entry].path]
+            included = is_included(leaf_hash(canonical(entry)), proven[entry].index, size, path, root)
+            require(included, f"{entry.member} is not in the log at this checkpoint")
+        return f"{len(entries)} of the log's {size:,} entries are proven"
+
+    def completeness(self) -> str:
+        present = self.records.by_id
+        for missing in sorted({*self.listed.records, self.listed.about} - present.keys()):
+            raise IntegrityError(f"the listing names the record {missing[:12]}, which is missing")
+        main = present[self.listed.about]
+        root = main.body.about or main.id
+        for record in present.values():
+            require(record.id in self.listed.records, f"the listing does not name {record.title}")
+            require((record.body.about or record.id) == root, f"{record.title} is about something else")
+        for attestation in self.records.provenance:
+            require(attestation.about in present, "an attestation is about a record that is not here")
+        if main.body.log != self.listed.log:
+            raise Unchecked(f"{self.listed.log.origin} listed this, and is not the home of {main.title}")
+        return f"all that {self.listed.log.origin} held on this run at {self.listed.time}"
+
+    def open_object(self, digest: str) -> IO[bytes]:
+        if object_member(digest) not in self.zip.sizes:
+            raise Withheld(digest)
+        return self.zip.open(object_member(digest))
+
+    def _envelope(self, name: str) -> bytes:
+        return self.zip.read(name, largest_envelope(self._limits))
+
+
+def require_needs_are_pinned(record: Record[Header]) -> None:
+    body = record.body
+    require(not isinstance(body, Run) or body.about is None, f"{record.title} cannot be about another record")
+    if isinstance(body, Run | Grading):
+        for digest, role in sorted(body.needs - {(pin.digest, pin.role) for pin in body.objects}):
+            raise IntegrityError(f"{record.title} uses the {role} {digest[:12]} without pinning it")

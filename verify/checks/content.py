@@ -1,0 +1,195 @@
+"""Checks that what records say follows from the bytes that they pin."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+
+from reperform.standards.agreement import agrees_on, overall_agreement
+from reperform.standards.errors import InputError, IntegrityError
+from reperform.standards.judging import rejudge
+from reperform.standards.numbers import quantities
+from reperform.standards.repeats import must_repeat
+from reperform.standards.text import decode
+from reperform.standards.verdicts import Observation, leading_cause
+from reperform.standards.standard import Repeats
+from reperform.verify.archive import git_object_id, git_tree_id, items
+from reperform.verify.canonical import measure
+from reperform.verify.checks.outcome import Unchecked, counted, require
+from reperform.verify.evidence import Objects, Records
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.header import Header
+from reperform.verify.records.recipe import recipe_digest
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Execution, Run
+
+_CONTINUES_BEFORE = re.compile(rb"(?:[0-9]\.?|(?<![A-Za-z0-9.])\.|(?<![A-Za-z0-9-])-|[0-9][eE][-+]?)\Z")
+_CONTINUES_AFTER = re.compile(rb"[0-9]|\.[0-9]|[eE][-+]?[0-9]")
+_DIGITS = re.compile(r"[0-9]+(?:[.,][0-9]+)*")
+_COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+
+
+def tree(records: Records, objects: Objects) -> str:
+    established = "the run names no code"
+    for run in records.of(Run):
+        code, source = run.body.code, run.body.source
+        require(code or source.path is None, "the source has a path, but there is no code")
+        if code is None:
+            continue
+        with objects.open(code.tree) as archive:
+            found = [
+                measure(i.chunks())[0]
+                for i in items(archive, code.format, objects.limits)
+                if i.path == source.path
+            ]
+        require(
+            source.path is None or found == [source.digest], f"the source is not the code's {source.path}"
+        )
+        established = f"the code is the {code.kind} with SHA-256 {code.tree[:12]}"
+        if code.commit and code.commit_object:
+            commit = objects.read(code.commit_object, objects.limits.record)
+            named = git_object_id("commit", len(commit), [commit], code.commit)
+            require(named == code.commit, f"the commit object is not commit {code.commit}")
+            with objects.open(code.tree) as archive:
+                tree_id = git_tree_id(items(archive, code.format, objects.limits), code.commit)
+            require(
+                commit.startswith(f"tree {tree_id}\n".encode()), f"the code is not the tree of {code.commit}"
+            )
+            established = f"the code is the tree of commit {code.commit[:12]}"
+    return established
+
+
+def quotes(records: Records, objects: Objects) -> str:
+    count = 0
+    for run in records.of(Run):
+        source = run.body.source
+        try:
+            lines = decode(
+                objects.read(source.digest, objects.limits.document), source.name, source.encoding
+            ).split("\n")
+        except InputError as error:
+            raise IntegrityError(error.cause) from None
+        for claim in (finding.claim for finding in run.body.findings):
+            place = "\n".join(lines[max(claim.line - 1, 0) : claim.line + claim.quote.count("\n")])
+            require(
+                claim.quote in place,
+                f"the quote of claim {claim.id} is not at line {claim.line} of the source",
+            )
+            require(states(claim.quote, claim.value), f"the value of claim {claim.id} is not in its quote")
+            count += 1
+    return f"{counted(count, 'quote')} found in the source, with the claimed value"
+
+
+def observations(records: Records, objects: Objects) -> str:
+    by_artefact: dict[str, list[Observation]] = defaultdict(list)
+    for record, execution in _executions(records):
+        for finding in execution.findings:
+            numbers = [seen.attempt for seen in finding.observations]
+            require(numbers == sorted(set(numbers)), f"{record.title} reads one attempt twice for a claim")
+            for seen in finding.observations:
+                attempt = execution.attempts[seen.attempt] if seen.attempt < len(execution.attempts) else None
+                made = (
+                    attempt and not attempt.failed and seen.artefact in (a.digest for a in attempt.artefacts)
+                )
+                require(made, f"{record.title} reads {seen.value} from bytes that no successful attempt made")
+                by_artefact[seen.artefact].append(seen)
+    for digest, readings in by_artefact.items():
+        with objects.open(digest) as file:
+            for seen in sorted(readings, key=lambda seen: seen.start):
+                lead = min(seen.start, 16)
+                file.seek(seen.start - lead)
+                before, value, after = file.read(lead), file.read(len(seen.value.encode())), file.read(3)
+                where = f"bytes {seen.start} to {seen.end} of output {digest[:12]}"
+                require(
+                    value == seen.value.encode() and len(value) == seen.end - seen.start,
+                    f"{seen.value} is not at {where}",
+                )
+                require(stands_alone(before, after), f"{seen.value} is only a part of the number at {where}")
+    return f"{counted(sum(map(len, by_artefact.values())), 'value')} found at the recorded bytes"
+
+
+def rules(records: Records, objects: Objects) -> str:
+    for record in records.by_id.values():
+        if not record.checkable:
+            raise Unchecked(f"this version does not know the kind or the rules of {record.title}")
+    return "this version knows every record's kind and rules"
+
+
+def verdicts(records: Records, objects: Objects) -> str:
+    for record, execution in _executions(records):
+        run = _run_of(record, records)
+        digest = recipe_digest(run.code, run.recipe) if run.recipe else None
+        require(execution.recipe_digest == digest, f"{record.title} names another recipe than the run holds")
+        require(run.recipe or not execution.attempts, f"{record.title} has attempts, but there is no recipe")
+        terms = objects.standard_of(run).terms
+        for finding in execution.findings if record.checkable else ():
+            derived = rejudge(finding, execution.attempts, terms.tolerance)
+            stated = f"{record.title} says {finding.verdict} ({finding.cause}) of claim {finding.claim.id}"
+            require(
+                derived == finding, f"{stated}, but its evidence gives {derived.verdict} ({derived.cause})"
+            )
+        if execution is run:
+            cause = leading_cause(run.findings)
+            leads = (run.verdict, run.cause) == (cause.verdict, cause)
+            require(leads, f"the verdict of {record.title} is not that of its claims")
+            # A grader's own time limit may be shorter, so only the author is held to the count.
+            require(_repeated_by_the_rule(run, terms.repeats), f"{record.title} breaks the repeat rule")
+    return "each verdict follows from its observations, under the run's standard"
+
+
+def agreement(records: Records, objects: Objects) -> str:
+    gradings = [record for record in records.of(Grading) if record.checkable]
+    for record in gradings:
+        grading, run = record.body, _run_of(record, records)
+        expected = [] if grading.could_not_rebuild is not None else [f.claim.assertion for f in run.findings]
+        graded = [finding.claim.assertion for finding in grading.findings]
+        require(graded == expected, f"{record.title} does not judge the run's claims")
+        tolerance = objects.standard_of(run).terms.tolerance
+        derived = [agrees_on(*pair, tolerance) for pair in zip(run.findings, grading.findings, strict=False)]
+        stated = [opinion.agrees for opinion in grading.opinions]
+        follows = stated == derived and grading.agrees == overall_agreement(derived)
+        require(follows, f"the agreement that {record.title} states does not follow from its values")
+    if not gradings:
+        return "there is no grading to check"
+    return f"agreement or dissent follows from the values in {counted(len(gradings), 'grading')}"
+
+
+CONTENT_CHECKS: tuple[Callable[[Records, Objects], str], ...] = (
+    rules,
+    tree,
+    quotes,
+    observations,
+    verdicts,
+    agreement,
+)
+
+
+def _executions(records: Records) -> list[tuple[Record[Header], Execution]]:
+    found: list[Record[Run] | Record[Grading]] = [*records.of(Run), *records.of(Grading)]
+    return [(record, record.body) for record in found]
+
+
+def _run_of(record: Record[Header], records: Records) -> Run:
+    run = records.run_of(record)
+    if run is None:
+        raise IntegrityError(f"the run that {record.title} is about is missing")
+    if not run.checkable:
+        raise Unchecked(f"{run.title} was judged under rules {run.body.rules}, which this version lacks")
+    return run.body
+
+
+def _repeated_by_the_rule(run: Run, rule: Repeats) -> bool:
+    if not run.attempts or run.recipe is None:
+        return True
+    due = must_repeat(run.attempts, run.findings, rule, run.recipe.limits.seconds)
+    return not due and len(run.attempts) <= rule.most
+
+
+def states(quote: str, value: str) -> bool:
+    """Markup may stand inside a range, so ask for each number, whole."""
+    lists_apart = {number for found in quantities(quote) for number in _DIGITS.findall(found.value)}
+    return set(_DIGITS.findall(value)) <= lists_apart.union(_DIGITS.findall(quote))
+
+
+def stands_alone(before: bytes, after: bytes) -> bool:
+    """Whether the bytes around a value leave it a whole number, and not the part of a longer one."""
+    return not (_CONTINUES_BEFORE.search(_COLOUR.sub(b" ", before)) or _CONTINUES_AFTER.match(after))

@@ -1,0 +1,1 @@
+"""The kinds of record, as docs/format.md describes them."""

@@ -1,0 +1,32 @@
+"""The grading: a second party's own attempts at a run's recipe."""
+
+from typing import Literal
+
+from reperform.standards.model import Digest, Model
+from reperform.verify.records.header import Header, Subject, record_subject
+from reperform.verify.records.run import Execution
+
+Upstream = Literal["found", "not_found", "different", "unchecked"]
+
+
+class Opinion(Model):
+    """What the grader makes of one claim. It stands at the same position as the finding."""
+
+    agrees: bool | None
+    needed_pointer: bool
+
+
+class Grading(Header, Execution):
+    about: Digest
+    upstream: Upstream
+    could_not_rebuild: str | None
+    opinions: tuple[Opinion, ...]
+    agrees: bool | None
+
+    @property
+    def subject(self) -> Subject:
+        return record_subject(self.about)
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        return {(digest, "output") for digest in self.output_digests}

@@ -1,0 +1,91 @@
+"""The statement around every predicate, and the header that every predicate begins with."""
+
+from typing import Annotated, Generic, Literal, Self, TypeVar, cast
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
+
+from reperform.standards.errors import IntegrityError
+from reperform.standards.model import Count, Digest, Model, Timestamp
+from reperform.verify.checkpoint import NoteKey
+from reperform.verify.keys import Identity
+
+P = TypeVar("P", bound=Model)
+Word = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
+
+# Other people's documents and code, which a thin bundle leaves out.
+WITHHOLDABLE_ROLES = frozenset({"source", "code", "commit"})
+
+
+def predicate_type(kind: str) -> str:
+    return f"urn:reperform:{kind}:v1"
+
+
+class Subject(Model):
+    name: str
+    digest: dict[str, str]
+
+
+def record_subject(record_id: str) -> Subject:
+    return Subject(name="record", digest={"sha256": record_id})
+
+
+class Statement(Model, Generic[P]):
+    model_config = ConfigDict(populate_by_name=True)
+
+    type: Literal["https://in-toto.io/Statement/v1"] = Field("https://in-toto.io/Statement/v1", alias="_type")
+    subject: tuple[Subject, ...] = Field(min_length=1)
+    predicateType: Annotated[
+        str, StringConstraints(pattern=r"^urn:reperform:[a-z][a-z0-9_-]{0,39}:v[0-9]{1,4}$")
+    ]
+    predicate: P
+
+
+def statement_of(predicate: type[P]) -> type[Statement[P]]:
+    """`Statement[predicate]`, for a class that is known only when the program runs."""
+    return cast("type[Statement[P]]", Statement.__class_getitem__(predicate))
+
+
+class Log(Model):
+    """A ledger's log: its origin, and the verifier key of its checkpoints."""
+
+    origin: str
+    key: str
+
+    @model_validator(mode="after")
+    def _key_is_the_origins(self) -> Self:
+        try:
+            if self.note_key.name != self.origin:
+                raise ValueError("the key belongs to another origin")
+        except IntegrityError as error:
+            raise ValueError(error.cause) from None
+        return self
+
+    @property
+    def note_key(self) -> NoteKey:
+        return NoteKey.parse(self.key)
+
+
+class Pin(Model):
+    """A file that a record depends on."""
+
+    digest: Digest
+    size: Count
+    role: Word
+    private: bool = False
+
+
+class Header(Model):
+    key: str
+    signers: tuple[Identity, ...]
+    log: Log
+    time: Timestamp
+    rules: Count
+    about: Digest | None
+    previous: Digest | None
+    objects: tuple[Pin, ...]
+
+    @property
+    def withholdable(self) -> set[str]:
+        """The digests that may be absent. Bytes that also play an indispensable role may not."""
+        needed = {pin.digest for pin in self.objects if pin.role not in WITHHOLDABLE_ROLES}
+        return {pin.digest for pin in self.objects} - needed

@@ -1,0 +1,77 @@
+"""The run manifest."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from reperform.standards.model import Count, Digest, Model
+from reperform.standards.spread import MOST_REPEATS
+from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict
+from reperform.verify.records.header import Header, Subject
+from reperform.verify.records.recipe import Code, InnerPath, Pointer, Recipe
+
+
+class Source(Model):
+    """The document. `path` is set when it is a file of the code."""
+
+    address: str
+    digest: Digest
+    name: str
+    encoding: Annotated[
+        str, StringConstraints(pattern=r"^(utf|cp|iso|euc|gb|big5|shift|koi|mac)?[a-z0-9_-]{1,20}$")
+    ]
+    path: InnerPath | None
+
+
+class Machine(Model):
+    architecture: str
+    processor: str
+    cores: Count
+    memory: Count
+    sandbox: str
+    tuning: dict[str, str]
+
+
+class Execution(Model):
+    """What a run and a grading both say about running a recipe."""
+
+    recipe_digest: Digest | None
+    attempts: tuple[Attempt, ...] = Field(max_length=MOST_REPEATS)
+    findings: tuple[Finding, ...]
+    machine: Machine | None
+    tool: str
+
+    @property
+    def output_digests(self) -> set[str]:
+        return {artefact.digest for attempt in self.attempts for artefact in attempt.artefacts}
+
+
+class Run(Header, Execution):
+    request: Digest
+    source: Source
+    code: Code | None
+    recipe: Recipe | None
+    pointer: Pointer | None
+    standard: Digest
+    notes: tuple[str, ...]
+    verdict: Verdict
+    cause: Cause
+
+    @property
+    def subject(self) -> Subject:
+        if self.code is None:
+            return Subject(name=self.source.address, digest={"sha256": self.source.digest})
+        commit = {"gitCommit": self.code.commit} if self.code.commit else {}
+        return Subject(name=self.code.repository, digest={"sha256": self.code.tree, **commit})
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        """Each digest that the fields name, with the role under which it must be pinned."""
+        named: list[tuple[str | None, str]] = [(self.source.digest, "source"), (self.standard, "standard")]
+        named += [(digest, "output") for digest in self.output_digests]
+        if code := self.code:
+            named += [(code.tree, "code"), (code.commit_object, "commit")]
+        if recipe := self.recipe:
+            named += [(recipe.image.lock, "image_lock"), (recipe.packages, "package_lock")]
+            named += [(recipe.example, "example"), *((patch.diff, "patch") for patch in recipe.patches)]
+        return {(digest, role) for digest, role in named if digest}
