@@ -94,6 +94,8 @@ def intact_bundle(path: Path, limits: Limits) -> Iterator[Bundle]:
 def import_bundle(ledger: Ledger, bundle: Bundle) -> list[Entry]:
     """File what is new, and return it."""
     ledger.log_key()
+    if bundle.standard is None:
+        raise InputError(f"this version cannot read {bundle.main.title}", "upgrade Reperform")
     for name, member in bundle.listing.members.items():
         if name == object_member(member.digest):
             with bundle.objects.open(member.digest) as content:

@@ -17,7 +17,7 @@ from reperform.verify.canonical import canonical, measure, sha256
 from reperform.verify.dsse import Envelope
 from reperform.verify.keys import identity_of, to_pem
 from reperform.verify.records.grading import Grading
-from reperform.verify.records.header import Pin, Subject, statement_of, predicate_type, record_subject
+from reperform.verify.records.header import Pin, Subject, predicate_type, record_subject, statement_of
 from reperform.verify.records.listing import Listing
 from reperform.verify.records.record import KINDS, Attestation, Provenance, Record
 from reperform.verify.records.run import Run

@@ -30,6 +30,13 @@ class Pasted(Model):
     statement: Count | None = None
 
 
+class Rival(Model):
+    """Another claim of the same metric that the same command might answer, and the words that set each apart."""
+
+    ours: tuple[str, ...]
+    theirs: tuple[str, ...]
+
+
 class Measure(Model):
     """What to look for in a run's output. It never holds the claimed value, so its readers are blind."""
 
@@ -37,7 +44,7 @@ class Measure(Model):
     names: tuple[tuple[str, ...], ...] = ()
     context: tuple[str, ...] = ()
     baselines: tuple[tuple[str, ...], ...] = ()
-    rivals: tuple[tuple[str, ...], ...] = ()
+    rivals: tuple[Rival, ...] = ()
     pasted: Pasted | None = None
 
 

@@ -58,13 +58,14 @@ def scale_observations(metric: str, observations: Sequence[Observation]) -> Scal
     return _scaled(metric, printed)
 
 
-def same_when_rounded(metric: str, one: tuple[str, str | None], other: tuple[str, str | None]) -> bool:
-    """Whether two printed values, each with its unit, could be one number printed to different lengths."""
-    if not all(read_number(*printed).is_finite() for printed in (one, other)):
-        return one == other
-    first, second = _scaled(metric, [one]), _scaled(metric, [other])
-    gap = abs(first.values[0] - second.values[0])
-    return first.dimension == second.dimension and gap <= max(first.rounding, second.rounding)
+def rounds_to(metric: str, exact: tuple[str, str | None], rounded: tuple[str, str | None]) -> bool:
+    """Whether one printed value, with its unit, could be another printed to fewer digits."""
+    if not all(read_number(*printed).is_finite() for printed in (exact, rounded)):
+        return exact == rounded
+    first, second = _scaled(metric, [exact]), _scaled(metric, [rounded])
+    # Python drops trailing zeros, so a value of one digit is more likely exact than coarse.
+    allowed = second.rounding if len(read_number(*rounded).as_tuple().digits) > 1 else 0
+    return first.dimension == second.dimension and abs(first.values[0] - second.values[0]) <= allowed
 
 
 def _unit_of(value: str, unit: str | None) -> Unit | None:

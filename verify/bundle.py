@@ -6,6 +6,7 @@ from typing import IO
 
 from reperform.standards.errors import IntegrityError
 from reperform.standards.limits import KB, Limits
+from reperform.standards.standard import Standard
 from reperform.verify.canonical import canonical, measure, parse_model
 from reperform.verify.checkpoint import Checkpoint
 from reperform.verify.checks.content import CONTENT_CHECKS
@@ -30,6 +31,7 @@ class Bundle:
     records: Records
     objects: Objects
     checkpoint: Checkpoint
+    standard: Standard | None
 
     @property
     def run(self) -> Record[Run] | None:
@@ -65,7 +67,10 @@ def inspect(file: IO[bytes], limits: Limits) -> Inspection:
     if any(check.result == "failed" for check in checks):
         return Inspection(tuple(checks), None)
     main = reader.records.by_id[reader.listed.about]
-    return Inspection(tuple(checks), Bundle(reader.listed, main, reader.records, objects, reader.checkpoint))
+    run = reader.records.run_of(main)
+    standard = objects.standard_of(run.body) if run and run.checkable else None
+    bundle = Bundle(reader.listed, main, reader.records, objects, reader.checkpoint, standard)
+    return Inspection(tuple(checks), bundle)
 
 
 class _Reader:

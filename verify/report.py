@@ -88,10 +88,10 @@ def _report(
     attributed = bool(trust.as_role(signers, role))
     checks = (*inspection.checks, _attribution(signers, trust, role))
     run = bundle.run
-    if run is None:
+    if run is None or bundle.standard is None:
         return Report(checks, bundle, tuple(signers), attributed)
     records = sum((other.records for other in by_run[run.id] if other is not bundle), bundle.records)
-    standard = applied or bundle.objects.standard_of(run.body)
+    standard = applied or bundle.standard
     findings = run.body.findings
     if applied:
         findings = tuple(rejudge(finding, run.body.attempts, applied.terms.tolerance) for finding in findings)

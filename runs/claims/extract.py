@@ -105,9 +105,9 @@ def _is_checkable(stated: Stated) -> bool:
 
 def _claim(name: str, stated: Stated, outline: Outline, baselines: tuple[tuple[str, ...], ...]) -> Claim:
     headings = " ".join(heading.text for heading in outline.headings_above(stated.line))
-    names = (naming_words(stated.subject), naming_words(stated.dataset))
+    names = [naming_words(stated.subject), naming_words(stated.dataset)]
     if stated.stated_in == "table" and stated.label.words:
-        names = (stated.label.words,)
+        names = [stated.label.words]
     measure = Measure(
         label=stated.label,
         names=tuple(filter(None, names)),

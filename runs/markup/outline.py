@@ -56,7 +56,8 @@ def outline_of(text: str, name: str) -> Outline:
 
 def _description(metadata: str) -> str:
     """Package metadata with every other field blanked, so that lines keep their numbers."""
-    lines, kept, inside = metadata.split("\n"), [], False
+    lines, inside = metadata.split("\n"), False
+    kept: list[str] = []
     for number, line in enumerate(lines):
         if not line:
             return "\n".join([*kept, *lines[number:]])

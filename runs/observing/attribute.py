@@ -8,7 +8,7 @@ from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.vocabulary import AVERAGINGS, COUNTERS, EXCLUSIVE_VARIANTS, OWN, PARTS, SUMMARIES
 from reperform.standards.claims import Label, Measure
 from reperform.standards.metrics import metric_named
-from reperform.standards.scale import same_when_rounded
+from reperform.standards.scale import rounds_to
 
 _HELD_OUT = ("test", "validation", "cross_validation")
 # A program may print a metric under a looser name than the one that the claim uses.
@@ -29,13 +29,21 @@ def attribute(measure: Measure, readings: Sequence[Reading], command_words: Sequ
         merits = [_merits(measure, reading) for reading in fitting]
         best = {merit for merit in set(merits) if not any(_outdoes(other, merit) for other in set(merits))}
         candidates = [reading for reading, merit in zip(fitting, merits, strict=True) if merit in best]
-    printed = [(reading.quantity.value, reading.quantity.unit) for reading in candidates]
     finest = max(candidates, key=lambda reading: len(reading.quantity.value.lstrip("0.")), default=None)
-    if finest and all(
-        same_when_rounded(metric, (finest.quantity.value, finest.quantity.unit), p) for p in printed
-    ):
+    if finest and all(_repeats(finest, reading) for reading in candidates):
         return [finest]
     return candidates
+
+
+def _repeats(finest: Reading, other: Reading) -> bool:
+    """One result is often printed twice, or printed short and saved in full."""
+    metric, exact, short = (
+        finest.label.metric,
+        *((r.quantity.value, r.quantity.unit) for r in (finest, other)),
+    )
+    return rounds_to(metric, exact, short) and (
+        finest.label.words == other.label.words or rounds_to(metric, short, exact)
+    )
 
 
 def _as_pasted(measure: Measure, readings: Sequence[Reading]) -> list[Reading] | None:
@@ -151,12 +159,9 @@ def _subject_fits(measure: Measure, reading: Reading, command_words: Sequence[st
     # Where the source claims this metric of several things, the run must say which one it measured.
     said = (*around, *command_words)
     for rival in measure.rivals:
-        only_ours = set(ours) - covered(ours, rival)
-        only_theirs = set(rival) - covered(rival, ours)
-        lead = len(only_ours & covered(ours, said)) - len(only_theirs & covered(rival, said))
-        if lead < 0 or (
-            lead == 0 and (only_ours or not only_theirs) and not _settings_decide(measure, reading)
-        ):
+        lead = len(covered(rival.ours, said)) - len(covered(rival.theirs, said))
+        by_default = not rival.ours and bool(rival.theirs)
+        if lead < 0 or (lead == 0 and not by_default and not _settings_decide(measure, reading)):
             return False
     return True
 

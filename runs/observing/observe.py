@@ -11,7 +11,7 @@ from reperform.runs.readings.reading import Reading
 from reperform.standards.claims import Label, Measure
 from reperform.standards.metrics import metric_named
 from reperform.standards.numbers import ends_of, quantities
-from reperform.standards.scale import same_when_rounded, suits
+from reperform.standards.scale import rounds_to, suits
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Cause, Observation, Trouble
 from reperform.verify.checks.content import stands_alone
@@ -31,6 +31,9 @@ class Made:
 
 
 def observe(measure: Measure, made: Made, pointer: Pointer | None = None) -> Observation | Trouble:
+    if pointer:
+        # A person has said which claim this command is for.
+        measure = measure.model_copy(update={"rivals": ()})
     outputs = [o for o in made.outputs if not (pointer and pointer.file) or o.name == f"./{pointer.file}"]
     found = [(output, reading) for output in outputs for reading in _readings(measure, output, pointer)]
     if pointer and pointer.pattern:
@@ -95,11 +98,10 @@ def _holds(given: Output, label: Label, reading: Reading, output: Output) -> boo
     line = output.lines[reading.row].strip()
     if len(line) > len(seen[0]) and line.encode(errors="surrogateescape") in given.content:
         return True
-    if len(given.content) > 2**20:
-        return False
-    stored = [found for found in given.readings if found.label.metric in (label.metric, reading.label.metric)]
-    stored += filter(None, [given.bare_reading(label, None)])
-    return any(same_when_rounded(label.metric, seen, (r.quantity.value, r.quantity.unit)) for r in stored)
+    stored = list(filter(None, [given.bare_reading(label, None)])) if len(given.content) < 200 else []
+    if metrics := given.metrics.intersection((label.metric, reading.label.metric)):
+        stored += [found for found in given.readings if found.label.metric in metrics]
+    return any(rounds_to(label.metric, (r.quantity.value, r.quantity.unit), seen) for r in stored)
 
 
 def _listed(found: Sequence[tuple[Output, Reading]]) -> str:

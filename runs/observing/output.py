@@ -8,6 +8,7 @@ from reperform.runs.readings.labels import split_in
 from reperform.runs.readings.reader import STATEMENT_MARK, bare_value, readings_in
 from reperform.runs.readings.reading import Reading
 from reperform.standards.claims import Label
+from reperform.standards.metrics import mentions
 from reperform.standards.numbers import Quantity
 from reperform.verify.canonical import sha256
 
@@ -30,6 +31,12 @@ class Output:
         return [
             _ESCAPE.sub("", raw) if "\x1b" in raw or "\ufeff" in raw else raw for _, raw in self._raw_lines
         ]
+
+    @cached_property
+    def metrics(self) -> set[str]:
+        """Those that it names anywhere. This is far quicker to learn than its readings, for a file of data."""
+        phrases = set(re.findall(r"[^\W\d][\w^@ -]{0,60}", self.content.decode(errors="replace")))
+        return {mention.metric.name for mention in mentions("\n".join(phrases))}
 
     @cached_property
     def readings(self) -> list[Reading]:

@@ -47,7 +47,9 @@ def row_values(
         column: found for column, cell in enumerate(row[: len(header)]) if (found := _numbers_in(cell))
     }
     columns = {column: _result_column(header[column]) for column in numbers}
-    names, datasets, settings = [], [], {}
+    names: list[str] = []
+    datasets: list[str] = []
+    settings: dict[str, str] = {}
     for column, (title, cell) in enumerate(zip(header, row, strict=False)):
         words = words_of(title)
         if column in numbers and words and words[-1] in SETTINGS and not columns[column]:

@@ -2,10 +2,11 @@
 
 import io
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reperform.ledger.files import open_given
+from reperform.runs.choices import Choices, configured_in
 from reperform.runs.sources.document import Document, check_size, document_in
 from reperform.runs.sources.folder import snapshot_folder
 from reperform.runs.sources.git import Repository, is_git_address, public_address
@@ -19,40 +20,47 @@ _KINDS = "give a git URL or folder, a Markdown, reST or text file, or pypi:NAME=
 
 
 @dataclass(frozen=True)
-class Wanted:
-    source: str
-    repository: str | None = None
-    commit: str | None = None
-    document: str | None = None
-
-
-@dataclass(frozen=True)
 class Located:
     """`folder` is the part of the tree that the user pointed at."""
 
     tree: Tree | None
     folder: str = ""
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Material:
+    """A document, its code, and the options for running it, the repository's own included."""
+
+    document: Document
+    tree: Tree | None
+    configured: Choices
+    notes: tuple[str, ...]
 
 
 def locate(
-    workshop: Workshop, wanted: Wanted, scratch: Path, *, with_code: bool = True
-) -> tuple[Document, Located]:
-    if _names_a_document(wanted.source):
-        document, holder = _document(workshop, wanted.source)
-        if not with_code:
-            return document, Located(None)
-        if wanted.repository:
-            return document, _code(workshop, wanted.repository, wanted.commit, scratch / "code")
-        return _with_surrounding_code(workshop, document, holder, wanted.commit, scratch / "code")
-    own = _code(workshop, wanted.source, None if wanted.repository else wanted.commit, scratch / "source")
-    assert own.tree is not None
-    document = document_in(own.tree, own.folder, wanted.document)
-    if wanted.repository and with_code:
-        return replace(document, path=None), _code(
-            workshop, wanted.repository, wanted.commit, scratch / "code"
-        )
-    return document, own
+    workshop: Workshop, source: str, flags: Choices, scratch: Path, *, with_code: bool = True
+) -> Material:
+    if _names_a_document(source):
+        document, path = _document(workshop, source)
+        own = Located(None)
+        if with_code and not flags.repo:
+            document, own = _with_surrounding_code(workshop, document, path, flags.commit, scratch / "source")
+        configured = configured_in(own.tree, own.folder)
+    else:
+        own = fetch_code(workshop, source, None if flags.repo else flags.commit, scratch / "source")
+        assert own.tree is not None
+        configured = configured_in(own.tree, own.folder)
+        document = document_in(own.tree, own.folder, flags.document or configured.document)
+    elsewhere = flags.repo or configured.repo
+    if with_code and (elsewhere or (configured.commit and not flags.commit)):
+        commit = flags.commit or (None if flags.repo else configured.commit)
+        holder = str(Path(source).resolve().parent) if Path(source).is_file() else source
+        code = fetch_code(workshop, elsewhere or holder, commit, scratch / "code")
+        if flags.repo:
+            configured = configured_in(code.tree, code.folder)
+        return Material(replace(document, path=None), code.tree, configured, code.notes)
+    return Material(document, own.tree, configured, own.notes)
 
 
 def _names_a_document(source: str) -> bool:
@@ -85,7 +93,7 @@ def _with_surrounding_code(
         if commit:
             raise InputError("--commit needs a repository", "name one with --repo")
         return document, Located(None, notes=("the document is in no git repository; --repo names its code",))
-    located = _code(workshop, str(path.parent), commit, scratch)
+    located = fetch_code(workshop, str(path.parent), commit, scratch)
     assert located.tree is not None
     if located.tree.follow(f"{located.folder}/{path.name}".lstrip("/")):
         committed = document_in(located.tree, located.folder, path.name)
@@ -95,7 +103,7 @@ def _with_surrounding_code(
     return document, replace(located, notes=(*located.notes, note))
 
 
-def _code(workshop: Workshop, source: str, commit: str | None, scratch: Path) -> Located:
+def fetch_code(workshop: Workshop, source: str, commit: str | None, scratch: Path) -> Located:
     scratch.mkdir()
     archive, limits = scratch / "tree.tar", workshop.limits
     if source.startswith("pypi:"):

@@ -18,7 +18,7 @@ def main(hook: str, backend_name: str, *backend_paths: str) -> None:
     if hook == "wheel":
         backend.build_wheel("/out")
     else:
-        requires = getattr(backend, "get_requires_for_build_wheel", list)()
+        requires: object = getattr(backend, "get_requires_for_build_wheel", list)()
         with open("/out/requires.json", "w") as file:
             json.dump(requires, file)
 

@@ -81,7 +81,7 @@ class PackageIndex:
             pool = ThreadPoolExecutor(4)
             try:
                 with fetcher() as client:
-                    list(pool.map(lambda pair: self._download(*pair, client), missing))
+                    list(pool.map(lambda pair: self._download(pair[0], pair[1], client), missing))
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
         return paths

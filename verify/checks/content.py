@@ -9,9 +9,9 @@ from reperform.standards.errors import InputError, IntegrityError
 from reperform.standards.judging import rejudge
 from reperform.standards.numbers import quantities
 from reperform.standards.repeats import must_repeat
+from reperform.standards.standard import Repeats
 from reperform.standards.text import decode
 from reperform.standards.verdicts import Observation, leading_cause
-from reperform.standards.standard import Repeats
 from reperform.verify.archive import git_object_id, git_tree_id, items
 from reperform.verify.canonical import measure
 from reperform.verify.checks.outcome import Unchecked, counted, require

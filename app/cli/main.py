@@ -1,0 +1,109 @@
+"""The `reperform` program: its commands, and the one place where an error becomes text and an exit status."""
+
+import errno
+import os
+import signal
+import sys
+from types import FrameType
+from typing import Annotated, NoReturn
+
+import typer
+
+from reperform.cli import bundles, identities, queries, running, upkeep
+from reperform.cli.terminal import print_json, say_error
+from reperform.standards.errors import ReperformError
+from reperform.standards.version import VERSION
+
+app = typer.Typer(
+    help="Rerun published numbers in a sandbox, and keep signed records of what happened.",
+    epilog="Exit status: 0 yes, 1 no, 2 bad usage, input or set-up, 3 undecided.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (running.claims, running.run, queries.show):
+    app.command()(command)
+app.command("list")(queries.list_runs)
+app.command()(bundles.export)
+app.command("import")(bundles.import_bundles)
+for other in (
+    bundles.verify,
+    running.regrade,
+    identities.identity,
+    queries.sql,
+    upkeep.audit,
+    upkeep.reindex,
+    upkeep.doctor,
+):
+    app.command()(other)
+app.add_typer(identities.trust, name="trust")
+
+_INTERRUPTED = 130
+_REMEDIES = {
+    errno.ENOSPC: "free some disk space",
+    errno.EACCES: "check its permissions, or move REPERFORM_HOME, REPERFORM_LEDGER or REPERFORM_CACHE",
+    errno.EROFS: "use a writable folder",
+}
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"reperform {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(getattr(signal, name), _interrupt)
+    try:
+        status = app(prog_name="reperform", standalone_mode=False)
+        sys.stdout.flush()
+        if status == _INTERRUPTED:
+            raise KeyboardInterrupt
+    except (KeyboardInterrupt, typer.Abort):
+        _fail("interrupted", None, _INTERRUPTED)
+    except ReperformError as error:
+        _fail(error.cause, error.remedy, error.exit_status)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        if type(error).__name__ == "NoArgsIsHelpError":
+            print(error.format_message())
+            sys.exit(2)
+        _fail(error.format_message(), f"{context.command_path if context else 'reperform'} --help", 2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error)
+        _fail(cause, _REMEDIES.get(error.errno or 0, "check the path"), 2)
+    except Exception as error:
+        if os.environ.get("REPERFORM_DEBUG"):
+            raise
+        _fail(f"a fault in Reperform: {error!r}", "report it, with what REPERFORM_DEBUG=1 prints", 2)
+    sys.exit(status or 0)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
+    raise KeyboardInterrupt
+
+
+def _fail(cause: str, remedy: str | None, status: int) -> NoReturn:
+    say_error(cause, remedy)
+    if "--json" in sys.argv:
+        print_json({"error": cause, "remedy": remedy})
+    sys.exit(status)

@@ -1,0 +1,224 @@
+"""Show claims, runs and gradings, as text and as JSON."""
+
+from collections.abc import Sequence
+
+from reperform.cli.terminal import Piece, coloured, say, say_field, say_table
+from reperform.ledger.history import PastRun
+from reperform.standards.claims import Claim, with_unit
+from reperform.standards.limits import format_size
+from reperform.standards.scale import observed_as_printed
+from reperform.standards.text import shortened
+from reperform.standards.verdicts import Attempt, Finding
+from reperform.verify.keys import abbreviated
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.record import Record
+from reperform.verify.standing import Vote
+
+AGREEMENT = {True: "agrees", False: "dissents", None: "could not regrade"}
+
+
+def claim_json(claim: Claim) -> dict[str, object]:
+    label = claim.measure.label
+    labelled = {
+        "metric": claim.metric,
+        "cutoff": label.cutoff,
+        "split": label.split,
+        "variants": label.variants,
+    }
+    return {"id": claim.id, **labelled, **claim.model_dump(mode="json", exclude={"measure"})}
+
+
+def finding_json(finding: Finding, attempts: Sequence[Attempt]) -> dict[str, object]:
+    seen = finding.observations
+    return {
+        **claim_json(finding.claim),
+        "observed": observed_as_printed(finding.claim.metric, seen),
+        "observed_unit": seen[0].unit if seen else None,
+        "observations": [observation.value for observation in seen],
+        "verdict": finding.verdict,
+        "cause": finding.cause,
+        "detail": _detail(finding, attempts) or None,
+        "digits_match": finding.digits_match,
+    }
+
+
+def run_json(past: PastRun) -> dict[str, object]:
+    run = past.record.body
+    return {
+        "run": past.record.id,
+        "verdict": run.verdict,
+        "cause": run.cause,
+        "status": past.standing.status,
+        "time": run.time,
+        "source": run.source.address,
+        "repository": run.code and run.code.repository,
+        "commit": run.code and run.code.commit,
+        "command": run.recipe and run.recipe.command,
+        "standard": past.standard.terms.name,
+        "looser_than_default": past.standard.looser_than_default,
+        "signers": past.signers,
+        "attributed": past.attributed,
+        "claims": [finding_json(finding, run.attempts) for finding in run.findings],
+        "gradings": [vote_json(vote) for vote in past.standing.votes],
+        "notes": run.notes,
+    }
+
+
+def vote_json(vote: Vote) -> dict[str, object]:
+    return {**vars(vote), "counted": vote.not_counted is None}
+
+
+def say_claims(claims: Sequence[Claim]) -> None:
+    rows = (
+        (c.id, c.title, (c.stated, "bold"), _about(c), shortened(" ".join(c.quote.split()), 90))
+        for c in claims
+    )
+    say_table(("id", "metric", "value", "of", "quote"), rows)
+
+
+def say_findings(findings: Sequence[Finding], attempts: Sequence[Attempt], most: int | None = 10) -> None:
+    if not findings:
+        return
+    first, claim = findings[0], findings[0].claim
+    say_field(
+        "claim",
+        f"{claim.title} ",
+        (claim.stated, "bold"),
+        f"  {_about(claim)}".rstrip(),
+        (f"  [{claim.id}]", "dim"),
+    )
+    say_field("quote", f"“{shortened(claim.quote, 400)}”", (f"  line {claim.line}", "dim"))
+    if first.observations:
+        say_field("observed", (_observed(first), "bold"), (f"  {_repeats(first)}", "dim"))
+    say_field("verdict", coloured(first.verdict), f": {first.cause.meaning}")
+    if detail := _detail(first, attempts):
+        say_field("detail", detail)
+    # A contradiction decides the run's verdict, so it is never among those cut.
+    others = sorted(findings[1:], key=lambda finding: finding.verdict != "contradicted")
+    if others:
+        say()
+        rows = (
+            (
+                f"  {f.claim.id}",
+                f.claim.title,
+                shortened(_about(f.claim), 40),
+                f.claim.stated,
+                _observed(f),
+                coloured(f.verdict),
+            )
+            for f in others[:most]
+        )
+        say_table(("  also judged", "metric", "of", "claimed", "observed", "verdict"), rows)
+        if most and len(others) > most:
+            say((f"  and {len(others) - most} more, which `reperform show` lists", "dim"))
+    say()
+
+
+def say_run(past: PastRun, *, in_full: bool) -> None:
+    run, recipe, code = past.record.body, past.record.body.recipe, past.record.body.code
+    say(coloured(run.verdict), f"  {run.source.address}", (f"  {run.source.path or run.source.name}", "dim"))
+    if not run.findings:
+        say_field("verdict", run.cause.meaning)
+    say_findings(run.findings, run.attempts, None if in_full else 10)
+    if code:
+        say_field(
+            "code",
+            f"{code.repository} ",
+            (f"commit {code.commit[:12]}" if code.commit else f"SHA-256 {code.tree[:12]}", "dim"),
+        )
+    if recipe:
+        place = f", in {recipe.directory}" if recipe.directory else ""
+        say_field("command", recipe.command, (f"  Python {recipe.image.python}{place}", "dim"))
+    looser = [("  looser than default", "bold yellow")] if past.standard.looser_than_default else []
+    say_field("standard", past.standard.terms.name, *looser)
+    for note in run.notes:
+        say_field("note", note)
+    if in_full:
+        _say_details(past)
+    say_field("run", past.record.id if in_full else past.record.id[:12], "  ", coloured(past.standing.status))
+
+
+def run_row(past: PastRun) -> list[Piece]:
+    run = past.record.body
+    claim = run.findings[0].claim if run.findings else None
+    warnings = {"untrusted signer": not past.attributed, "looser standard": past.standard.looser_than_default}
+    return [
+        past.record.id[:12],
+        run.time,
+        run.source.address,
+        f"{claim.title} {claim.stated}" if claim else "",
+        coloured(run.verdict),
+        coloured(past.standing.status),
+        ", ".join(warning for warning, applies in warnings.items() if applies),
+    ]
+
+
+def say_vote(vote: Vote) -> None:
+    who = abbreviated(vote.grader) if vote.grader else "nobody"
+    operator = f" ({vote.operator})" if vote.operator != vote.grader else ""
+    counted = f"not counted: {vote.not_counted}" if vote.not_counted else "counted"
+    say_field(
+        "grading",
+        f"{vote.grading[:12]} ",
+        coloured(AGREEMENT[vote.agrees]),
+        f", by {who}{operator}; {counted}",
+    )
+
+
+def say_grading(record: Record[Grading]) -> None:
+    grading = record.body
+    say(coloured(AGREEMENT[grading.agrees]), f"  run {grading.about[:12]}")
+    if grading.could_not_rebuild is not None:
+        say_field("cause", grading.could_not_rebuild)
+    say_findings(grading.findings, grading.attempts)
+    for finding, opinion in zip(grading.findings, grading.opinions, strict=True):
+        if opinion.agrees is False:
+            say_field("dissent", f"on claim {finding.claim.id}: here {_observed(finding)}, {finding.verdict}")
+        if opinion.needed_pointer:
+            say_field(
+                "note", f"claim {finding.claim.id} was read where the author pointed, not by our own rules"
+            )
+    say_field("upstream", f"the code was {grading.upstream.replace('_', ' ')}")
+    say_field("grading", record.id[:12])
+
+
+def _say_details(past: PastRun) -> None:
+    run = past.record.body
+    if run.recipe:
+        say_field("image", run.recipe.image.digest)
+    for number, attempt in enumerate(run.attempts, 1):
+        ending = attempt.trouble.detail if attempt.failed and attempt.trouble else "exit status 0"
+        memory = f", {format_size(attempt.peak_memory)}" if attempt.peak_memory else ""
+        say_field(f"attempt {number}", f"{attempt.seconds} s{memory}: {ending}")
+    if machine := run.machine:
+        say_field("machine", f"{machine.processor}, {machine.cores} cores, {machine.sandbox}")
+    trusted = "trusted" if past.attributed else "not trusted"
+    say_field("signed", f"{run.time} by {', '.join(map(abbreviated, past.signers)) or 'nobody'} ({trusted})")
+    for vote in past.standing.votes:
+        say_vote(vote)
+
+
+def _about(claim: Claim) -> str:
+    settings = (f"{name} {value}" for name, value in claim.measure.label.settings)
+    return ", ".join(filter(None, (claim.subject, claim.dataset, *settings)))
+
+
+def _observed(finding: Finding) -> str:
+    seen = finding.observations
+    value = observed_as_printed(finding.claim.metric, seen)
+    return with_unit(value or seen[-1].value, seen[0].unit) if seen else "nothing"
+
+
+def _repeats(finding: Finding) -> str:
+    values = [seen.value for seen in finding.observations]
+    count = "once" if len(values) == 1 else f"in all {len(values)} attempts"
+    said = [f"the mean of {', '.join(values)}" if len(set(values)) > 1 else count]
+    said += {True: ["the printed digits match"], False: ["the printed digits differ"], None: []}[
+        finding.digits_match
+    ]
+    return "; ".join(said + ["read where a flag or setting pointed"] * finding.observations[0].pointed)
+
+
+def _detail(finding: Finding, attempts: Sequence[Attempt]) -> str:
+    troubles = (*(attempt.trouble for attempt in attempts), finding.unobserved)
+    return next((trouble.detail for trouble in troubles if trouble and trouble.cause == finding.cause), "")

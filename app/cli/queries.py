@@ -1,0 +1,131 @@
+"""The commands that read the ledger."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from reperform.cli.terminal import AsJson, coloured, harmless, print_json, progress, say, say_table
+from reperform.standards.errors import InputError
+
+
+def show(
+    record: Annotated[str, typer.Argument(metavar="RUN", help="The id of a run or a grading, or its start.")],
+    logs: Annotated[
+        bool, typer.Option("--logs", help="Also print what the last attempt printed and wrote.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show a past run, with its attempts and gradings. The JSON holds the whole manifest."""
+    from reperform.cli.present import run_json, say_grading, say_run
+    from reperform.ledger.history import past_run
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.verify.records.grading import Grading
+
+    ledger = Ledger(Home.from_environment())
+    past, grading = past_run(ledger, record), ledger.concerning(record)[0].of(Grading)
+    attempts = (grading or past.record).body.attempts if logs else ()
+    artefacts = attempts[-1].artefacts if attempts else ()
+    outputs = {a.name: ledger.store.read(a.digest).decode(errors="replace") for a in artefacts}
+    if as_json:
+        graded = {"grading": grading.body.model_dump(mode="json")} if grading else {}
+        manifest = past.record.body.model_dump(mode="json")
+        print_json({**run_json(past), "manifest": manifest, **graded, **({"logs": outputs} if logs else {})})
+        return
+    if grading:
+        say_grading(grading)
+        say()
+    say_run(past, in_full=True)
+    for name, text in outputs.items():
+        if text:
+            say((f"── {name}", "bold"))
+            print(harmless(text.replace("\r\n", "\n").replace("\r", "\n")).rstrip("\n"))
+
+
+def list_runs(
+    limit: Annotated[
+        int, typer.Option(min=1, max=10**9, metavar="COUNT", help="How many runs to list.")
+    ] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List the latest runs in the ledger, the last filed first."""
+    from reperform.cli.present import run_json, run_row
+    from reperform.ledger.history import latest_runs
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+
+    runs = latest_runs(Ledger(Home.from_environment()), limit)
+    if as_json:
+        print_json({"runs": [run_json(past) for past in runs]})
+    elif runs:
+        say_table(("run", "time", "source", "claim", "verdict", "status", "note"), map(run_row, runs))
+    else:
+        say("The ledger has no runs yet. Try: reperform run pypi:river==0.27.0")
+
+
+def sql(
+    query: Annotated[
+        str | None, typer.Argument(metavar="QUERY", help="One DuckDB query, or - to read it.")
+    ] = None,
+    format_: Annotated[
+        Literal["table", "csv", "json", "parquet"] | None,
+        typer.Option("--format", help="Default: as the output file's name suggests, else table."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the rows here.")
+    ] = None,
+    examples: Annotated[bool, typer.Option("--examples", help="Print example queries.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Query the ledger. The views are runs, verdicts (a row a claim), gradings and graded_claims."""
+    from reperform.cli.tabular import as_csv, as_json_text, cell_text
+    from reperform.ledger.exchange import check_destination
+    from reperform.ledger.files import write_durably
+    from reperform.ledger.home import Home
+    from reperform.ledger.index import query as index
+    from reperform.ledger.ledger import Ledger
+
+    if examples:
+        _print_examples(as_json)
+        return
+    if query is None:
+        raise InputError("no query was given", "see `reperform sql --examples`")
+    text, ledger = sys.stdin.read() if query == "-" else query, Ledger(Home.from_environment())
+    chosen = format_ or (output.suffix.lower().lstrip(".") if output else "json" if as_json else "table")
+    if output:
+        check_destination(ledger, output)
+        if chosen == "parquet":
+            index.query_to_parquet(ledger, text, output)
+        elif chosen in ("csv", "json"):
+            write_durably(
+                output, (as_csv if chosen == "csv" else as_json_text)(index.query(ledger, text)).encode()
+            )
+        else:
+            raise InputError(f"cannot tell what to write to {output}", "give --format csv, json or parquet")
+        progress(f"wrote {output}")
+        if as_json:
+            print_json({"file": str(output), "format": chosen})
+    elif chosen == "parquet" or (as_json and chosen != "json"):
+        raise InputError(f"{chosen} cannot go to standard output here", "name a file with -o")
+    elif chosen == "table":
+        answer = index.query(ledger, text)
+        verdicts = [column in ("verdict", "status") for column in answer.columns]
+        cells = (zip(map(cell_text, row), verdicts, strict=True) for row in answer.rows)
+        say_table(
+            answer.columns,
+            ([coloured(cell) if is_verdict else cell for cell, is_verdict in row] for row in cells),
+        )
+    else:
+        written = (as_csv if chosen == "csv" else as_json_text)(index.query(ledger, text))
+        sys.stdout.write(harmless(written) if sys.stdout.isatty() else written)
+
+
+def _print_examples(as_json: bool) -> None:
+    from reperform.ledger.index.examples import EXAMPLES
+
+    if as_json:
+        print_json({"examples": [{"title": title, "query": query} for title, query in EXAMPLES.items()]})
+    else:
+        print("\n\n".join(f"-- {title}\n{query};" for title, query in EXAMPLES.items()))

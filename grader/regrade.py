@@ -1,0 +1,115 @@
+"""Run somebody's bundle again, observe by our own rules, and sign whatever comes of it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reperform.grader.rebuild import CannotRebuild, document_of, rebuild
+from reperform.grader.upstream import find_upstream
+from reperform.ledger.exchange import import_bundle
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.signing import Attachments, file_new
+from reperform.runs.brief import brief_for
+from reperform.runs.claims.extract import extract
+from reperform.runs.execution import measure
+from reperform.runs.observing.observe import Made, observe
+from reperform.runs.sources.document import Document
+from reperform.runs.sources.tree import Tree
+from reperform.sandbox.machine import describe_machine
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.agreement import agrees_on, overall_agreement
+from reperform.standards.claims import Claim
+from reperform.standards.errors import InputError
+from reperform.standards.limits import RunLimits
+from reperform.standards.verdicts import Attempt, Finding, Observation, Trouble
+from reperform.standards.version import VERSION
+from reperform.verify.bundle import Bundle
+from reperform.verify.evidence import Objects
+from reperform.verify.records.grading import Grading, Opinion
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
+
+
+@dataclass
+class _Rerun:
+    attachments: Attachments = field(default_factory=Attachments)
+    attempts: list[Attempt] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    opinions: list[Opinion] = field(default_factory=list)
+
+
+def regrade(workshop: Workshop, ledger: Ledger, bundle: Bundle, caps: RunLimits) -> Record[Grading]:
+    """The run is filed too, so that the grader's ledger holds what its grading is about."""
+    run = bundle.run
+    if run is None or not run.checkable:
+        raise InputError("the bundle holds no run that this version can judge", "upgrade Reperform")
+    ledger.log_key()
+    machine = describe_machine(workshop.sandbox.name)
+    with workshop.cache.scratch() as scratch:
+        upstream, found = find_upstream(workshop, run.body.code, scratch)
+        try:
+            rerun, obstacle = _rerun(workshop, run.body, bundle.objects, found, caps, scratch), None
+        except CannotRebuild as reason:
+            rerun, obstacle = _Rerun(), str(reason)
+    import_bundle(ledger, bundle)
+    return file_new(
+        ledger,
+        Grading,
+        rerun.attachments,
+        about=run.id,
+        recipe_digest=run.body.recipe_digest,
+        upstream=upstream,
+        could_not_rebuild=obstacle,
+        attempts=tuple(rerun.attempts),
+        findings=tuple(rerun.findings),
+        opinions=tuple(rerun.opinions),
+        agrees=overall_agreement([opinion.agrees for opinion in rerun.opinions]),
+        machine=machine,
+        tool=VERSION,
+    )
+
+
+def _rerun(
+    workshop: Workshop, run: Run, objects: Objects, upstream: Tree | None, caps: RunLimits, scratch: Path
+) -> _Rerun:
+    bench = rebuild(workshop, run, objects, upstream, caps, scratch)
+    own = _as_we_read_them(run, document_of(run, objects, bench.tree), bench.tree)
+    pointed = {f.claim.id for f in run.findings if any(seen.pointed for seen in f.observations)}
+
+    def observer(claim: Claim, made: Made) -> Observation | Trouble:
+        unaided = observe(claim.measure, made)
+        needs_help = isinstance(unaided, Trouble) and claim.id in pointed and run.pointer is not None
+        return observe(claim.measure, made, run.pointer) if needs_help else unaided
+
+    rerun, terms = _Rerun(), objects.standard_of(run).terms
+    claims = [own.get(finding.claim.id, finding.claim) for finding in run.findings]
+    rerun.attempts, rerun.findings = measure(
+        bench, claims, observer, terms, rerun.attachments, keep_unanswered=True
+    )
+    for authors, ours in zip(run.findings, rerun.findings, strict=True):
+        helped = ours.claim.id not in own or any(seen.pointed for seen in ours.observations)
+        rerun.opinions.append(
+            Opinion(agrees=agrees_on(authors, ours, terms.tolerance), needed_pointer=helped)
+        )
+    return rerun
+
+
+def _as_we_read_them(run: Run, document: Document, tree: Tree | None) -> dict[str, Claim]:
+    """The run's claims with our own measures, since the author's could lead to another number."""
+    extraction = extract(document)
+    ours = {claim.id: claim for claim in extraction.claims}
+    if run.findings and (first := ours.get(run.findings[0].claim.id)):
+        ours |= {claim.id: claim for claim in brief_for(first, extraction, document, tree).claims}
+    read = {}
+    for claim in (finding.claim for finding in run.findings):
+        alike = [c for c in ours.values() if (c.line, c.value) == (claim.line, claim.value)]
+        same = sorted(
+            (c for c in alike if c.assertion[1:] == claim.assertion[1:]), key=lambda c: c.id != claim.id
+        )
+        if same:
+            read[claim.id] = same[0].model_copy(update={"id": claim.id})
+        elif alike:
+            # 'At least 90%' for '90%' would be agreed to by any higher value.
+            raise CannotRebuild(
+                f"the run reads claim {claim.id} as {claim.metric} {claim.stated}, and we as {alike[0].metric} {alike[0].stated}"
+            )
+    return read

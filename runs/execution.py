@@ -1,0 +1,171 @@
+"""Run a recipe as often as the repeat rule says, and judge what it made. Authors and graders both use this."""
+
+import codecs
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.ledger.signing import Attachments
+from reperform.runs.observing.observe import Made
+from reperform.runs.observing.output import Output
+from reperform.runs.plans.examples import EXAMPLE_FILE
+from reperform.runs.sources.tree import Tree
+from reperform.sandbox.image.conda import open_to_all
+from reperform.sandbox.interface import JOB, PACKAGES, REPOSITORY, BuiltImage, Job
+from reperform.sandbox.machine import tuning
+from reperform.sandbox.trouble import trouble_of
+from reperform.sandbox.workshop import Workshop
+from reperform.sandbox.workspace import records_reads, regular_files, unpack, was_read, was_written
+from reperform.standards.claims import Claim
+from reperform.standards.judging import judge
+from reperform.standards.limits import MB, RunLimits
+from reperform.standards.repeats import must_repeat
+from reperform.standards.standard import Terms
+from reperform.standards.verdicts import Artefact, Attempt, Finding, Observation, Trouble
+from reperform.verify.records.recipe import Recipe
+
+_LARGEST_RESULT, _MOST_RESULTS = 4 * MB, 200
+_LARGEST_GIVEN, _GIVEN_IN_ALL = 16 * MB, 256 * MB
+# A constant in a program is what that program does. Whether it should is a question for a review.
+_PROGRAMS = (".py", ".sh", ".pyc", ".so")
+
+Observer = Callable[[Claim, Made], Observation | Trouble]
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A recipe with everything that it pins at hand. `result_file` is kept whatever its format."""
+
+    workshop: Workshop
+    recipe: Recipe
+    tree: Tree | None
+    image: BuiltImage
+    packages: Path | None
+    example: bytes | None
+    limits: RunLimits
+    document_path: str | None
+    result_file: str | None
+
+
+def measure(
+    bench: Bench,
+    claims: Sequence[Claim],
+    observer: Observer,
+    terms: Terms,
+    attachments: Attachments,
+    *,
+    keep_unanswered: bool = False,
+) -> tuple[list[Attempt], list[Finding]]:
+    """Unless asked to keep them, claims after the first are dropped if the first attempt does not answer them."""
+    attempts: list[Attempt] = []
+    findings: list[Finding] = []
+    seen: list[tuple[Claim, list[Observation | Trouble]]] = [(claim, []) for claim in claims]
+    while must_repeat(attempts, findings, terms.repeats, bench.limits.seconds):
+        shown = " ".join(bench.recipe.command.split())[:100]
+        bench.workshop.progress(f"attempt {len(attempts) + 1}: {shown}")
+        attempt, made = _attempt(bench, len(attempts), attachments)
+        attempts.append(attempt)
+        for claim, results in seen if not attempt.failed else ():
+            results.append(observer(claim, made))
+        if len(attempts) == 1 and not keep_unanswered:
+            seen[1:] = [
+                (c, results) for c, results in seen[1:] if results and isinstance(results[0], Observation)
+            ]
+        findings = [_finding(claim, results, attempts, terms) for claim, results in seen]
+    return attempts, findings
+
+
+def _finding(
+    claim: Claim, results: Sequence[Observation | Trouble], attempts: Sequence[Attempt], terms: Terms
+) -> Finding:
+    observations = [result for result in results if isinstance(result, Observation)]
+    unobserved = next((result for result in results if isinstance(result, Trouble)), None)
+    return judge(claim, attempts, observations, unobserved, terms.tolerance)
+
+
+def _attempt(bench: Bench, number: int, attachments: Attachments) -> tuple[Attempt, Made]:
+    """Each attempt starts from a fresh tree, so that none can read what an earlier one left."""
+    recipe = bench.recipe
+    with bench.workshop.cache.scratch() as scratch:
+        workspace = scratch / "repo"
+        unpack(bench.tree.items() if bench.tree else (), workspace)
+        readable = {PACKAGES: bench.packages} if bench.packages else {}
+        if bench.example is not None:
+            readable[JOB] = scratch / "job"
+            readable[JOB].mkdir()
+            (readable[JOB] / EXAMPLE_FILE).write_bytes(bench.example)
+            open_to_all(readable[JOB])
+        directory = posixpath.join(REPOSITORY, recipe.directory or "")
+        variables = tuning() | recipe.variables
+        job = Job(
+            bench.image,
+            recipe.command,
+            bench.limits,
+            scratch,
+            directory,
+            variables,
+            readable,
+            {REPOSITORY: workspace},
+        )
+        outcome = bench.workshop.sandbox.run(job)
+        trouble = trouble_of(outcome, bench.limits)
+        outputs = [
+            Output("stdout", outcome.stdout.read_bytes()),
+            Output("stderr", outcome.stderr.read_bytes()),
+        ]
+        given = [Output("the command", recipe.command.encode())]
+        if outcome.succeeded:
+            files = regular_files(workspace)
+            # Where the disk keeps no access times, any file may have been read, but for the document itself.
+            knows = records_reads(scratch)
+            untouched = (
+                {p for p, status in files.items() if not was_read(status)} if knows else {bench.document_path}
+            )
+            given += _given(bench.tree, untouched)
+            outputs += _results(bench, workspace, {p: s.st_size for p, s in files.items() if was_written(s)})
+    artefacts = tuple(Artefact(name=o.name, digest=attachments.add("output", o.content)) for o in outputs)
+    attempt = Attempt(
+        exit_status=outcome.exit_status,
+        seconds=f"{outcome.seconds:.3f}",
+        peak_memory=outcome.peak_memory,
+        artefacts=artefacts,
+        trouble=trouble,
+    )
+    return attempt, Made(number, recipe.command, outputs, given)
+
+
+def _results(bench: Bench, workspace: Path, written: dict[str, int]) -> Iterator[Output]:
+    """The JSON files that the run wrote, and any file that the command's output was sent to."""
+    inside = bench.recipe.directory or ""
+    targets = re.findall(r"(?:>|\btee(?: -a)? )\s*[\"']?([\w./-]+)", bench.recipe.command)
+    asked = {bench.result_file, *(posixpath.normpath(posixpath.join(inside, target)) for target in targets)}
+    wanted = [path for path in written if path in asked]
+    wanted += [
+        p for p, size in written.items() if p not in asked and p.endswith(".json") and size <= _LARGEST_RESULT
+    ]
+    room = bench.limits.output
+    for path in wanted[:_MOST_RESULTS]:
+        if written[path] <= room and path.isprintable():
+            room -= written[path]
+            with suppress(PermissionError):
+                yield Output(f"./{path}", (workspace / path).read_bytes())
+
+
+def _given(tree: Tree | None, untouched: Collection[str | None]) -> Iterator[Output]:
+    if tree is None:
+        return
+    sizes = {p: tree.listing[p].size for p in tree.files if p not in untouched and not p.endswith(_PROGRAMS)}
+    room, chosen = _GIVEN_IN_ALL, set()
+    for path in sorted(sizes, key=sizes.__getitem__):
+        room -= sizes[path]
+        if room < 0 or sizes[path] > _LARGEST_GIVEN:
+            break
+        chosen.add(path)
+    for path, content in tree.read_many(chosen):
+        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            yield Output(ascii(path)[1:-1], content.decode("utf-16", errors="replace").encode())
+        elif b"\0" not in content[:1024]:
+            yield Output(ascii(path)[1:-1], content)

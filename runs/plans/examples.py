@@ -1,0 +1,137 @@
+"""Make a program of a document's example, with the earlier examples that it builds on."""
+
+import ast
+import builtins
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files
+
+from reperform.runs.markup.session import Step, parsed
+from reperform.runs.plans.plan import Plan
+from reperform.sandbox.interface import JOB
+
+EXAMPLE_FILE = "example.py"
+
+
+@dataclass(frozen=True)
+class Statement:
+    line: int
+    manner: str
+    code: str
+
+
+@dataclass(frozen=True)
+class Example:
+    """One block of code. Its pasted output has been left behind."""
+
+    line: int
+    statements: tuple[Statement, ...]
+
+    @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        modules = filter(None, (parsed(statement.code) for statement in self.statements))
+        return [node for module in modules for top in module.body for node in _reads_first(top)]
+
+    @cached_property
+    def imported(self) -> set[str]:
+        return {_bound(node) for node in self._nodes if isinstance(node, ast.alias)}
+
+    @cached_property
+    def defined(self) -> set[str]:
+        return set(filter(None, map(_bound, self._nodes)))
+
+    @cached_property
+    def needed(self) -> set[str]:
+        """The names that it reads before it has defined them."""
+        local = {node.arg for node in self._nodes if isinstance(node, ast.arg)} | set(dir(builtins))
+        needed = set()
+        for node in self._nodes:
+            local.add(_bound(node))
+            if isinstance(node, ast.Name) and node.id not in local:
+                needed.add(node.id)
+        return needed
+
+    @cached_property
+    def configures(self) -> bool:
+        """It seeds or sets up a library, which later examples feel without naming anything of it."""
+        code = "\n".join(statement.code for statement in self.statements)
+        return (
+            re.search(r"^[\w.]+\.\w*(?:seed|set_\w+|configure)\(|^\w+\.[\w.]+ = ", code, re.MULTILINE)
+            is not None
+        )
+
+    @property
+    def prints(self) -> bool:
+        return any(s.manner != "script" or "print" in s.code for s in self.statements)
+
+
+def examples_in(session: Sequence[Step]) -> list[Example]:
+    blocks: dict[int, list[Statement]] = {}
+    for step in session:
+        if step.kind == "python":
+            blocks.setdefault(step.block, []).append(_statement(step))
+    return [Example(line, tuple(statements)) for line, statements in blocks.items()]
+
+
+def example_plan(target: Example, examples: Sequence[Example], directory: str) -> Plan:
+    chosen, needed = [target], set(target.needed)
+    modules = {name for example in examples for name in example.imported}
+    for earlier in reversed([example for example in examples if example.line < target.line]):
+        defines = needed & earlier.defined or ("*" in earlier.imported and needed)
+        # Between making a model and scoring it, a block that only trains it defines nothing.
+        changes = (needed - modules) & earlier.needed
+        if (
+            defines
+            or changes
+            or (earlier.configures and earlier.needed <= modules and len(earlier.defined - modules) == 0)
+        ):
+            chosen.insert(0, earlier)
+            needed = (needed - earlier.defined) | earlier.needed
+    statements = [statement for example in chosen for statement in example.statements]
+    runner = files("reperform.runs.plans").joinpath("example_runner.py").read_text("utf-8")
+    calls = "".join(f"    {(s.line, s.manner, s.code)!a},\n" for s in statements)
+    return Plan(
+        f"python {JOB}/{EXAMPLE_FILE}",
+        directory,
+        f"{runner}\n\nrun(\n{calls})\n".encode(),
+        frozenset(statement.line for statement in statements),
+        tuple(statement.code for statement in statements),
+        f"the example at line {target.line}",
+    )
+
+
+def _statement(step: Step) -> Statement:
+    # IPython's own commands, such as %matplotlib and !pip, are not Python.
+    code = step.code if parsed(step.code) else re.sub(r"(?m)^[%!].*$", "", step.code)
+    if step.interactive:
+        raises = any(text.startswith("Traceback") for _, text in step.pasted)
+        return Statement(step.line, "raises" if raises else "typed", code)
+    module = parsed(code)
+    last = module.body[-1] if module and module.body else None
+    if step.pasted and "print" not in code and isinstance(last, ast.Assign):
+        # The output pasted for code that prints nothing is the value that it ends with.
+        code += f"\n{ast.unparse(last.targets[0])}"
+    return Statement(step.line, "shown" if step.pasted else "script", code)
+
+
+def _reads_first(statement: ast.stmt) -> list[ast.AST]:
+    """In `x = f(x)` the name is read before it is bound; in a loop or a comprehension, bound first."""
+    nodes = list(ast.walk(statement))
+    if isinstance(statement, ast.Assign):
+        return [
+            *sorted(ast.walk(statement.value), key=lambda n: not _bound(n)),
+            *(n for t in statement.targets for n in ast.walk(t)),
+        ]
+    if isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
+        return [ast.Name(statement.target.id, ast.Load()), *nodes]
+    return sorted(nodes, key=lambda node: not _bound(node))
+
+
+def _bound(node: ast.AST) -> str:
+    if isinstance(node, ast.alias):
+        return node.asname or node.name.partition(".")[0]
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        return node.name
+    return node.id if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store) else ""

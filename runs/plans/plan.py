@@ -1,0 +1,24 @@
+"""A plan, and the little that planning is told about a claim."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Cue:
+    """Where a claim stands and what it is about. `step` is the line of the code whose output it is."""
+
+    line: int
+    step: int | None
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`example` is a program made from the document's own code, whose statements stand at `statements`."""
+
+    command: str
+    directory: str = ""
+    example: bytes | None = None
+    statements: frozenset[int] = frozenset()
+    example_code: tuple[str, ...] = field(default=(), compare=False)
+    reason: str = field(default="", compare=False)

@@ -1,0 +1,137 @@
+"""What a tree declares that it needs. Files are read, and none is run."""
+
+import ast
+import configparser
+import posixpath
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from reperform.runs.markup.session import Step, parsed
+from reperform.runs.plans.commands import words_in
+from reperform.runs.sources.release import metadata_path
+from reperform.runs.sources.tree import Tree
+
+
+@dataclass
+class Declared:
+    requirements: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    def add(self, line: str) -> None:
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:
+            self.skipped.append(line)
+            return
+        # `pip freeze` under conda writes the path of a build machine in place of the version.
+        if requirement.url and requirement.url.startswith("file:"):
+            requirement.url = None
+        (self.skipped if requirement.url else self.requirements).append(str(requirement))
+
+
+def declared_requirements(tree: Tree, directory: str, session: Sequence[Step]) -> Declared:
+    """From the nearest folder that declares any: the requirements files that the document names, else the usual."""
+    installs = [
+        words for step in session if step.kind == "shell" and "install" in (words := words_in(step.code))
+    ]
+    named = [after for words in installs for flag, after in pairwise(words) if flag == "-r"]
+    named = [name for name in named if not re.search(r"dev|doc|lint|gpu|cuda", name)][:1]
+    for folder in _upwards(directory):
+        declared = Declared()
+        files = [
+            path
+            for name in (*named, "requirements.txt")
+            if (path := tree.follow(posixpath.join(folder, name)))
+        ]
+        lines = list(_requirement_lines(tree, files[0], set())) if files else []
+        for line in lines or _project_requirements(tree, folder):
+            declared.add(line)
+        if declared.requirements or declared.skipped:
+            return declared
+    return Declared()
+
+
+def pins_in(session: Sequence[Step]) -> list[Requirement]:
+    """What the document tells its reader to `pip install`."""
+    pins = []
+    for step in session:
+        if step.kind == "shell" and (match := re.search(r"\bpip[\d.]* install (.*)", step.code)):
+            for word in words_in(match[1]):
+                with suppress(InvalidRequirement):
+                    pins.append(Requirement(word))
+    return [pin for pin in pins if not pin.url]
+
+
+def required_python(tree: Tree, directory: str) -> SpecifierSet:
+    stated: list[object] = []
+    if tree.code.kind == "release":
+        stated += re.findall(r"^Requires-Python: (.+)", tree.text(metadata_path(tree) or ""), re.MULTILINE)[
+            :1
+        ]
+    for folder in _upwards(directory):
+        stated += [
+            f"=={v}.*" for v in re.findall(r"^3\.\d+", tree.text(posixpath.join(folder, ".python-version")))
+        ]
+        stated.append(_project_table(tree, folder).get("requires-python"))
+    for specifier in stated:
+        with suppress(InvalidSpecifier):
+            if isinstance(specifier, str):
+                return SpecifierSet(specifier)
+    return SpecifierSet()
+
+
+def _upwards(directory: str) -> list[str]:
+    parts = directory.split("/") if directory else []
+    return ["/".join(parts[:count]) for count in range(len(parts), -1, -1)]
+
+
+def _requirement_lines(tree: Tree, path: str, seen: set[str]) -> Iterator[str]:
+    seen.add(path)
+    for raw in tree.text(path).replace("\\\n", " ").splitlines():
+        line = re.sub(r"(?:^|\s)#.*|\s--hash[= ]\S+", "", raw).strip()
+        if included := re.fullmatch(r"(?:-r|--requirement)[ =]*(\S+)", line):
+            other = tree.follow(posixpath.join(posixpath.dirname(path), included[1]))
+            if other and other not in seen and len(seen) < 50:
+                yield from _requirement_lines(tree, other, seen)
+        elif re.fullmatch(r"(?:-e +)?\./?(?:\[.*\])?", line):
+            yield from _project_requirements(tree, posixpath.dirname(path))
+        elif line:
+            yield line
+
+
+def _project_table(tree: Tree, folder: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        project = tomllib.loads(tree.text(posixpath.join(folder, "pyproject.toml"))).get("project")
+        return project if isinstance(project, dict) else {}
+    return {}
+
+
+def _project_requirements(tree: Tree, folder: str) -> list[str]:
+    listed = _project_table(tree, folder).get("dependencies")
+    if not listed:
+        with suppress(configparser.Error):
+            config = configparser.ConfigParser(interpolation=None)
+            config.read_string(tree.text(posixpath.join(folder, "setup.cfg")))
+            listed = config.get("options", "install_requires", fallback="").strip().splitlines()
+    listed = listed or _install_requires(tree.text(posixpath.join(folder, "setup.py")))
+    return [line for line in listed if isinstance(line, str)] if isinstance(listed, list | tuple) else []
+
+
+def _install_requires(setup: str) -> object:
+    """Only a list that is written out, directly or under a name."""
+    module = parsed(setup)
+    nodes = list(ast.walk(module)) if module else []
+    assigned = {ast.unparse(node.targets[0]): node.value for node in nodes if isinstance(node, ast.Assign)}
+    for node in nodes:
+        if isinstance(node, ast.keyword) and node.arg == "install_requires":
+            with suppress(ValueError, TypeError):
+                return ast.literal_eval(assigned.get(ast.unparse(node.value), node.value))
+    return None

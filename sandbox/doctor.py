@@ -1,0 +1,151 @@
+"""Check that this machine can run code safely, by trying it, and say how to mend what cannot."""
+
+import json
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from packaging.specifiers import SpecifierSet
+
+from reperform.ledger.ledger import Ledger
+from reperform.sandbox.image.build import build_image
+from reperform.sandbox.image.pythons import image_lock, likely_pythons
+from reperform.sandbox.interface import BuiltImage, Job, Outcome
+from reperform.sandbox.workshop import Workshop
+from reperform.sandbox.workspace import records_reads
+from reperform.standards.errors import ReperformError, SetupError
+from reperform.standards.limits import GB, MB, RunLimits, format_size
+
+_PROBE = """
+import json, os, socket, sys
+def can(action):
+    try:
+        action()
+    except OSError:
+        return False
+    return True
+print(json.dumps({
+    "reach this machine's loopback": can(lambda: socket.create_connection(("127.0.0.1", int(sys.argv[1])), 2)),
+    "read this machine's files": can(lambda: open(sys.argv[2])),
+    "write to its image": can(lambda: open("/etc/hosts", "a")),
+    "read the caller's environment": "REPERFORM_CANARY" in os.environ,
+}))
+"""
+_UNSAFE = "run nothing here; install bubblewrap 0.8 or later, on Linux 5.14 or later"
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """A remedy beside `ok` is advice."""
+
+    name: str
+    ok: bool
+    detail: str
+    remedy: str | None = None
+
+
+def examine(workshop: Workshop) -> Iterator[Diagnosis]:
+    doctor = _Doctor(workshop)
+    yield from map(_diagnose, (doctor.git, doctor.ledger, doctor.package_index))
+    # Each of these needs those before it.
+    for check in (doctor.cache, doctor.sandbox, doctor.image, doctor.isolation, doctor.limits):
+        diagnosis = _diagnose(check)
+        yield diagnosis
+        if not diagnosis.ok:
+            return
+
+
+def _diagnose(check: Callable[[], tuple[str, str | None]]) -> Diagnosis:
+    try:
+        return Diagnosis(check.__name__, True, *check())
+    except ReperformError as error:
+        return Diagnosis(check.__name__, False, error.cause, error.remedy)
+    except OSError as error:
+        return Diagnosis(
+            check.__name__, False, str(error), "check that path's permissions, and the free space"
+        )
+
+
+class _Doctor:
+    built: BuiltImage
+
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
+
+    def git(self) -> tuple[str, None]:
+        if not shutil.which("git"):
+            raise SetupError("git is not installed", "install git")
+        return subprocess.run(
+            ["git", "--version"], capture_output=True, text=True, check=False
+        ).stdout.strip(), None
+
+    def ledger(self) -> tuple[str, None]:
+        ledger = Ledger(self._workshop.home)
+        ledger.log_key()
+        ledger.home.trust()
+        return f"{ledger.folder}, with {ledger.log.head().size:,} entries", None
+
+    def package_index(self) -> tuple[str, None]:
+        if not self._workshop.index.files("pip"):
+            raise SetupError("the package index does not know pip", "check `package_index` in settings.toml")
+        return "it answers, with upload times and hashes", None
+
+    def cache(self) -> tuple[str, str | None]:
+        with self._workshop.cache.scratch() as scratch:
+            free, keeps_times = shutil.disk_usage(scratch).free, records_reads(scratch)
+        detail = f"{self._workshop.cache.folder}, with {format_size(free)} free"
+        if free < GB:
+            raise SetupError(detail, "an image needs about 1 GB: free some space, or move REPERFORM_CACHE")
+        advice = (
+            "its disk keeps no access times, so any value that a committed file holds is taken for an echo"
+        )
+        return detail, None if keeps_times else f"{advice}; put REPERFORM_CACHE on a disk without `noatime`"
+
+    def sandbox(self) -> tuple[str, None]:
+        return self._workshop.sandbox.name, None
+
+    def image(self) -> tuple[str, None]:
+        python = likely_pythons(datetime.now(UTC), SpecifierSet())[0]
+        self.built = build_image(self._workshop.conda, image_lock(python))
+        return f"Python {python}, {self.built.digest[:19]}", None
+
+    def isolation(self) -> tuple[str, None]:
+        os.environ["REPERFORM_CANARY"] = "1"
+        try:
+            with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.NamedTemporaryFile() as canary:
+                os.chmod(canary.name, 0o644)
+                outcome, printed = self._try(_PROBE, RunLimits(), str(listener.getsockname()[1]), canary.name)
+        finally:
+            del os.environ["REPERFORM_CANARY"]
+        if not outcome.succeeded:
+            raise SetupError(
+                f"Python does not run in the sandbox: {printed}", "delete the cache's images folder"
+            )
+        if possible := [action for action, worked in json.loads(printed).items() if worked]:
+            raise SetupError(f"sandboxed code can {' and '.join(possible)}", _UNSAFE)
+        return "code cannot reach the network, this machine's files or the caller's environment", None
+
+    def limits(self) -> tuple[str, None]:
+        trials = {
+            "memory": ("held = b'x' * 2**27", RunLimits(seconds=20, memory=32 * MB)),
+            "processes": (
+                "[os.fork() or time.sleep(20) or os._exit(0) for _ in range(9)]",
+                RunLimits(seconds=20, processes=8),
+            ),
+        }
+        for name, (code, limits) in trials.items():
+            if self._try(f"import os, time; {code}; time.sleep(20)", limits)[0].exceeded != name:
+                raise SetupError(f"the `{name}` limit does not hold", _UNSAFE)
+        return "code is stopped at its memory and process limits", None
+
+    def _try(self, code: str, limits: RunLimits, *arguments: str) -> tuple[Outcome, str]:
+        with self._workshop.cache.scratch() as scratch:
+            command = shlex.join(["python", "-c", code, *arguments])
+            outcome = self._workshop.sandbox.run(Job(self.built, command, limits, scratch))
+            return outcome, outcome.last_words()
