@@ -31,6 +31,7 @@ $(BIN)/uv:
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt \
-		--reinstall-package reperform --editable '.[dev]'
+		--compile-bytecode --reinstall-package reperform --editable '.[dev]'
+	@$(BIN)/python -m compileall -q build
 	@rm -f .venv/installed-*
 	@touch $@

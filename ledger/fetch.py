@@ -1,7 +1,6 @@
 """The one way that outside bytes come in over HTTP: bounded in size, time and redirects."""
 
 import hashlib
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ import httpx
 from reperform.ledger.files import replacing
 from reperform.standards.errors import InfrastructureError, InputError, IntegrityError
 from reperform.standards.limits import format_size
+from reperform.standards.text import without_credentials
 from reperform.standards.version import VERSION
 
 _PAUSES = (0.5, 2.0, None)
@@ -22,10 +22,6 @@ _PASSING = (408, 425, 429, 500, 502, 503, 504)
 
 class NotFound(InputError):
     """The server answered, and has no such thing."""
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 class Fetcher:

@@ -22,9 +22,13 @@ class Label(Model):
 
 
 class Pasted(Model):
-    """Where a value stands in output that the source pastes: the `ordinal`-th of `among` so labelled."""
+    """Where a value stands in pasted output: the `ordinal`-th of `among` with its label, banner and shape.
+
+    The shape is its line with the numbers blanked.
+    """
 
     banner: tuple[str, ...]
+    shape: str
     ordinal: Count
     among: Count
     statement: Count | None = None

@@ -1,6 +1,7 @@
 """Read people's files as text, however their editor saved them."""
 
 import codecs
+import re
 
 from reperform.standards.errors import InputError
 
@@ -55,3 +56,7 @@ def _legacy_encoding(content: bytes) -> str:
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)

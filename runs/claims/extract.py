@@ -48,6 +48,9 @@ def extract(document: Document) -> Extraction:
         *(s for step in session for s in in_pasted_output(step, outline.lines, projects)),
     ]
     found = sorted(filter(_is_checkable, found), key=lambda stated: stated.line)
+    if all(stated.is_baseline for stated in found):
+        # Then the project is itself a baseline, and these are its results.
+        found = [replace(stated, is_baseline=False) for stated in found]
     baselines: dict[str, dict[tuple[str, ...], None]] = {}
     for stated in found:
         if stated.is_baseline and (words := naming_words(stated.subject)):

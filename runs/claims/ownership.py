@@ -21,7 +21,7 @@ def is_called_ours(name: str) -> bool:
 
 
 def is_called_a_baseline(name: str) -> bool:
-    return _THEIRS.search(name) is not None and not is_called_ours(name)
+    return _THEIRS.search(name) is not None and not is_called_ours(re.sub(r"(?i)our baseline", "", name))
 
 
 def baselines_among(names: Sequence[str], projects: Sequence[str]) -> set[str]:
@@ -29,7 +29,7 @@ def baselines_among(names: Sequence[str], projects: Sequence[str]) -> set[str]:
     distinct = [name for name in dict.fromkeys(names) if name]
     own = {name for name in distinct if is_called_ours(name) or any(_is_named(name, p) for p in projects)}
     # A title such as 'SVM and random forest' names everything that is compared.
-    in_title = {name for name in distinct if any(_joined(name) in _joined(project) for project in projects)}
+    in_title = {name for name in distinct if any(_stands_in(name, project) for project in projects)}
     if own and in_title <= own:
         return {name for name in distinct if name not in own and not _ABLATION.match(name)}
     return {name for name in distinct if is_called_a_baseline(name)}
@@ -44,6 +44,10 @@ def _is_named(name: str, project: str) -> bool:
     title_words = words_of(project)
     title_prefixes = {"".join(title_words[:count]) for count in range(1, len(title_words) + 1)}
     return len(short) >= 3 and (short in prefixes or any(len(s) >= 5 and s in title_prefixes for s in starts))
+
+
+def _stands_in(name: str, title: str) -> bool:
+    return f" {' '.join(words_of(name))} " in f" {' '.join(words_of(title))} "
 
 
 def _joined(text: str) -> str:

@@ -17,17 +17,21 @@ from reperform.standards.metrics import Mention, mention_in_label, metric_named
 def in_pasted_output(step: Step, lines: Sequence[str], projects: Sequence[str]) -> Iterator[Stated]:
     output = [text for _, text in step.pasted]
     readings = readings_in(output) or _bare_result(step, output)
-    totals = Counter((reading.label, reading.banner.words) for reading in readings)
-    seen: Counter[tuple[Label, tuple[str, ...]]] = Counter()
+    totals = Counter((reading.label, reading.banner.words, reading.shape) for reading in readings)
+    seen: Counter[object] = Counter()
     # Only a timing is pasted for a rival's program; any other number was computed by this code.
     rivals = baselines_among(
         [r.banner.text for r in readings if metric_named(r.label.metric).hardware], projects
     )
     for reading in readings:
-        key = reading.label, reading.banner.words
+        key = reading.label, reading.banner.words, reading.shape
         statement = step.line if step.kind == "python" else None
         pasted = Pasted(
-            banner=reading.banner.words, ordinal=seen[key], among=totals[key], statement=statement
+            banner=reading.banner.words,
+            shape=reading.shape,
+            ordinal=seen[key],
+            among=totals[key],
+            statement=statement,
         )
         seen[key] += 1
         line, title = step.pasted[reading.row][0], reading.banner.text if reading.banner.marked else ""

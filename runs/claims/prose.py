@@ -99,11 +99,9 @@ def _results(sentence: str) -> Iterator[Stated]:
         )
         dataset = _dataset(pair.clause) or (next(iter(datasets)) if len(datasets) == 1 else "")
         compared = pair is not pairs[0] and COMPARED.search(pair.before) and not is_called_ours(pair.clause)
-        is_baseline = bool(
-            compared
-            or is_called_a_baseline(own_subject)
-            or (pair.follows_on and is_called_a_baseline(pair.clause))
-        )
+        actor = _VERB.split(pair.before)[0].strip(" ,").rpartition(",")[2]
+        named = (actor, own_subject, pair.clause if pair.follows_on else "")
+        is_baseline = bool(compared) or any(map(is_called_a_baseline, named))
         yield Stated(pair.quantity, label, "", 0, "prose", subject, dataset, pair.clause, is_baseline)
 
 
@@ -156,7 +154,8 @@ def _subject(pair: Pair) -> str:
     for candidate in candidates:
         name = _DATASET.sub("", without_metrics(candidate)).strip(" .:-–—(")
         name = re.sub(r"^(?:the|an?)\s+", "", " ".join(name.split()), flags=re.IGNORECASE)
-        if len(name.split()) <= 6 and (naming_words(name) or is_called_a_baseline(name)):
+        is_a_name = len(name.split()) <= 6 and not {"we", "it", "i", "you"}.intersection(words_of(name))
+        if is_a_name and (naming_words(name) or is_called_a_baseline(name)):
             return name
     return ""
 

@@ -16,10 +16,11 @@ class Outline:
     def raw(self, paragraph: Paragraph) -> str:
         return "\n".join(self.lines[paragraph.line - 1 : paragraph.last_line])
 
-    @property
+    @cached_property
     def title(self) -> str:
-        first = next((block for block in self.blocks if isinstance(block, Heading)), None)
-        return first.text if first else ""
+        """The first heading, unless it is only the first of several sections."""
+        first, *others = [block for block in self.blocks if isinstance(block, Heading)] or [Heading(0, 1, "")]
+        return first.text if first.level == 1 or all(other.level > first.level for other in others) else ""
 
     def headings_above(self, line: int) -> tuple[Heading, ...]:
         """From the outermost inwards."""

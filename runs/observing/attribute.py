@@ -52,6 +52,7 @@ def _as_pasted(measure: Measure, readings: Sequence[Reading]) -> list[Reading] |
     alike = [r for r in readings if pasted and r.label == measure.label and r.banner.words == pasted.banner]
     if not pasted or not alike:
         return None
+    alike = [reading for reading in alike if reading.shape == pasted.shape] or alike
     if len(alike) == pasted.among:
         return [alike[pasted.ordinal]]
     if pasted.among == 1:

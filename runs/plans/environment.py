@@ -8,7 +8,6 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from reperform.ledger.fetch import without_credentials
 from reperform.runs.choices import Choices
 from reperform.runs.markup.session import Step
 from reperform.runs.plans.imports import imported_distributions
@@ -22,6 +21,7 @@ from reperform.sandbox.packages.resolve import resolve
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.limits import RunLimits
 from reperform.standards.model import moment
+from reperform.standards.text import without_credentials
 from reperform.standards.verdicts import Cause
 
 # There is no screen to draw on, and bytecode would count as files that the run wrote.

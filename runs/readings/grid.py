@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from reperform.runs.readings.labels import label_from, words_of
+from reperform.runs.readings.labels import label_from, naming_words, words_of
 from reperform.runs.readings.pairs import is_value_of
 from reperform.runs.readings.vocabulary import NOT_RESULTS, SETTINGS, SPLITS
 from reperform.standards.claims import Label
@@ -52,11 +52,16 @@ def row_values(
     settings: dict[str, str] = {}
     for column, (title, cell) in enumerate(zip(header, row, strict=False)):
         words = words_of(title)
-        if column in numbers and words and words[-1] in SETTINGS and not columns[column]:
+        if (
+            column in numbers
+            and words
+            and words[-1] in SETTINGS
+            and not (columns[column] or numbers[column][0].unit)
+        ):
             settings[SETTINGS[words[-1]]] = numbers[column][0].value
         elif column in numbers and column == 0 and not words and not columns[column]:
             names.append(f"row{cell}" if len(numbers) == len(row) else "")
-        elif column not in numbers and len(cell) <= 80 and not _ASIDES.intersection(words):
+        elif column not in numbers and _is_a_name(cell) and not _ASIDES.intersection(words):
             (datasets if _DATASETS.intersection(words) else names).append(cell)
     name, dataset = " ".join(filter(None, names)), " ".join(datasets)
     in_row = _result_column(name) if name else None
@@ -64,11 +69,10 @@ def row_values(
         title = header[column]
         in_column = columns[column]
         is_size = (NOT_RESULTS | _RELATIVE).intersection(words_of(title))
-        if (
-            in_row
-            and not is_size
-            and (in_column is None or in_column.metric.name == "score" or len(numbers) <= 2 < len(header) - 1)
-        ):
+        if in_row and not (in_column and naming_words(name)):
+            # Below columns of other metrics, as in a classification report, such a row has one value.
+            if is_size or (in_column and not in_column.vague and column != min(numbers)):
+                continue
             mention, subject, titled = in_row, "" if in_column else title, name
         elif in_column:
             mention, subject, titled = in_column, name, title
@@ -88,6 +92,10 @@ def row_values(
             ):
                 about = f"{subject} | {dataset} | {titled if dataset != titled else ''}"
                 yield GridValue(column, united, label_from(each, about, settings), subject, dataset)
+
+
+def _is_a_name(cell: str) -> bool:
+    return len(cell) <= 80 and words_of(cell) not in ([], ["n", "a"], ["na"], ["tbd"], ["oom"])
 
 
 def _result_column(title: str) -> Mention | None:

@@ -63,6 +63,8 @@ def settings_in(text: str) -> dict[str, str]:
             name = COUNTERS.get(after[1].lower())
         if name and quantity.unit is None:
             found.setdefault(name, quantity.value.replace(",", ""))
+    if named := re.search(r"\bclass:? +(?!acc|is\b)([A-Za-z]\w*)", text, re.IGNORECASE):
+        found.setdefault("category", named[1].lower())
     return found
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from reperform.runs.readings.labels import words_of
+from reperform.runs.readings.labels import naming_words, words_of
 from reperform.runs.readings.vocabulary import NOT_RESULTS, SETTINGS, SPLITS, VARIANTS
 from reperform.standards.metrics import Mention, mentions, metric_named
 from reperform.standards.numbers import Quantity, is_duration, quantities
@@ -22,7 +22,7 @@ COMPARED = re.compile(
 )
 _QUOTES = r"[\"'\])]*"
 _TIGHT = re.compile(
-    rf"{_QUOTES}\s*(?:[(\[][^()\[\]]{{0,20}}[)\]])?\s*(?:[:=：]|=>|->|→)?\s*(?:[\w.]+\()?[\"'\[(]*\s*"
+    rf"{_QUOTES}\s*(?:[(\[][^()\[\]]{{0,20}}[)\]])?\s*(?:[:=：]|=>|->|→|(?<=[\"']),)?\s*(?:[\w.]+\()?[\"'\[(]*\s*"
 )
 _LINKED = re.compile(
     rf"(?:[:=：(\[→>–—为是约到]|\s-|\.\.|\b(?:{VERBS}|of|at|to|by|from))\s*(?:(?:only|just|an?|now)\s+)?[\"'\[(]*$",
@@ -142,6 +142,10 @@ class _Pairing:
         if len(gap) > _LONGEST_GAP or not (_TIGHT.fullmatch(gap) or (not tight and self._links(gap))):
             return None
         labelled = replace(value, unit=value.unit or unit_in_label(self._text[mention.start : value.start]))
+        # A bare whole number further off is more likely a count, and one in quotation marks an illustration.
+        is_count = not self._prose and labelled.unit is None and value.is_whole and naming_words(gap)
+        if is_count or (self._prose and gap.endswith(('"', "“"))):
+            return None
         if checked and not is_value_of(mention, labelled):
             return None
         return Pair(mention, labelled, mention.start, value.extent[1])
@@ -156,7 +160,12 @@ class _Pairing:
             return False
         if self._prose and re.search(r"(?i)\b(?:and|but|with a|while|when|which|that|if)\b", outside):
             return False
-        return bool(_LINKED.search(outside)) or all(word in SPLITS or word in VARIANTS for word in words)
+        is_verb = self._prose and len(words) == 1 and words[0].endswith(("s", "ed"))
+        return (
+            is_verb
+            or bool(_LINKED.search(outside))
+            or all(word in SPLITS or word in VARIANTS for word in words)
+        )
 
     def _before_its_metric(self, position: int) -> Pair | None:
         """'90% accuracy', unless that metric has a value of its own after it."""

@@ -109,7 +109,11 @@ class _Reader:
             label = label_from(pair.mention, f"{pair.lead} {pair.clause}", settings | dict(own.settings))
             # In 'val loss 0.3, acc 0.9' the split carries on; a split in the lead may be one that has ended.
             split = own.split or split or label.split
-            subject = " ".join(f"{pair.lead}{pair.before}".strip(" \t|,;:=-").split())
+            subject = " ".join(
+                word.strip("|,;:=-()[]")
+                for word in f"{pair.lead} {pair.before}".split()
+                if naming_words(word)
+            )
             yield Reading(label.model_copy(update={"split": split}), pair.quantity, row, subject)
 
     def _under_its_name(self, row: int, line: str) -> list[Reading]:
@@ -152,7 +156,10 @@ class _Reader:
         if label.split is None and (split := self._split_of(self._banner) or self._split_of(self._title)):
             label = label.model_copy(update={"split": split})
         progress = reading.progress if reading.progress is not None else self._progress and self._progress[1]
-        return replace(reading, label=label, banner=banner, progress=progress, statement=self._statement)
+        line = self._lines[reading.row]
+        return replace(
+            reading, label=label, line=line, banner=banner, progress=progress, statement=self._statement
+        )
 
     @staticmethod
     def _split_of(banner: Banner) -> Split | None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from reperform.runs.readings.labels import without_numbers
 from reperform.standards.claims import Label
 from reperform.standards.numbers import Quantity
 
@@ -23,6 +24,11 @@ class Reading:
     quantity: Quantity
     row: int
     subject: str = ""
+    line: str = ""
     banner: Banner = Banner()
     progress: float | None = None
     statement: int | None = None
+
+    @property
+    def shape(self) -> str:
+        return " ".join(without_numbers(self.line[:300]).split())

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
-from reperform.runs.readings.labels import label_from, words_of
+from reperform.runs.readings.labels import label_from, naming_words, words_of
 from reperform.runs.readings.pairs import is_value_of
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.vocabulary import COUNTERS, NOT_RESULTS, SETTINGS
@@ -71,6 +71,10 @@ def structured_readings(lines: Sequence[str], first: int) -> Iterator[Reading]:
             continue
         quantity = next(quantities(printed), None)
         if quantity is None or quantity.extent != (0, len(printed)):
+            continue
+        # Beside a metric's name stand its settings too, as in {"name": "BLEU", "nrefs": 1}.
+        names_it = bool(keys) and (mention_in_label(keys[-1]) or not naming_words(keys[-1]))
+        if not names_it and (quantity.is_whole or not any(map(mention_in_label, keys))):
             continue
         row = bisect_right(starts, at) - 1
         column = at - starts[row]

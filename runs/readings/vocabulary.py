@@ -86,7 +86,7 @@ GENERIC = _words("""
     a an the this that these those it its we us i you your they their there here which who and or but of on in
     at to for from with without by as over under after using use used uses is are was were be been has have
     had do does did will would should can could may also only just now then than so about around all each per
-    both very even still already currently finally respectively
+    same both very even still already currently finally respectively
     model models classifier classifiers classification regressor network net system method approach algorithm
     implementation code script program project repo repository library package tool pipeline solution
     predictor estimator prediction predictions predicted

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reperform.ledger.fetch import without_credentials
 from reperform.runs.sources.tree import Tree, pack
 from reperform.sandbox.workspace import walk
 from reperform.standards.errors import InfrastructureError, InputError, LimitError, SetupError
 from reperform.standards.limits import Limits, format_size
 from reperform.standards.model import timestamp
+from reperform.standards.text import without_credentials
 from reperform.verify.archive import Item, git_tree_id
 from reperform.verify.canonical import sha256
 from reperform.verify.records.recipe import Code

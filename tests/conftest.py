@@ -1,0 +1,60 @@
+"""Fixtures for the whole suite. Tests drive the real program, sandbox and DuckDB."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+import pytest
+
+from tests.driving import PARITY, Installation, make_repository
+from tests.standins.index import serving_index
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("the folder of test vectors and real documents, ../shared, is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def cache():
+    """Kept between test runs, since images take a while to build. Tests of a cold cache make their own."""
+    return Path(os.environ.get("REPERFORM_TEST_CACHE") or platformdirs.user_cache_path("reperform-tests"))
+
+
+@pytest.fixture
+def installation(tmp_path, cache):
+    return lambda name, **variables: Installation(tmp_path / name, cache, variables)
+
+
+@pytest.fixture
+def author(installation):
+    return installation("author")
+
+
+@pytest.fixture
+def reader(installation):
+    return installation("reader")
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return lambda files, name="project", **options: make_repository(tmp_path / name, files, **options)
+
+
+@pytest.fixture
+def index():
+    with serving_index() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory, cache):
+    """One verified run and its bundle. Tests read them, and change only copies."""
+    folder = tmp_path_factory.mktemp("published")
+    maker = Installation(folder / "author", cache, {})
+    source = make_repository(folder / "parity", PARITY)
+    return maker.publish(source, folder / "run.zip")

@@ -1,0 +1,95 @@
+import pytest
+
+from reperform.sandbox.trouble import trouble_of
+from reperform.standards.limits import MB, RunLimits
+from tests.probing import GREEDY, SECRET, probe, processes_with
+
+
+def test_code_reaches_nothing_of_the_host_and_does_not_outlive_its_job(sandboxed, public_folder, monkeypatch):
+    for name, value in SECRET.items():
+        monkeypatch.setenv(name, value)
+    with probe(public_folder) as code:
+        outcome = sandboxed(code)
+        assert outcome.succeeded, outcome.last_words()
+
+
+def test_code_has_no_privilege_and_no_way_to_make_namespaces_or_odd_sockets(sandboxed):
+    outcome = sandboxed("""
+        import ctypes, os, socket
+        status = open("/proc/self/status").read()
+        print(os.getuid(), "CapEff:\\t0000000000000000" in status, "NoNewPrivs:\\t1" in status)
+        print(ctypes.CDLL(None).unshare(0x10000000), [name for _, name in socket.if_nameindex() if name.startswith("e") and name != "erspan0"])
+        try:
+            socket.socket(40)
+        except OSError as error:
+            print(error.errno)
+    """)
+    assert outcome.last_words() == "1000 True True\n-1 []\n97"
+
+
+def test_ordinary_things_work(sandboxed):
+    outcome = sandboxed("""
+        import multiprocessing, os, socket, ssl, sqlite3, tempfile, zoneinfo
+        with multiprocessing.Pool(2) as pool, tempfile.TemporaryFile() as file, open("/dev/stdout", "w") as out:
+            os.posix_fallocate(file.fileno(), 0, 10000)
+            socket.create_connection(socket.create_server(("localhost", 0)).getsockname())
+            print(pool.map(abs, [-1, -2]), zoneinfo.ZoneInfo("Asia/Tokyo"), "é", repr(open("/dev/stdin").read()), file=out)
+    """)
+    assert outcome.last_words() == "[1, 2] Asia/Tokyo é ''"
+
+
+@pytest.mark.parametrize("limit", GREEDY)
+def test_each_limit_stops_a_job_and_is_named(sandboxed, limit):
+    code, allowed = GREEDY[limit]
+    outcome = sandboxed(code, **{limit: allowed})
+    cause = trouble_of(outcome, RunLimits(**{limit: allowed})).cause
+    assert cause == {"seconds": "time", "processes": "process"}.get(limit, limit) + "_limit"
+    assert outcome.stdout.stat().st_size <= MB
+
+
+@pytest.mark.parametrize(
+    ("limit", "code"),
+    [
+        ("memory", "for _ in range(3): os.fork()\nheld = b'x' * 30 * 2**20"),
+        ("memory", "held = mmap.mmap(-1, 2**28)\nfor _ in range(256): held.write(b'x' * 2**20)"),
+        ("memory", "for n in range(105): open(f'/dev/shm/{n}', 'wb').write(b'x' * 2**20)"),
+        ("disk", "for n in range(120): open(f'/tmp/{n}', 'wb').write(b'x' * 2**20)"),
+        (
+            "disk",
+            "held = [tempfile.TemporaryFile() for _ in range(4)]\nfor file in held: file.write(b'x' * 2**25)",
+        ),
+        (
+            "disk",
+            "os.mkdir('shut', 0o300)\nfor n in range(400): open(f'shut/{n}', 'wb').write(b'x' * 2**20); time.sleep(0.005)",
+        ),
+    ],
+)
+def test_a_limit_covers_the_whole_job_however_it_is_spread(sandboxed, limit, code):
+    assert (
+        sandboxed(f"import mmap, os, tempfile, time\n{code}\ntime.sleep(50)", **{limit: 100 * MB}).exceeded
+        == limit
+    )
+
+
+def test_a_quick_job_cannot_slip_past_the_disk_limit(sandboxed):
+    assert sandboxed("for n in range(3): open(f'f{n}', 'wb').write(b'x' * 2**19)", disk=MB).exceeded == "disk"
+
+
+def test_the_kernel_refuses_processes_past_the_limit_before_any_watchdog_looks(sandboxed):
+    outcome = sandboxed("import resource; print(resource.getrlimit(resource.RLIMIT_NPROC))", processes=20)
+    assert outcome.last_words() == "(22, 22)"
+    forks = "import os, time\nfor n in range(100):\n os.fork() or time.sleep(60)\n print(n, flush=True)"
+    assert len(sandboxed(forks, processes=20).stdout.read_text().split()) <= 21
+
+
+def test_a_job_within_its_limits_is_left_alone(sandboxed):
+    code = "import time; held = b'x' * 2**26; open('f', 'wb').write(held[: 2**23]); time.sleep(0.5)"
+    outcome = sandboxed(code, memory=100 * MB, disk=10 * MB, processes=2)
+    assert outcome.succeeded
+    assert 64 * MB < outcome.peak_memory < 100 * MB
+
+
+def test_nothing_survives_being_stopped(sandboxed, tmp_path):
+    code = "import os, signal, time\nsignal.signal(15, signal.SIG_IGN)\nos.fork() or os.setsid()\nos.fork()\ntime.sleep(60)"
+    assert sandboxed(code, tmp_path, seconds=1).exceeded == "seconds"
+    assert not processes_with(str(tmp_path))
