@@ -32,7 +32,8 @@ def test_ordinary_things_work(sandboxed):
         import multiprocessing, os, socket, ssl, sqlite3, tempfile, zoneinfo
         with multiprocessing.Pool(2) as pool, tempfile.TemporaryFile() as file, open("/dev/stdout", "w") as out:
             os.posix_fallocate(file.fileno(), 0, 10000)
-            socket.create_connection(socket.create_server(("localhost", 0)).getsockname())
+            server = socket.create_server(("localhost", 0))
+            socket.create_connection(server.getsockname())
             print(pool.map(abs, [-1, -2]), zoneinfo.ZoneInfo("Asia/Tokyo"), "é", repr(open("/dev/stdin").read()), file=out)
     """)
     assert outcome.last_words() == "[1, 2] Asia/Tokyo é ''"
