@@ -1,0 +1,85 @@
+"""The manual says what the program does."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+from reperform.ledger.home import Settings
+from reperform.ledger.index.query import query
+from reperform.runs.choices import Choices
+from reperform.standards.config import parse_config
+from reperform.standards.standard import Terms
+from reperform.standards.verdicts import Cause
+from reperform.verify.trust import TrustFile
+from tests.driving import commit, git
+from tests.reference import reference
+
+ROOT = Path(__file__).parents[2]
+
+
+def page(name):
+    return (ROOT / name).read_text()
+
+
+def block(name, language):
+    return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
+
+
+def test_the_command_reference_is_current():
+    assert page("docs/cli.md") == reference()
+
+
+def test_the_readmes_commands_work_and_print_what_it_shows(author, tmp_path):
+    clone = tmp_path / "reperform"
+    shutil.copytree(ROOT / "examples", clone / "examples")
+    git(clone, "init", "-q")
+    commit(clone, {})
+    printed, run = "", ""
+    for line in block("README.md", "console").splitlines():
+        if line.startswith("$ reperform"):
+            result = author.text(*shlex.split(line.replace("RUN", run))[2:], cwd=clone)
+            assert result.exit_code == 0, line
+            printed = result.stdout
+            run = run or "".join(re.findall(r"^  run +(\w+)", printed, re.MULTILINE))
+        else:
+            assert line in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("running", Choices), ("verdicts", Terms), ("trust", TrustFile), ("ledger", Settings)]
+)
+def test_each_example_file_is_valid(name, shape):
+    parsed = parse_config(shape, block(f"docs/{name}.md", "toml").encode(), name)
+    assert shape is not Settings or parsed.model_dump() == Settings().model_dump()
+
+
+def test_every_cause_and_check_is_documented(published):
+    assert all(f"`{cause}` | {cause.meaning} |" in page("docs/verdicts.md") for cause in Cause)
+    documented = re.findall(r"^\| `(\w+)`", page("docs/format.md").partition("## Checks")[2], re.MULTILINE)
+    assert documented == [check["name"] for check in published.author("verify", published.bundle).report["checks"]]
+
+
+def test_the_views_have_exactly_the_documented_columns(published):
+    ledger, sections = published.author.ledger, page("docs/sql.md").split("\n## ")[1:]
+    assert len(sections) == 4
+    for section in sections:
+        first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
+        columns = query(ledger, f"FROM {section.split('`')[1]}").columns
+        assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(columns)
+    assert len(query(ledger, block("docs/sql.md", "sql")).rows) == 1
+
+
+def test_links_lead_somewhere():
+    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", path.read_text()):
+            headings = re.findall(r"^#+ (.*)", (path.parent / target).read_text(), re.MULTILINE)
+            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_bad_usage_is_an_error_with_a_remedy(reader):
+    for arguments in (["nonsense"], ["run"], ["list", "--limit", "x"], ["show", "zz"], ["show", "abcd"]):
+        result = reader(*arguments)
+        assert (result.exit_code, bool(result.json["error"]), bool(result.json["remedy"])) == (2, True, True)
