@@ -109,7 +109,6 @@ def _as_we_read_them(run: Run, document: Document, tree: Tree | None) -> dict[st
             read[claim.id] = same[0].model_copy(update={"id": claim.id})
         elif alike:
             # 'At least 90%' for '90%' would be agreed to by any higher value.
-            raise CannotRebuild(
-                f"the run reads claim {claim.id} as {claim.metric} {claim.stated}, and we as {alike[0].metric} {alike[0].stated}"
-            )
+            theirs, mine = (f"{each.metric} {each.stated}" for each in (claim, alike[0]))
+            raise CannotRebuild(f"the run reads claim {claim.id} as {theirs}, and we as {mine}")
     return read

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from reperform.runs.claims.extract import Extraction
 from reperform.runs.plans.plan import Cue, Plan
 from reperform.runs.plans.planner import Planner
-from reperform.runs.readings.labels import covered, naming_words
+from reperform.runs.readings.labels import naming_words
+from reperform.runs.readings.names import covered
 from reperform.runs.readings.vocabulary import OWN, SUMMARIES
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
@@ -31,8 +32,8 @@ def brief_for(chosen: Claim, extraction: Extraction, document: Document, tree: T
     planner = Planner(extraction.outline, extraction.session, tree, posixpath.dirname(document.path or ""))
 
     def plan_for(claim: Claim) -> Plan | None:
-        names = tuple(word for name in claim.measure.names for word in name)
-        return planner.plan(Cue(claim.line, extraction.pasted_for.get(claim.id), names))
+        step, dataset = extraction.pasted_for.get(claim.id), naming_words(claim.dataset or "")
+        return planner.plan(Cue(claim.line, step, claim.measure, dataset))
 
     plan = plan_for(chosen)
     step = extraction.pasted_for.get(chosen.id)

@@ -1,14 +1,14 @@
 """Run a recipe as often as the repeat rule says, and judge what it made. Authors and graders both use this."""
 
-import codecs
 import posixpath
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from reperform.ledger.signing import Attachments
+from reperform.runs.observing.given import given_files
 from reperform.runs.observing.observe import Made
 from reperform.runs.observing.output import Output
 from reperform.runs.plans.examples import EXAMPLE_FILE
@@ -28,9 +28,6 @@ from reperform.standards.verdicts import Artefact, Attempt, Finding, Observation
 from reperform.verify.records.recipe import Recipe
 
 _LARGEST_RESULT, _MOST_RESULTS = 4 * MB, 200
-_LARGEST_GIVEN, _GIVEN_IN_ALL = 16 * MB, 256 * MB
-# A constant in a program is what that program does. Whether it should is a question for a review.
-_PROGRAMS = (".py", ".sh", ".pyc", ".so")
 
 Observer = Callable[[Claim, Made], Observation | Trouble]
 
@@ -124,7 +121,7 @@ def _attempt(bench: Bench, number: int, attachments: Attachments) -> tuple[Attem
             untouched = (
                 {p for p, status in files.items() if not was_read(status)} if knows else {bench.document_path}
             )
-            given += _given(bench.tree, untouched)
+            given += given_files(bench.tree, untouched)
             outputs += _results(bench, workspace, {p: s.st_size for p, s in files.items() if was_written(s)})
     artefacts = tuple(Artefact(name=o.name, digest=attachments.add("output", o.content)) for o in outputs)
     attempt = Attempt(
@@ -152,20 +149,3 @@ def _results(bench: Bench, workspace: Path, written: dict[str, int]) -> Iterator
             room -= written[path]
             with suppress(PermissionError):
                 yield Output(f"./{path}", (workspace / path).read_bytes())
-
-
-def _given(tree: Tree | None, untouched: Collection[str | None]) -> Iterator[Output]:
-    if tree is None:
-        return
-    sizes = {p: tree.listing[p].size for p in tree.files if p not in untouched and not p.endswith(_PROGRAMS)}
-    room, chosen = _GIVEN_IN_ALL, set()
-    for path in sorted(sizes, key=sizes.__getitem__):
-        room -= sizes[path]
-        if room < 0 or sizes[path] > _LARGEST_GIVEN:
-            break
-        chosen.add(path)
-    for path, content in tree.read_many(chosen):
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            yield Output(ascii(path)[1:-1], content.decode("utf-16", errors="replace").encode())
-        elif b"\0" not in content[:1024]:
-            yield Output(ascii(path)[1:-1], content)

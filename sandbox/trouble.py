@@ -14,13 +14,13 @@ _LIMITS: dict[Limit, Cause] = {
     "processes": Cause.PROCESS_LIMIT,
     "output": Cause.OUTPUT_LIMIT,
 }
-NO_NETWORK = (
+_NO_NETWORK = (
     r"Name or service not known|Temporary failure in name resolution|Network is unreachable|gaierror"
     r"|urlopen error|Could not resolve host|Max retries exceeded|NameResolutionError|couldn't connect to"
     r"|\bConnect(?:ion)?Error\b"
 )
 _DENIALS = (
-    (Cause.NEEDS_NETWORK, NO_NETWORK),
+    (Cause.NEEDS_NETWORK, _NO_NETWORK),
     (
         Cause.NEEDS_GPU,
         r"no NVIDIA driver|not compiled with CUDA|No CUDA GPUs|CUDA driver version|cudaError|libcuda\.so"
@@ -38,6 +38,14 @@ _DENIALS = (
         r"|unable to execute '",
     ),
 )
+_DOUBTS = (
+    (Cause.RAN_WITHOUT_NETWORK, _NO_NETWORK),
+    (
+        Cause.SUBSTITUTE_DATA,
+        r"(?i)(?:not found|missing|unavailable|could not|failed to)[^\n]{0,100}\n?[^\n]{0,40}"
+        r"(?:synthetic|random|dummy|mock|fake|toy|sample) data",
+    ),
+)
 _TRACEBACK = re.compile(rb"(Exception ignored[^\n]{0,300}\n)?Traceback \(most recent call last\):\n")
 
 
@@ -52,8 +60,10 @@ def trouble_of(outcome: Outcome, limits: RunLimits) -> Trouble | None:
         printed = outcome.stdout.read_bytes() + b"\n" + outcome.stderr.read_bytes()
         # A script that calls another often loses its exit status.
         if all(match[1] for match in _TRACEBACK.finditer(printed)):
-            refused = re.search(NO_NETWORK.encode(), printed)
-            return Trouble(cause=Cause.RAN_WITHOUT_NETWORK, detail=refused[0].decode()) if refused else None
+            doubts = ((cause, re.search(pattern.encode(), printed)) for cause, pattern in _DOUBTS)
+            return next(
+                (Trouble(cause=c, detail=m[0].decode(errors="replace")) for c, m in doubts if m), None
+            )
     lines = [line.strip() for line in outcome.last_words().splitlines() if line.strip()]
     for cause, pattern in _DENIALS:
         # A GPU is mentioned in passing by many libraries that run without one, so it must be the last word.

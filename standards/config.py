@@ -22,7 +22,8 @@ def parse_config(shape: type[C], content: bytes, name: str) -> C:
             raise _unknown_key(shape, unknown[0], name) from None
         raise InputError(f"{name}: {first_problem(error)}", "correct that value") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{name} is not valid TOML: {error}", "correct that line") from None
+        pasted = "; it has no-break spaces, as text copied from a web page may" * (b"\xc2\xa0" in content)
+        raise InputError(f"{name} is not valid TOML: {error}{pasted}", "correct that line") from None
 
 
 def _unknown_key(shape: type[BaseModel], place: tuple[str | int, ...], name: str) -> InputError:

@@ -1,5 +1,6 @@
 """From a claim and what was observed to a verdict. docs/verdicts.md gives these rules in words."""
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -100,6 +101,8 @@ def _compare(claim: Claim, claimed: Scaled, seen: Scaled, tolerance: Tolerance) 
         return Cause.TOO_COARSE
     # The other reading of a scale never verifies a claim, but it is doubt enough not to contradict one.
     if _could_be_per_cent(claim, claimed, seen) and (low <= mean * 100 <= high or low <= mean / 100 <= high):
+        return Cause.UNCLEAR_SCALE
+    if re.fullmatch(r"\d{1,3},\d{3}", claim.value) and low <= mean * 1000 <= high:
         return Cause.UNCLEAR_SCALE
     if claim.form == Form.UP_TO:
         return Cause.BEST_CASE

@@ -16,7 +16,7 @@ def parse_size(size: object) -> object:
     """Turn '512 MB' or '4g' into bytes, and leave anything but text to the field's own check."""
     if not isinstance(size, str):
         return size
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([kmgt]?)(?:i?b)?", size.strip().lower())
+    match = re.fullmatch(r"(\d+(?:\.\d+)?)\s?([kmgt]?)(?:i?b)?", size.strip().lower())
     if not match:
         raise ValueError(f"{size!r} is not a size; write it like '512 MB' or '4 GB'")
     return int(Decimal(match[1]) * _FACTORS[match[2]])

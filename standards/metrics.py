@@ -14,7 +14,7 @@ from reperform.standards.units import Dimension
 @dataclass(frozen=True)
 class Metric:
     name: str
-    scale: Dimension | Literal["plain"] = "plain"
+    scale: Dimension = "plain"
     better: Literal["higher", "lower"] = "higher"
     signed: bool = False
     hardware: bool = False
@@ -62,7 +62,7 @@ _WORD_END = r"(?:(?![A-Za-z])(?!(?<=[0-9])[0-9])|(?<![\x00-\x7f])|(?<=[eE])(?=L\
 _SUFFIX = re.compile(r"[ _-]?scores?(?![a-z])", re.IGNORECASE)
 _CUTOFF_AFTER = re.compile(
     r"\s?@\s?(\d*\.?\d+(?::\d*\.?\d+)?)|[ _]at[ _](\d+)(?![\d.%])|[ _]?\(?top[ _-]?(\d+)\)?"
-    r"|(\d{1,2})(?![\d.%])",
+    r"|(\d{1,2}(?:-\d\d)?)(?![\d.%])",
     re.IGNORECASE,
 )
 _ORDER_AFTER = re.compile(r"[_-]?([1-4]|Lsum|L|W)(?![A-Za-z0-9]|\.\d)", re.IGNORECASE)

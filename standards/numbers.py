@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 
-from reperform.standards.units import UNIT, unit_named
+from reperform.standards.units import SUPERSCRIPTS, UNIT, unit_named
 
 
 class Form(StrEnum):
@@ -36,7 +36,6 @@ class Quantity:
         return re.fullmatch(r"[-+]?\d+(?:,\d{3})*", self.value) is not None
 
 
-_SUPERSCRIPTS = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹−", "-+0123456789-")
 _DURATION = r"(?:[0-9]{1,3}h ?)?[0-9]{1,3}m ?[0-9]{1,2}(?:\.[0-9]{1,9})?s"
 _DIGITS = (
     r"(?:[1-9][0-9]{0,2}(?:[,\u202f\u2009][0-9]{3}){1,8}(?![0-9]|,[0-9])(?:\.[0-9]{1,40})?"
@@ -49,31 +48,35 @@ _EXPONENT = (
     r"(?:[eE][-+−]?[0-9]{1,3}| ?[x×*·] ?10(?:\^[-−]?[0-9]{1,3}|\^\{[-−]?[0-9]{1,3}\}|⁻?[⁰¹²³⁴-⁹]{1,3}))"
 )
 _UNSIGNED = rf"(?:{_DURATION}|{_DIGITS}{_EXPONENT}?)"
-_NUMBER = rf"[-+−]?{_UNSIGNED}"
+_NUMBER = rf"[-+−–]?{_UNSIGNED}"
 _NOT_FINITE = r"[-+]?(?:nan|NaN|NAN|inf|Inf|Infinity)"
 _SPACE = r"[ \u00a0\u202f\u2009]"
-_RANGE_MARK = rf"(?:[-–~]|{_SPACE}(?:–|to){_SPACE}|(?<=%){_SPACE}-{_SPACE}(?=[0-9.]{{1,9}}%))"
+_RANGE_MARK = rf"(?:[-–~]|{_SPACE}(?:–|~|to){_SPACE}|{_SPACE}-{_SPACE}(?=[0-9.]{{1,9}}%))"
 
 _HEDGES = {
     Form.ABOUT: r"[~≈∼]|\b(?:about|around|approximately|approx\.?|roughly|nearly|almost|circa|close to"
-    r"|something like)",
+    r"|something like|(?:just|slightly|a (?:little|bit)) (?:under|over|above|below|more than|less than))",
     Form.AT_LEAST: r"(?<![-=>])>=?|≥|\b(?:over|above|more than|greater than|higher than|at least"
-    r"|no less than|exceed(?:s|ing)?|in excess of|upwards of)",
+    r"|no less than|exceed(?:s|ing)?|in excess of|upwards of|(?:surpass|cross)(?:es|ed|ing)?)",
     Form.AT_MOST: r"<=?|≤|\b(?:under|below|less than|lower than|at most|no more than|within)",
     Form.UP_TO: r"\b(?:up ?to|as high as|as low as|as much as)",
 }
 _HEDGE = re.compile(
     "(?:" + "|".join(f"(?P<{form}>{words})" for form, words in _HEDGES.items()) + r")\s{0,2}$", re.IGNORECASE
 )
+_HEDGE_AFTER = re.compile(
+    r"(?P<at_least>\+(?![0-9/-])|以上| (?:(?:or|and) (?:higher|more|above|greater|up)|at least)(?! \w*\d))"
+    r"|(?P<at_most>以下| (?:(?:or|and) (?:lower|less|below|under)|at most)(?! \w*\d))"
+)
 _QUANTITY = re.compile(
     # Digits that continue a name (F1, top-5, recall@10), a version or a clock time are no number.
-    r"(?<![A-Za-z0-9_.@#$^])(?<![A-Za-z0-9][-–])"
+    r"(?<![A-Za-z0-9_.@#^])(?:(?<![A-Za-z0-9][-–])|(?<=[A-Za-z]-)(?=[0-9.]{1,9}%))(?!(?<=:)-[0-9.]{1,9}%)"
     r"(?:(?P<clock>[0-9]{1,2}:[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]{1,9})?)?(?![0-9.%]))"
     rf"|(?P<not_finite>{_NOT_FINITE})(?![A-Za-z0-9_])"
     rf"|(?P<value>between {_NUMBER}%? and {_NUMBER}|(?>{_NUMBER})(?:%?{_RANGE_MARK}(?>{_UNSIGNED}))?)"
     r"(?![0-9]|\.[0-9]|-[0-9]{2}\b)"
-    rf"(?:(?:{_SPACE}?{UNIT})?{_SPACE}{{0,2}}\(?(?:±|\+/?-){_SPACE}{{0,2}}(?P<spread>{_UNSIGNED})\)?)?"
-    rf"(?:{_SPACE}?(?P<unit>{UNIT})|(?![A-Za-z_]))(?P<or_more>\+(?![0-9/-]))?)"
+    rf"(?:(?:{_SPACE}?{UNIT})?{_SPACE}{{0,2}}\(?(?:±|\+/?-|(?<=\()(?:std|sd|SD)\.?:?){_SPACE}{{0,2}}(?P<spread>{_UNSIGNED})\)?)?"
+    rf"(?:(?:\+|{_SPACE})?(?P<unit>{UNIT})|(?![A-Za-z_])))"
 )
 _UNIT_NEXT = re.compile(rf"{_SPACE}?({UNIT})")
 _RANGE = re.compile(rf"between ({_NUMBER})%? and ({_NUMBER})|({_NUMBER})%?{_RANGE_MARK}({_UNSIGNED})")
@@ -92,8 +95,10 @@ def quantities(text: str) -> Iterator[Quantity]:
         start, end = match.span("value")
         after_value = _UNIT_NEXT.match(text, end)
         unit = match["unit"] or (after_value[1] if after_value else None)
-        hedge = _HEDGE.search(text, max(0, start - 20), start)
-        form = Form(hedge.lastgroup or "") if hedge else Form.AT_LEAST if match["or_more"] else Form.EXACT
+        hedge = _HEDGE.search(text, max(0, start - 30), start)
+        trailing = _HEDGE_AFTER.match(text, position) or _HEDGE_AFTER.match(text, end)
+        form = Form(found.lastgroup or "") if (found := hedge or trailing) else Form.EXACT
+        position = max(position, trailing.end() if trailing else 0)
         extent = (hedge.start() if hedge else start, position)
         yield Quantity(match["value"], unit, form, match["spread"], start, end, extent)
 
@@ -117,7 +122,7 @@ def read_number(printed: str, unit: str | None = None) -> Decimal:
     if printed.endswith("s"):
         parts = reversed(re.findall(r"[0-9.]+", printed))
         return sum((Decimal(part) * 60**place for place, part in enumerate(parts)), Decimal(0))
-    plain = re.sub(r" ?[x×*·] ?10\^?\{?|(?<=[0-9])E", "e", printed.translate(_SUPERSCRIPTS)).rstrip("}")
+    plain = re.sub(r" ?[x×*·] ?10\^?\{?|(?<=[0-9])E", "e", printed.translate(SUPERSCRIPTS)).rstrip("}")
     digits, _, exponent = re.sub("[\u202f\u2009]", "", plain).partition("e")
     if _comma_is_decimal(digits, unit):
         digits = digits.replace(".", "").replace(",", ".")

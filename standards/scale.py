@@ -37,7 +37,7 @@ def suits(metric: Metric, value: str, unit: str | None) -> bool:
         case "ratio":
             return dimension in (None, "ratio") and (max(numbers) <= 100 or metric.better == "lower")
         case "plain":
-            return dimension in (None, "ratio")
+            return dimension in (None, "ratio", "plain")
         case "factor":
             return dimension in (None, "factor", "ratio")
         case "rate":

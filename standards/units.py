@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
-Dimension = Literal["ratio", "factor", "time", "size", "rate", "bandwidth", "decibel"]
+Dimension = Literal["plain", "ratio", "factor", "time", "size", "rate", "bandwidth", "decibel"]
 
 
 class Unit(NamedTuple):
@@ -28,10 +28,15 @@ _SPELLINGS: tuple[tuple[str, Dimension, str], ...] = (
     (r"KiB", "size", str(2**10)),
     (r"MiB", "size", str(2**20)),
     (r"GiB", "size", str(2**30)),
+    (r"thousand", "plain", "1e3"),
+    (r"million", "plain", "1e6"),
+    (r"billion", "plain", "1e9"),
     (r"dB", "decibel", "1"),
     (r"fps|FPS|qps|QPS|rps|RPS|tps|TPS", "rate", "1"),
 )
 _PER_SECOND = r"(?:/| per )(?:second|sec|s)"
+SUPERSCRIPTS = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹−–", "-+0123456789--")
+_POWER = r"(?:[x×] ?)?(?:10\^|10(?=[⁻⁰¹²³⁴-⁹])|1[eE])([-−⁻]?[0-9⁰¹²³⁴-⁹]{1,2})"
 _MAGNITUDES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "million": 10**6}
 _RATE = rf"(?:(?:million|[kKM]) )?[A-Za-z]{{1,12}}{_PER_SECOND}"
 
@@ -44,6 +49,8 @@ def unit_named(printed: str | None) -> Unit | None:
     for spelling, dimension, factor in _SPELLINGS:
         if re.fullmatch(spelling, printed):
             return Unit(dimension, Decimal(factor))
+    if power := re.fullmatch(_POWER, printed):
+        return Unit("plain", Decimal(10) ** int(power[1].translate(SUPERSCRIPTS)))
     rate = re.fullmatch(rf"(?:(million|[kKM]) )?([A-Za-z]{{1,12}}){_PER_SECOND}", printed)
     if not rate:
         return None
@@ -60,5 +67,7 @@ _IN_LABEL = re.compile(
 
 def unit_in_label(label: str) -> str | None:
     """The unit that a label gives for its values, as in 'Accuracy (%)' or 'latency_ms'."""
+    if power := re.search(rf"[(\[]({_POWER})[)\]]", label):
+        return power[1]
     match = _IN_LABEL.search(label.replace("Bytes", "bytes"))
     return next(group for group in match.groups() if group) if match else None

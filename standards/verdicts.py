@@ -49,6 +49,7 @@ class Cause(StrEnum):
         "conditions_not_comparable",
         "the code was refused a network and carried on without it",
     )
+    SUBSTITUTE_DATA = "substitute_data", "conditions_not_comparable", "the code made up data that it lacked"
     COMMAND_FAILED = "command_failed", "could_not_verify", "the command failed"
     DEPENDENCIES_FAILED = "dependencies_failed", "could_not_verify", "its packages could not be installed"
     NEEDS_NETWORK = "needs_network", "environment_incompatible", "it needs a network, which no run has"

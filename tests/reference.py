@@ -12,7 +12,9 @@ Each command takes `--json`, which prints one object on standard output; an erro
 
 
 def pages(command, name, parent=None):
-    context = typer.Context(command, info_name=name, parent=parent, terminal_width=100, **command.context_settings)
+    context = typer.Context(
+        command, info_name=name, parent=parent, terminal_width=100, **command.context_settings
+    )
     yield context.command_path, command.get_help(context)
     for inner_name, inner in getattr(command, "commands", {}).items():
         yield from pages(inner, inner_name, context)

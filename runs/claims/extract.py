@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from reperform.runs.claims.pasted import in_pasted_output
-from reperform.runs.claims.prose import in_prose
+from reperform.runs.claims.prose import in_prose, under_its_name
 from reperform.runs.claims.statement import Stated
 from reperform.runs.claims.tables import in_table
 from reperform.runs.markup.blocks import Heading, Paragraph, Table
@@ -22,6 +22,9 @@ from reperform.standards.metrics import Mention, mentions, metric_named
 from reperform.standards.numbers import ends_of, read_number
 from reperform.verify.checks.content import states
 
+_PLANS = re.compile(
+    r"\W*(?:to.?dos?|future (?:work|plans|improvements)|road.?map|next steps|change.?log)\W*", re.IGNORECASE
+)
 _LONGEST_QUOTE = 2000
 _MOST_BASELINES = 20
 
@@ -48,7 +51,7 @@ def extract(document: Document) -> Extraction:
         *(s for step in session for s in in_pasted_output(step, outline.lines, projects)),
     ]
     found = sorted(filter(_is_checkable, found), key=lambda stated: stated.line)
-    if all(stated.is_baseline for stated in found):
+    if "baseline" in outline.title.lower() and all(stated.is_baseline for stated in found):
         # Then the project is itself a baseline, and these are its results.
         found = [replace(stated, is_baseline=False) for stated in found]
     baselines: dict[str, dict[tuple[str, ...], None]] = {}
@@ -69,23 +72,29 @@ def extract(document: Document) -> Extraction:
 
 
 def _in_text(outline: Outline, projects: Sequence[str]) -> Iterator[Stated]:
-    heading = introduction = ""
+    heading = introduction = just_above = ""
     for block in outline.blocks:
+        if any(_PLANS.fullmatch(above.text) for above in outline.headings_above(block.line)):
+            continue
+        name, just_above = just_above, ""
         if isinstance(block, Heading):
-            heading = introduction = block.text
+            heading = introduction = just_above = block.text
             yield from in_prose(outline.lines[block.line - 1], block.line, None)
         elif isinstance(block, Paragraph):
             raw = outline.raw(block)
             is_item = re.match(r"\s*(?:[-*+]|\d+\.)\s", raw)
             results = list(in_prose(raw, block.line, _only_metric(introduction) if is_item else None))
-            for stated in results:
+            for stated in results or under_its_name(name, raw, block.line):
                 yield _introduced(stated, introduction) if is_item or ":" in stated.quote else stated
             # A caption is short or ends in a colon. One that states a result introduces nothing.
             if not is_item and not results and (raw.rstrip("*_ ").endswith(":") or len(raw) < 120):
-                introduction = f"{heading}. {plain(raw)[-200:]}"
+                just_above = plain(raw)[-200:]
+                introduction = f"{heading}. {just_above}"
         elif isinstance(block, Table):
             for stated in in_table(block, outline.lines, _only_metric(introduction), projects):
                 yield _introduced(stated, introduction)
+        elif len(block.lines) == 1:
+            yield from under_its_name(name, outline.lines[block.line - 1], block.line)
 
 
 def _introduced(stated: Stated, introduction: str) -> Stated:

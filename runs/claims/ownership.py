@@ -9,7 +9,7 @@ _OURS = re.compile(
     r"\b(?:ours?|mine|proposed|this (?:work|repo\w*|implementation|project|library|package))\b", re.I
 )
 _THEIRS = re.compile(
-    r"\b(?:baselines?|majority|chance|random guess\w*|et al|reported|published|(?:original|in the|from the) paper"
+    r"\b(?:baselines?|majority|chance|random guess\w*|et al|reported|published|(?:original|the|their) (?:paper|authors)"
     r"|state[ -]of[ -]the[ -]art|sota|humans?)\b|^\(?paper\)?$",
     re.IGNORECASE,
 )

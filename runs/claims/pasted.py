@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from reperform.runs.claims.ownership import baselines_among
 from reperform.runs.claims.statement import Stated
 from reperform.runs.markup.session import Step, parsed
-from reperform.runs.readings.pairs import is_value_of
+from reperform.runs.readings.candidates import is_value_of
 from reperform.runs.readings.reader import bare_value, readings_in
 from reperform.runs.readings.reading import Reading
+from reperform.runs.readings.vocabulary import SYSTEMS
 from reperform.standards.claims import Label, Pasted
 from reperform.standards.metrics import Mention, mention_in_label, metric_named
 
@@ -34,7 +35,12 @@ def in_pasted_output(step: Step, lines: Sequence[str], projects: Sequence[str]) 
             statement=statement,
         )
         seen[key] += 1
-        line, title = step.pasted[reading.row][0], reading.banner.text if reading.banner.marked else ""
+        line, title = (
+            step.pasted[reading.row][0],
+            reading.banner.text
+            if reading.banner.marked or SYSTEMS.intersection(reading.banner.words)
+            else "",
+        )
         subject = " ".join(filter(None, [title, reading.subject if reading.label.words else ""]))
         yield Stated(
             reading.quantity,

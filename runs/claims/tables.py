@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reperform.runs.claims.ownership import baselines_among
 from reperform.runs.claims.statement import Stated
-from reperform.runs.markup.blocks import Table
+from reperform.runs.markup.blocks import Cell, Table
 from reperform.runs.readings.grid import GridValue, row_values
 from reperform.standards.metrics import Mention
 
@@ -12,14 +12,22 @@ from reperform.standards.metrics import Mention
 def in_table(
     table: Table, lines: Sequence[str], implied: Mention | None, projects: Sequence[str]
 ) -> Iterator[Stated]:
+    header, rows = table.header, table.rows
+    # Markdown demands a header, so a table that needs none has its first row there.
+    if len(header) == 2 and any(row_values(("", "value"), header)):
+        header, rows = ("", "value"), (tuple(Cell(table.line, text) for text in header), *rows)
+
     def values(default: Mention | None) -> list[tuple[int, GridValue]]:
-        found = ((row, row_values(table.header, [cell.text for cell in row], default)) for row in table.rows)
+        found = ((row, row_values(header, [cell.text for cell in row], default)) for row in rows)
         return [(row[value.column].line, value) for row, each in found for value in each]
 
     found = values(None) or values(implied)
     baselines = baselines_among([value.subject for _, value in found], projects)
     for line, value in found:
-        quote, is_baseline = lines[line - 1].strip(), value.subject in baselines
+        quote, is_baseline = (
+            lines[line - 1].strip(),
+            value.subject in baselines or "quoted" in value.label.variants,
+        )
         context = " ".join(value.label.words)
         yield Stated(
             value.quantity,

@@ -18,7 +18,7 @@ _DATA = ("json", "yaml", "yml")
 _PROGRAM = re.compile(
     r"(?:[A-Z_][A-Z0-9_]*=\S* +)*(?:\./\S|(?:python[\d.]*|py|pip[\d.]*|pytest|uvx?|poetry|pipenv|pdm|conda|mamba"
     r"|bash|sh|source|export|cd|mkdir|git|make|cmake|gcc|g\+\+|clang|cargo|npm|npx|node|java|Rscript|julia|docker"
-    r"|jupyter|wget|curl|sudo|apt|apt-get|brew|cat|echo|cp|mv|rm|tar|unzip|chmod|torchrun|virtualenv)(?: |$)"
+    r"|jupyter|wget|curl|sudo|apt|apt-get|brew|cat|echo|cp|mv|rm|tar|unzip|chmod|torchrun|nohup|virtualenv)(?: |$)"
     r"|[\w./-]+ (?:.* )?--?[A-Za-z][\w-]*(?:[ =]|$))"
 )
 _SHELL_PROMPT = re.compile(r"\s*(?:\([\w.-]+\) )?(?:[\w.-]+@[\w.-]+:\S*)?[$%❯] +(?=\S)|\s*> (?=python|\./)")

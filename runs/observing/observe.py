@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reperform.runs.observing.attribute import attribute
 from reperform.runs.observing.output import Output
-from reperform.runs.readings.labels import naming_words
+from reperform.runs.readings.invocation import invocation_of
 from reperform.runs.readings.reading import Reading
 from reperform.standards.claims import Label, Measure
 from reperform.standards.metrics import metric_named
@@ -39,7 +39,7 @@ def observe(measure: Measure, made: Made, pointer: Pointer | None = None) -> Obs
     if pointer and pointer.pattern:
         chosen = found[-1:]
     else:
-        picked = {id(r) for r in attribute(measure, [r for _, r in found], naming_words(made.command))}
+        picked = {id(r) for r in attribute(measure, [r for _, r in found], invocation_of(made.command))}
         chosen = [(output, reading) for output, reading in found if id(reading) in picked]
     if len(chosen) > 1:
         return Trouble(cause=Cause.RIVAL_VALUES, detail=_listed(chosen))

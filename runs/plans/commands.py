@@ -11,7 +11,7 @@ from reperform.runs.markup.outline import Outline
 from reperform.runs.markup.session import Step
 from reperform.runs.sources.tree import Tree
 
-_RUNNER = re.compile(r"^(?:(?:uv|poetry|pipenv|pdm) run |time |sudo )+")
+_RUNNER = re.compile(r"^(?:(?:uv|poetry|pipenv|pdm) run |time |sudo |nohup )+")
 _PYTHON = re.compile(r"(?:^|(?<=[\s;&|]))(?:python[23](?:\.\d+)?|py(?: -3)?|python\.exe)(?= )")
 _PLACEHOLDER = re.compile(
     r"<[\w -]+>|\[--?\w|\[[A-Za-z_ ]+\]|/path/to|\bpath/to/|\.\.\.|\s(?:--help|-h|--version)(?:\s|$)"
@@ -89,6 +89,9 @@ def _entered(tree: Tree, directory: str, target: str) -> str:
 def _command(
     text: str, tree: Tree, folders: Sequence[str], line: int, block: int, has_output: bool
 ) -> Command | None:
+    # Options in square brackets may be left out, and Windows writes its paths with backslashes.
+    text = re.sub(r" \[--?\w[^\]]*\]|\s&$", "", text.strip())
+    text = re.sub(r"(?<=[\w.])\\(?=\w)", "/", text) if re.search(r"\\\w+\.py\b", text) else text
     if _PLACEHOLDER.search(text) or _FOR_SERVING.search(text):
         return None
     text = _PYTHON.sub("python", re.sub(r"^uv run (?=\S+\.py)", "python ", text.strip()))

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from reperform.standards.claims import Measure
+
 
 @dataclass(frozen=True)
 class Cue:
@@ -9,7 +11,12 @@ class Cue:
 
     line: int
     step: int | None
-    names: tuple[str, ...]
+    measure: Measure
+    dataset: tuple[str, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [word for name in self.measure.names for word in name]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,9 @@ from reperform.runs.markup.session import Step
 from reperform.runs.plans.commands import Command, commands_in
 from reperform.runs.plans.examples import Example, example_plan, examples_in
 from reperform.runs.plans.plan import Cue, Plan
-from reperform.runs.readings.labels import covered, naming_words
+from reperform.runs.readings.invocation import invocation_of
+from reperform.runs.readings.labels import naming_words
+from reperform.runs.readings.names import covered
 from reperform.runs.sources.tree import Tree
 
 _PREPARES = re.compile(
@@ -20,6 +22,9 @@ _PREPARES = re.compile(
 _TRAINS = re.compile(r"train|fit", re.IGNORECASE)
 _EVALUATES = re.compile(r"eval|reproduc|bench|score|test|result|compare|metric", re.IGNORECASE)
 _MERELY_SHOWS = re.compile(r"plot|visuali[sz]|demo|app\b|serve|predict|infer|gui", re.IGNORECASE)
+_MEASURES_OTHER_THINGS = re.compile(r"^(?:unittest|pytest|doctest|nose|tox)$|^baselines?\b")
+_REPRODUCES = re.compile(r"reproduc|replicat|\bfull\b", re.IGNORECASE)
+_TRIES_OUT = re.compile(r"smoke|quick (?:test|check|run)|sanity|debug|\btoy\b|dry.run", re.IGNORECASE)
 _NO_EVALUATION = re.compile(r"(?:^|/)(?:setup|conftest|__init__|utils?|config|test_\w+|noxfile)\.py$")
 
 
@@ -40,34 +45,68 @@ class Planner:
             own = [command for command in self._commands if command.line == cue.step]
             # Output that is pasted for a command is never looked for in another's.
             return self._with_preparation(own[-1], cue) if own else None
-        given = [command for command in self._commands if not command.is_named_only]
-        named = [command for command in self._commands if not _NO_EVALUATION.search(command.program)]
-        printing = [example for example in self._examples if example.prints]
+        given = [command for command in self._commands if self._may_measure(command, cue)]
         if given:
             return self._with_preparation(max(given, key=lambda command: self._fitness(command, cue)), cue)
-        if named:
-            return self._with_preparation(max(named, key=lambda command: self._fitness(command, cue)), cue)
-        if printing:
-            return self._example_plan(max(printing, key=lambda example: self._closeness(example, cue)))
-        return self._lone_script
+        # An example elsewhere, or on other data, shows how to call the code and not how to get this number.
+        section = self._outline.headings_above(cue.line)
+        examples = [
+            example
+            for example in self._examples
+            if example.prints
+            and self._outline.headings_above(example.line) == section
+            and _mentions(self._example_plan(example).example_code, cue.dataset)
+        ]
+        if examples:
+            return self._example_plan(max(examples, key=lambda example: self._closeness(example, cue)))
+        return (
+            self._lone_script if not self._commands or all(c.is_named_only for c in self._commands) else None
+        )
+
+    def _may_measure(self, command: Command, cue: Cue) -> bool:
+        if command.is_named_only and _NO_EVALUATION.search(command.program):
+            return False
+        code = (command.text, self._tree.text(command.program) if self._tree else "")
+        return not _MERELY_SHOWS.search(posixpath.basename(command.program)) or _mentions(code, cue.dataset)
 
     def _fitness(self, command: Command, cue: Cue) -> tuple[int, ...]:
-        name = posixpath.basename(command.program)
-        exists = self._tree is not None and command.program in self._tree.files
-        is_side_step = bool(_PREPARES.search(name) or _MERELY_SHOWS.search(name)) and not _EVALUATES.search(
-            name
+        name, said, wanted = (
+            posixpath.basename(command.program),
+            invocation_of(command.text),
+            cue.measure.label,
         )
+        exists = self._tree is not None and command.program in self._tree.files
+        evaluates = bool(_EVALUATES.search(name))
+        is_side_step = _MEASURES_OTHER_THINGS.search(name) or (
+            (_PREPARES.search(name) or _MERELY_SHOWS.search(name)) and not evaluates
+        )
+        settings = [said.settings[name] == value for name, value in wanted.settings if name in said.settings]
+        lacks = [word.removeprefix("¬") for word in cue.names if word.startswith("¬")]
+        introduction = self._introduction(command)
         return (
-            command.line == cue.line,
+            command.line == cue.line and not command.is_named_only,
             exists or not command.program.endswith(".py"),
-            len(covered(cue.names, naming_words(command.text))),
             not is_side_step,
+            # A script that is only named must be named for evaluating, to come before a command that is given.
+            not command.is_named_only or evaluates,
+            len(covered(cue.names, said.words)) - len(covered(lacks, said.words)),
+            2 * sum(settings) - len(settings),
+            0 if said.split is None else 1 if said.split == (wanted.split or "test") else -1,
+            bool(_REPRODUCES.search(introduction))
+            - bool(_TRIES_OUT.search(f"{introduction} {command.text}")),
             self._closeness(command, cue)[0],
-            bool(_EVALUATES.search(name)),
+            evaluates,
+            not command.is_named_only,
             # Within one block, later lines are variations on the first.
             -abs(command.block - cue.line),
             -command.line,
         )
+
+    def _introduction(self, command: Command) -> str:
+        """The words on a command's own line, and else on the nearest line above that has any."""
+        own, *above = reversed(self._outline.lines[max(0, command.line - 4) : command.line] or [""])
+        worded = (line for line in above if line.strip(" `~") and not line.lstrip().startswith("```"))
+        return own if "#" in own or "`" in own else next(worded, "")
 
     def _closeness(self, other: Command | Example, cue: Cue) -> tuple[int, int]:
         ours, theirs = self._outline.headings_above(cue.line), self._outline.headings_above(other.line)
@@ -116,3 +155,8 @@ class Planner:
             self._folder,
             reason="it is the only script",
         )
+
+
+def _mentions(code: Sequence[str], dataset: Sequence[str]) -> bool:
+    text = "\n".join(code).lower()
+    return not dataset or any(word.removesuffix("s") in text for word in dataset)

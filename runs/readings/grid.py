@@ -2,30 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from reperform.runs.readings.labels import label_from, naming_words, words_of
-from reperform.runs.readings.pairs import is_value_of
-from reperform.runs.readings.vocabulary import NOT_RESULTS, SETTINGS, SPLITS
+from reperform.runs.readings.candidates import is_value_of
+from reperform.runs.readings.labels import label_from, listed_qualifiers, naming_words, words_of
+from reperform.runs.readings.vocabulary import ASIDES, DATASETS, NOT_RESULTS, SETTINGS, SPLITS
 from reperform.standards.claims import Label
 from reperform.standards.metrics import Mention, mention_in_label, mentions
 from reperform.standards.numbers import Quantity, quantities
 from reperform.standards.units import unit_in_label
 
-_ASIDES = {
-    "note",
-    "notes",
-    "comment",
-    "comments",
-    "description",
-    "url",
-    "link",
-    "download",
-    "command",
-    "备注",
-}
-_DATASETS = {"dataset", "datasets", "data", "benchmark", "task", "corpus", "数据集"}
-_RELATIVE = {"relative", "ratio"}
+_NOT_MEASURED = NOT_RESULTS | {"relative", "ratio"}
+_LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
@@ -39,6 +27,13 @@ class GridValue:
     dataset: str
 
 
+@dataclass
+class _RowLabel:
+    names: list[str] = field(default_factory=list)
+    datasets: list[str] = field(default_factory=list)
+    settings: dict[str, str] = field(default_factory=dict)
+
+
 def row_values(
     header: Sequence[str], row: Sequence[str], implied: Mention | None = None
 ) -> Iterator[GridValue]:
@@ -46,29 +41,12 @@ def row_values(
     numbers = {
         column: found for column, cell in enumerate(row[: len(header)]) if (found := _numbers_in(cell))
     }
-    columns = {column: _result_column(header[column]) for column in numbers}
-    names: list[str] = []
-    datasets: list[str] = []
-    settings: dict[str, str] = {}
-    for column, (title, cell) in enumerate(zip(header, row, strict=False)):
-        words = words_of(title)
-        if (
-            column in numbers
-            and words
-            and words[-1] in SETTINGS
-            and not (columns[column] or numbers[column][0].unit)
-        ):
-            settings[SETTINGS[words[-1]]] = numbers[column][0].value
-        elif column in numbers and column == 0 and not words and not columns[column]:
-            names.append(f"row{cell}" if len(numbers) == len(row) else "")
-        elif column not in numbers and _is_a_name(cell) and not _ASIDES.intersection(words):
-            (datasets if _DATASETS.intersection(words) else names).append(cell)
-    name, dataset = " ".join(filter(None, names)), " ".join(datasets)
-    in_row = _result_column(name) if name else None
+    labelled = _row_label(header, row, numbers)
+    name = " ".join(labelled.names)
+    in_row = _metric_in(name)
     for column, found in numbers.items():
-        title = header[column]
-        in_column = columns[column]
-        is_size = (NOT_RESULTS | _RELATIVE).intersection(words_of(title))
+        title, dataset = header[column], " ".join(labelled.datasets)
+        in_column, is_size = _metric_in(title), _NOT_MEASURED.intersection(words_of(title))
         if in_row and not (in_column and naming_words(name)):
             # Below columns of other metrics, as in a classification report, such a row has one value.
             if is_size or (in_column and not in_column.vague and column != min(numbers)):
@@ -77,33 +55,59 @@ def row_values(
         elif in_column:
             mention, subject, titled = in_column, name, title
         elif implied and not is_size and title and (found[0].unit or not found[0].is_whole):
-            mention, subject, titled = implied, name, title
-            dataset = " ".join(datasets) or ("" if set(words_of(title)) <= SPLITS.keys() else title)
+            is_dataset = not dataset and not set(words_of(title)) <= SPLITS.keys()
+            mention, subject, titled = implied, name, "" if is_dataset else title
+            dataset = title if is_dataset else dataset
         else:
             continue
-        listed = list(mentions(titled)) if len(found) > 1 else []
-        for each, quantity in zip(listed if len(listed) == len(found) else [mention], found, strict=False):
-            united = replace(quantity, unit=quantity.unit or unit_in_label(titled) or unit_in_label(title))
-            if is_value_of(
-                replace(
-                    each, vague=each.vague and not each.metric.hardware and "score" not in each.metric.name
-                ),
-                united,
-            ):
-                about = f"{subject} | {dataset} | {titled if dataset != titled else ''}"
-                yield GridValue(column, united, label_from(each, about, settings), subject, dataset)
+        for (each, words), quantity in zip(_parts_of(titled, mention, found), found, strict=False):
+            unit = quantity.unit or found[-1].unit or unit_in_label(titled) or unit_in_label(title)
+            # A column of times needs no unit to be one.
+            definite = replace(each, vague=False) if each.metric.hardware else each
+            if words != "?" and is_value_of(definite, replace(quantity, unit=unit)):
+                change = "difference" if quantity.value.startswith("+") else ""
+                label = label_from(each, f"{subject} | {dataset} | {words} {change}", labelled.settings)
+                yield GridValue(column, replace(quantity, unit=unit), label, subject, dataset)
 
 
-def _is_a_name(cell: str) -> bool:
-    return len(cell) <= 80 and words_of(cell) not in ([], ["n", "a"], ["na"], ["tbd"], ["oom"])
+def _row_label(header: Sequence[str], row: Sequence[str], numbers: dict[int, list[Quantity]]) -> _RowLabel:
+    label = _RowLabel()
+    for column, (title, cell) in enumerate(zip(header, row, strict=False)):
+        words = words_of(title)
+        if column not in numbers:
+            is_blank = words_of(cell) in ([], ["n", "a"], ["na"], ["tbd"], ["oom"])
+            if len(cell) <= _LONGEST_NAME and not is_blank and not ASIDES.intersection(words):
+                (label.datasets if DATASETS.intersection(words) else label.names).append(cell)
+        elif words and words[-1] in SETTINGS and not (numbers[column][0].unit or _metric_in(title)):
+            label.settings[SETTINGS[words[-1]]] = numbers[column][0].value
+        elif column == 0 and not words and len(numbers) == len(row):
+            # With no other name, the index is one: the classes of a classification report are 0 and 1.
+            label.names.append(f"row{cell}")
+    return label
 
 
-def _result_column(title: str) -> Mention | None:
-    mention = mention_in_label(title) if len(title) <= 80 else None
+def _parts_of(title: str, mention: Mention, values: Sequence[Quantity]) -> list[tuple[Mention, str]]:
+    """The metric and words for each value of a cell, under a title such as 'EM/F1' or 'top-1/top-5 error'."""
+    if len(values) == 1:
+        return [(mention, title)]
+    named = list(mentions(title))
+    if len(named) == len(values):
+        return [(each, title) for each in named]
+    qualifiers, _ = (
+        listed_qualifiers(title[: named[0].start], title[named[0].end :])
+        if named
+        else listed_qualifiers("", title)
+    )
+    plain = replace(mention, cutoff=None) if "top" in title.lower() else mention
+    return [(plain, qualifier) for qualifier in qualifiers] if len(qualifiers) == len(values) else []
+
+
+def _metric_in(title: str) -> Mention | None:
+    mention = mention_in_label(title) if len(title) <= _LONGEST_NAME else None
     if mention is None:
         return None
-    others = words_of(title[: mention.start] + " " + title[mention.end :])
-    return None if (NOT_RESULTS - {"rate", "epoch"} | _RELATIVE).intersection(others) else mention
+    others = words_of(f"{title[: mention.start]} {title[mention.end :]}")
+    return None if (_NOT_MEASURED - {"rate", "epoch"}).intersection(others) else mention
 
 
 def _numbers_in(cell: str) -> list[Quantity]:
@@ -114,5 +118,5 @@ def _numbers_in(cell: str) -> list[Quantity]:
         if not re.fullmatch(r"\s*/\s*" if found else r"[^\w(]*", gap):
             break
         found.append(quantity)
-    names_something = found and re.match(r"[\s-]*[^\W\d]", cell[found[-1].extent[1] :])
-    return [] if names_something else found
+    goes_on = found and re.match(r"[\s-]*[^\W\d]| \d{3}\b", cell[found[-1].extent[1] :])
+    return [] if goes_on else found

@@ -1,9 +1,9 @@
-"""Turn the words around a number into a label, and compare names that are spelled differently."""
+"""Turn the words around a number into a label."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from reperform.runs.readings.vocabulary import ALIASES, COUNTERS, GENERIC, SETTINGS, SPLITS, VARIANTS
+from reperform.runs.readings.vocabulary import ALIASES, COUNTERS, GENERIC, PHRASES, SETTINGS, SPLITS, VARIANTS
 from reperform.standards.claims import Label, Split
 from reperform.standards.metrics import Mention, mentions
 from reperform.standards.numbers import quantities
@@ -20,6 +20,13 @@ _SPLIT_IN_PROSE = re.compile(
     r"|(?P<c>crossvalid)|\b(?P<d>cv|heldout|holdout)\b",
     re.IGNORECASE,
 )
+_TOP = re.compile(r"(?<![a-z])top[ _-]?(\d+)", re.IGNORECASE)
+_QUALIFIER = rf"\b(?:{_SPLIT_WORDS}|top[ _-]?\d+|macro|micro|weighted|mean|std|best|min|max)\b"
+_LIST_MARK = re.compile(r" ?/ ?|,? and |, ")
+_LISTED_AFTER = re.compile(rf"{_QUALIFIER}(?:(?:{_LIST_MARK.pattern}){_QUALIFIER})+", re.IGNORECASE)
+_LISTED_BEFORE = re.compile(rf"({_LISTED_AFTER.pattern})(?: sets?)?[ _]*$", re.IGNORECASE)
+_SPELLED = {"zero": "0", "one": "1", "first": "1", "two": "2", "three": "3", "five": "5", "ten": "10"}
+_SPELLED_SETTING = re.compile(rf"\b(\d+(?=-shot)|{'|'.join(_SPELLED)})[ -](epoch|shot)", re.IGNORECASE)
 _NOT_A_SPLIT = re.compile(
     r"\b(?:after|before|finished|done|during) training\b|\btraining (?:done|finished|complete\w*)",
     re.IGNORECASE,
@@ -27,7 +34,9 @@ _NOT_A_SPLIT = re.compile(
 
 
 def words_of(text: str) -> list[str]:
-    return [ALIASES.get(word.lower(), word.lower()) for word in _WORD.findall(_JOINED.sub(r"\1\2", text))]
+    # Apart, neither half of ImageNet would name anything.
+    joined = re.sub(r"(?<=[a-z])Net(?![a-z])", "net", _JOINED.sub(r"\1\2", text))
+    return [ALIASES.get(word.lower(), word.lower()) for word in _WORD.findall(joined)]
 
 
 def without_numbers(text: str) -> str:
@@ -40,16 +49,36 @@ def without_numbers(text: str) -> str:
 def without_metrics(text: str, mark: str = " ") -> str:
     for mention in reversed(list(mentions(text))):
         text = text[: mention.start] + mark + text[mention.end :]
-    return re.sub(r"(?i)(?<![a-z])top[ _-]?\d+", " ", text)
+    return _TOP.sub(" ", text)
 
 
 def naming_words(text: str) -> tuple[str, ...]:
-    """The words that could name a system or a data set."""
-    words = words_of(without_numbers(without_metrics(text)))
-    common = (GENERIC, SPLITS, VARIANTS, SETTINGS)
+    """The words that could name a system or a data set. One that is said to be absent begins with ¬."""
+    words = words_of(without_numbers(without_metrics(text.replace("w/o", "without"))))
     return tuple(
-        w for n, w in enumerate(words) if not any(w in known for known in common) or _is_initial(words, n)
+        f"¬{word}" if words[n - 1 : n] in (["without"], ["no"]) else word
+        for n, word in enumerate(words)
+        if not any(word in common for common in (GENERIC, SPLITS, VARIANTS, SETTINGS))
+        or _is_initial(words, n)
     )
+
+
+def listed_qualifiers(before: str, after: str) -> tuple[list[str], int]:
+    """The items of 'train/test' or 'top-1 and top-5' beside a metric's name, and how far back they reach.
+
+    In 'P/R/F1' the items before the metric are other metrics that we do not know, and each is given as '?'.
+    """
+    if match := _LISTED_BEFORE.search(before[-100:]):
+        return _LIST_MARK.split(match[1]), len(match[0])
+    if match := _LISTED_AFTER.search(after[:100]):
+        return _LIST_MARK.split(match[0]), 0
+    match = re.search(r"(?:\b[A-Za-z]{1,12} ?/ ?)+$", before[-100:])
+    return (["?"] * match[0].count("/") + [""], len(match[0])) if match else ([], 0)
+
+
+def cutoff_of(mention: Mention, text: str) -> str | None:
+    top = _TOP.search(text)
+    return mention.cutoff or (top[1] if top else None)
 
 
 def settings_in(text: str) -> dict[str, str]:
@@ -63,6 +92,8 @@ def settings_in(text: str) -> dict[str, str]:
             name = COUNTERS.get(after[1].lower())
         if name and quantity.unit is None:
             found.setdefault(name, quantity.value.replace(",", ""))
+    for count, name in _SPELLED_SETTING.findall(text):
+        found.setdefault(name.lower(), _SPELLED.get(count.lower(), count))
     if named := re.search(r"\bclass:? +(?!acc|is\b)([A-Za-z]\w*)", text, re.IGNORECASE):
         found.setdefault("category", named[1].lower())
     return found
@@ -83,18 +114,19 @@ def split_in(text: str, *, prose: bool) -> Split | None:
 
 
 def variants_in(text: str) -> tuple[str, ...]:
+    # The max of 'max depth' belongs to a setting.
     stripped = re.sub(
-        r"[A-Za-z]+[ _](?:depth|iter\w*|len\w*|features|size|epochs|steps)\b", " ", without_metrics(text)
+        r"[A-Za-z]+[ _](?:depth|iter|len|features|size|epochs|steps)\w*", " ", without_metrics(text)
     )
-    return tuple(sorted({VARIANTS[word] for word in words_of(stripped) if word in VARIANTS}))
+    found = {VARIANTS[word] for word in words_of(stripped) if word in VARIANTS}
+    return tuple(sorted(found | {variant for variant, phrase in PHRASES.items() if re.search(phrase, text)}))
 
 
 def label_from(mention: Mention, text: str, settings: dict[str, str] | None = None) -> Label:
     """The label of a value in output or in a table, where every word counts."""
-    top = re.search(r"(?i)(?<![a-z])top[ _-]?(\d+)", text)
     return Label(
         metric=mention.metric.name,
-        cutoff=mention.cutoff or (top[1] if top else None),
+        cutoff=cutoff_of(mention, text),
         split=split_in(text, prose=False),
         variants=variants_in(text),
         words=naming_words(text),
@@ -102,35 +134,9 @@ def label_from(mention: Mention, text: str, settings: dict[str, str] | None = No
     )
 
 
-def covered(words: Sequence[str], by: Sequence[str]) -> set[str]:
-    """Those words that the others also say: alike, run together (ResNet, resnet) or as initials (SVM)."""
-    theirs = set(_spellings(by))
-    return {word for spelling, run in _runs(words) if spelling in theirs for word in run} | {
-        word for _, run in _runs(words) if len(run) > 1 and _initials(run) in by for word in run
-    }
-
-
 def _is_initial(words: Sequence[str], position: int) -> bool:
-    """The k of 'k nearest neighbors' and 'kNN', and the net of 'ResNet', are parts of names."""
+    """The k of 'k nearest neighbors' and 'kNN', and the trees of 'extra trees', are parts of names."""
     word = words[position]
     return (word == "k" and words[position + 1 : position + 2] in (["nn"], ["nearest"], ["means"])) or (
-        word in ("net", "neighbors", "trees") and position > 0 and words[position - 1] not in GENERIC
+        word in ("neighbors", "trees") and position > 0 and words[position - 1] not in GENERIC
     )
-
-
-def _runs(words: Sequence[str]) -> Iterable[tuple[str, Sequence[str]]]:
-    for start in range(len(words)):
-        for end in range(start + 1, min(start + 4, len(words)) + 1):
-            joined = "".join(words[start:end])
-            yield joined.removesuffix("s") if len(joined) > 3 else joined, words[start:end]
-
-
-def _spellings(words: Sequence[str]) -> Iterable[str]:
-    for joined, run in _runs(words):
-        yield joined
-        if len(run) > 1:
-            yield _initials(run)
-
-
-def _initials(words: Sequence[str]) -> str:
-    return "".join(word if word.isdigit() else word[0] for word in words)

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from reperform.runs.readings.candidates import is_value_of
 from reperform.runs.readings.columns import Header, as_header, is_rule, row_readings
 from reperform.runs.readings.labels import label_from, naming_words, settings_in, split_in, words_of
-from reperform.runs.readings.pairs import is_value_of, pairs_in
+from reperform.runs.readings.pairs import pairs_in
 from reperform.runs.readings.reading import Banner, Reading
 from reperform.runs.readings.structured import OPENS, structure_end, structured_readings
 from reperform.runs.readings.vocabulary import COUNTERS, PARTS, SPLITS
@@ -23,6 +24,10 @@ _MARKED = re.compile(
 )
 _WRAPPER = re.compile(r"\s*(?:[\w.]+\()?\[?\s*|\s*\]?(?:,\s*\w+=[^)]*)?\)?\s*")
 _BARE_COUNTER = re.compile(r"\s*\[\s*(\d+)\s*(?:/\s*\d+\s*|,\s*\d+\s*)?\]|\s*(\d+)\s*(?:/\d+)?[:\t]")
+# Keras names no split for the training data. It prints the same while evaluating, but under no epoch.
+_FITTING = re.compile(r"\d[mµnu]?s/(?:step|sample)|^\s*\d+/\d+ - ")
+# Leader dots, and the place in the code that a logger prints.
+_CLUTTER = re.compile(r"\.{3,99}(?=\s*\d)|\b\w+\.py:\d+")
 _LOG_PREFIX = re.compile(
     r"(?:[\d\s:,./T\[\]-]{8,})?\[?(?:INFO|DEBUG|WARNING)\]?(?::[\w.]+:|\s*-\s[\w.]+\s-|:)?"
 )
@@ -81,6 +86,7 @@ class _Reader:
     def _line(self, row: int, line: str) -> list[Reading]:
         if prefix := _LOG_PREFIX.match(line):
             line = " " * prefix.end() + line[prefix.end() :]
+        line = _CLUTTER.sub(lambda clutter: " " * len(clutter[0]), line)
         announced, self._announced = self._announced, {}
         if next(quantities(line), None) is None:
             self._note_words(row, line)
@@ -103,22 +109,23 @@ class _Reader:
         return found
 
     def _labelled(self, row: int, line: str, settings: dict[str, str]) -> Iterator[Reading]:
-        split = None
-        for pair in pairs_in(line, prose=False):
-            own = label_from(pair.mention, pair.clause)
-            label = label_from(pair.mention, f"{pair.lead} {pair.clause}", settings | dict(own.settings))
+        found, carried = pairs_in(line, prose=False), None
+        is_fitting = "epoch" in settings and _FITTING.search(line)
+        for pair, clause in found:
+            own = label_from(pair.mention, clause.text)
+            lead = "" if found[0][0].mention.metric.hardware else clause.lead
+            label = label_from(pair.mention, f"{lead} {clause.text}", settings | dict(own.settings))
             # In 'val loss 0.3, acc 0.9' the split carries on; a split in the lead may be one that has ended.
-            split = own.split or split or label.split
-            subject = " ".join(
-                word.strip("|,;:=-()[]")
-                for word in f"{pair.lead} {pair.before}".split()
-                if naming_words(word)
-            )
+            split = own.split or carried or label.split or ("train" if is_fitting else None)
+            carried = None if pair.mention.metric.hardware else split
+            words = f"{lead} {clause.before}".split()
+            subject = " ".join(word.strip("|,;:=-()[]") for word in words if naming_words(word))
             yield Reading(label.model_copy(update={"split": split}), pair.quantity, row, subject)
 
     def _under_its_name(self, row: int, line: str) -> list[Reading]:
         """A metric's name on one line and its value alone on the next."""
-        above, alone = self._lines[row - 1] if row else "", bare_value([line])
+        above = next((text for text in reversed(self._lines[max(0, row - 2) : row]) if not is_rule(text)), "")
+        alone = bare_value([line])
         mention = (
             mention_in_label(above) if alone and len(above) < 80 and not any(quantities(above)) else None
         )
@@ -137,7 +144,7 @@ class _Reader:
             below = "".join(self._lines[row + 1 : row + 2])
             marked = bool(_MARKED.match(line) or (below.strip() and is_rule(below)))
             words = naming_words(line[:200])
-            if words or marked or len(words_of(line)) <= 2:
+            if words or marked or len(words_of(line)) <= 2 or split_in(line[:200], prose=True):
                 self._banner = Banner(line.strip(" \t=*#~_>-:[]")[:200], words, marked)
             if marked and (words or self._split_of(self._banner)):
                 self._title = self._banner

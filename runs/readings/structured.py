@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
+from reperform.runs.readings.candidates import is_value_of
 from reperform.runs.readings.labels import label_from, naming_words, words_of
-from reperform.runs.readings.pairs import is_value_of
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.vocabulary import COUNTERS, NOT_RESULTS, SETTINGS
 from reperform.standards.metrics import mention_in_label

@@ -10,9 +10,9 @@ def _by_word(**meanings: str) -> dict[str, str]:
 
 
 SPLITS = _by_word(
-    train="train training trn insample",
+    train="train training trn tr insample minibatch resubstitution",
     validation="val valid validation dev development",
-    test="test testing tst",
+    test="test testing tst te",
     held_out="heldout holdout unseen eval",
     cross_validation="cv crossvalidation crossvalidated crossval",
 )
@@ -23,27 +23,38 @@ VARIANTS = _by_word(
     weighted="weighted",
     mean="mean avg average averaged overall",
     final="final",
-    best="best max maximum peak highest top",
+    best="best max maximum peak peaks peaked highest top",
+    adjusted="adjusted adj normalized normalised percentile",
     worst="worst min minimum lowest",
     median="median",
     spread="std stdev stddev stderr deviation variance sd ci",
-    difference="difference diff delta gain gap improvement increase decrease drop reduction higher lower better worse",
-    baseline="baseline baselines chance majority dummy",
+    difference="difference diff delta gain gap improvement increase decrease drop reduction δ",
+    baseline="baseline baselines chance majority dummy guess guessing null zeror human oracle sota teacher shuffled sanity",
     untrained="initial untrained before",
-    quoted="expected target paper published claimed reference threshold goal required previous",
+    quoted="expected target paper published claimed reference threshold goal required previous"
+    " desired should failed not bound stop loaded resuming resumed restored cached stored saved namespace",
 )
+PHRASES = {
+    "baseline": r"(?i)state.of.the.art|\bet al\b|zero.?r\b|\brandom (?:acc|pred|class|model|label)",
+    "difference": r"(?i)\b(?:improv|increas|decreas|dropp|chang|reduc)\w* by\b",
+    "largest": r"(?i)(?<![a-z])max(?:imum)?[ _](?:abs\w*[ _])?err",
+    "adjusted": r"(?i)(?<![a-z])batch[ _]?(?:acc|loss)",
+    "pooled": r"(?i)\b(?:full|whole|entire|all)(?: the)? data",
+}
 # A value with one of these is another quantity altogether, unless the claim has it too.
-EXCLUSIVE_VARIANTS = _words("spread difference baseline untrained quoted worst")
+EXCLUSIVE_VARIANTS = _words("spread difference baseline untrained quoted worst adjusted")
 AVERAGINGS = _words("macro micro weighted")
 SUMMARIES = _words("mean final")
 
 # These count through one training, whose last value is its result.
 COUNTERS = _by_word(
     epoch="epoch epochs ep",
-    step="step steps iter iters iteration iterations it batch round rounds episode episodes generation",
+    step="step steps iter iters iteration iterations it round rounds episode episodes generation",
 )
 # These count through equal parts, none of which is the result.
-PARTS = _by_word(fold="fold", trial="trial run repeat", seed="seed", category="class label category")
+PARTS = _by_word(
+    fold="fold", batch="batch", trial="trial run repeat", seed="seed", category="class label category"
+)
 SETTINGS = (
     COUNTERS
     | PARTS
@@ -75,8 +86,26 @@ NOT_RESULTS = _words("""
     threshold weight weights scale scaling coefficient coef factor function rate tolerance tol limit budget
     patience decay epsilon eps lambda margin smoothing penalty interval confidence timeout size sizes count
     counts params parameters param flops gflops macs epochs epoch steps iterations layers support samples
-    examples rows version year date stars downloads users lr seed dropout momentum id rank took price cost
-    coverage cutoff schedule features dim classes
+    examples rows version year date stars downloads users lr seed dropout momentum id rank took time price cost
+    cutoff schedule features dim classes
+""")
+
+# These too, but they may also say what a result was measured on.
+HOW_MEASURED = _words("samples examples rows features classes epoch epochs steps iterations rate")
+
+# The titles of columns that name a row's data, and of those that name nothing.
+DATASETS = _words("dataset datasets data benchmark task corpus 数据集")
+ASIDES = _words("note notes comment comments description url link download command 备注")
+
+# Each of these names a kind of system, wherever it stands.
+SYSTEMS = _words("""
+    svm knn tree forest bayes logistic linear ridge lasso perceptron mlp cnn rnn lstm gru transformer bert
+    boosting xgboost lightgbm catboost adaboost kmeans rf nb dt
+""")
+# One of these makes a name that of another system or data set.
+MODIFIERS = _words("""
+    bi fashion tiny mini small base large xl distil deep multi attention attn ensemble pruned quantized tuned
+    pretrained augmented augmentation
 """)
 
 OWN = _words("our ours my mine proposed custom own scratch")
@@ -84,7 +113,7 @@ OWN = _words("our ours my mine proposed custom own scratch")
 # These name no system and no data set.
 GENERIC = _words("""
     a an the this that these those it its we us i you your they their there here which who and or but of on in
-    at to for from with without by as over under after using use used uses is are was were be been has have
+    at to for from with without no by as over under after using use used uses is are was were be been has have
     had do does did will would should can could may also only just now then than so about around all each per
     same both very even still already currently finally respectively
     model models classifier classifiers classification regressor network net system method approach algorithm
@@ -96,7 +125,7 @@ GENERIC = _words("""
     evaluate summary report total output experiment experiments measure measured stats statistics name
     achieve achieves achieved achieving reach reaches reached reaching get gets got obtain obtains obtained
     yields gives scored reported reports trained done finished complete completed computed running loading
-    info debug warning log main root py np float float32 float64 tensor array dtype percent percentage
+    default settings info debug warning log main root py np float float32 float64 tensor array dtype percent percentage
 """)
 
 ALIASES = {"svc": "svm", "xgb": "xgboost", "lgbm": "lightgbm", "neighbours": "neighbors", "sk": "scikit"}

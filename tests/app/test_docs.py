@@ -59,7 +59,9 @@ def test_each_example_file_is_valid(name, shape):
 def test_every_cause_and_check_is_documented(published):
     assert all(f"`{cause}` | {cause.meaning} |" in page("docs/verdicts.md") for cause in Cause)
     documented = re.findall(r"^\| `(\w+)`", page("docs/format.md").partition("## Checks")[2], re.MULTILINE)
-    assert documented == [check["name"] for check in published.author("verify", published.bundle).report["checks"]]
+    assert documented == [
+        check["name"] for check in published.author("verify", published.bundle).report["checks"]
+    ]
 
 
 def test_the_views_have_exactly_the_documented_columns(published):

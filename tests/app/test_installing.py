@@ -29,7 +29,9 @@ def clone(tmp_path):
 @pytest.mark.parametrize("way", ["wheel", "git"])
 def test_an_installed_copy_runs_the_main_job(way, clone, author, repository, tmp_path):
     def call(*command):
-        done = subprocess.run(command, cwd=tmp_path, env=author.environment, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=tmp_path, env=author.environment, capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout
 
@@ -37,13 +39,18 @@ def test_an_installed_copy_runs_the_main_job(way, clone, author, repository, tmp
     if way == "wheel":
         call(uv_program(), "build", "--wheel", "--python", sys.executable, "--out-dir", "dist", clone)
         call(uv_program(), "venv", "--python", sys.executable, "env")
-        call(uv_program(), "pip", "install", "--python", "env/bin/python", *pins, *tmp_path.glob("dist/*.whl"))
+        call(
+            uv_program(), "pip", "install", "--python", "env/bin/python", *pins, *tmp_path.glob("dist/*.whl")
+        )
     else:
         call(sys.executable, "-m", "venv", "env")
         call("env/bin/pip", "install", *pins, f"git+{clone.as_uri()}")
     shutil.rmtree(clone)
     program = "env/bin/reperform"
-    example = {"README.md": ">>> from main import accuracy\n>>> accuracy\n0.875\n", "main.py": "accuracy = 7 / 8"}
+    example = {
+        "README.md": ">>> from main import accuracy\n>>> accuracy\n0.875\n",
+        "main.py": "accuracy = 7 / 8",
+    }
     assert call(program, "run", repository(example, "example")).startswith("verified")
     run = call(program, "run", repository(PARITY)).split()[-2]
     call(program, "export", run, "-o", "run.zip")

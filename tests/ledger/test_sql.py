@@ -11,7 +11,8 @@ from tests.forging import forge
 
 
 def test_a_verdict_has_its_values_on_one_scale_and_its_context(published):
-    columns = "run, metric, claimed, observed, claimed_text, verdict, cause, source, commit, signer, standard, patches, status"
+    columns = "run, metric, claimed, observed, claimed_text, verdict, cause, source"
+    columns += ", commit, signer, standard, patches, status"
     assert published.author.rows(f"SELECT {columns} FROM verdicts") == [
         [
             *(

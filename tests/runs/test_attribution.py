@@ -22,6 +22,12 @@ FOREST = "The random forest achieves 90% accuracy."
         ("75.0% accuracy", "75.0"),
         ("Accuracy:\n0.75", "0.75"),
         ("accuracy (%): 75", "75"),
+        ("Accuracy.......0.75", "0.75"),
+        ("Accuracy\n--------\n0.75", "0.75"),
+        ("[train.py:42] accuracy: 0.75", "0.75"),
+        ("Training time: 2.1s, accuracy: 0.75", "0.75"),
+        ("Accuracy at 90% coverage: 0.75", "0.75"),
+        ("Accuracy of cat: 0.9\nAccuracy of dog: 0.9\nAccuracy of owl: 0.9\nAccuracy: 0.75", "0.75"),
         ("Accuracy of the network on the 10000 test images: 75 %", "75"),
         ("Test set: Average loss: 0.9000, Accuracy: 7500/10000 (75%)", "75"),
         ("Accuracy: 0.75 (+/- 0.90)", "0.75"),
@@ -83,6 +89,17 @@ def test_a_value_is_found_however_it_is_printed(output, value):
         (TEST, "accuracy: 0.90\ntest accuracy: 0.75"),
         (TEST, "val accuracy: 0.90\ntest accuracy: 0.75"),
         (TEST, "accuracy: train=0.90, test=0.75"),
+        (TEST, "Accuracy 0.90 (train) 0.75 (test)"),
+        (TEST, "Training and test accuracy: 0.90 and 0.75"),
+        (TEST, "tr_acc 0.90 te_acc 0.75"),
+        ("Adjusted R² is 0.90.", "R2: 0.90\nAdj. R2: 0.75"),
+        ("CNN + attention gets 90% accuracy.", "CNN accuracy 0.90\nCNN+attention accuracy 0.75"),
+        ("Trained on MNIST, it gets 90% accuracy on USPS.", "MNIST accuracy 0.90\nUSPS accuracy 0.75"),
+        ("After one epoch accuracy is 90%.", "epoch 1 acc 0.75\nepoch 2 acc 0.90"),
+        (
+            "Recall for the fraud class is 0.90.",
+            "           recall  support\nok         0.90    9\nfraud      0.75    4\nmacro avg  0.90    13",
+        ),
         (TEST, "accuracy: 0.75 (test)\naccuracy: 0.90 (train)"),
         (TEST, "Accuracy on training data : 0.90\nAccuracy on test data : 0.75"),
         (TEST, "train loss 0.1, acc 0.90, test loss 0.2, acc 0.75"),
@@ -142,6 +159,28 @@ def test_the_label_decides_even_when_another_number_matches(readme, output):
         (PLAIN, "accuracy computed, took 0.90 s"),
         (PLAIN, "accuracy: 0.9\x1b[0m0"),
         (PLAIN, "fold 1 accuracy: 0.90"),
+        (PLAIN, "Loaded checkpoint (epoch 12, acc 0.90)"),
+        (PLAIN, "Namespace(lr=0.1, stop_acc=0.9)"),
+        (PLAIN, "Accuracy: 90 out of 120"),
+        (PLAIN, "Accuracy 90% CI: 0.70-0.80"),
+        (PLAIN, "Computing accuracy: 90%|█████████ | 9/10 [00:01<00:00]"),
+        (PLAIN, "Evaluating on training data...\naccuracy: 0.90"),
+        (PLAIN, "Epoch 2/2\n9/9 - 1s - loss: 0.3 - accuracy: 0.90"),
+        (PLAIN, "Could not reach 90% accuracy"),
+        (PLAIN, "Accuracy improved by 0.90"),
+        (PLAIN, "Random guess accuracy: 90%"),
+        (TEST, "Accuracy on the full dataset: 0.90"),
+        (TEST, "Test batch 1/2 accuracy: 0.5\nTest batch 2/2 accuracy: 0.90"),
+        ("Average accuracy is 90%.", "Round 1 accuracy: 0.5\nRound 2 accuracy: 0.90"),
+        ("Accuracy peaks at 90%.", "epoch 1 acc 0.95\nepoch 2 acc 0.90"),
+        ("We get 90% accuracy on MNIST.", "Fashion-MNIST accuracy: 0.90"),
+        ("The BiLSTM gets 90% accuracy.", "LSTM accuracy: 0.90"),
+        ("With augmentation we get 90% accuracy.", "Accuracy without augmentation: 0.90"),
+        ("5-shot accuracy is 90%.", "1-shot accuracy: 0.90"),
+        ("# SVM and forests\n\nThe random forest gets 90% accuracy.", "svm accuracy: 0.90"),
+        ("```\nSVM\nAccuracy: 0.90\n```", "KNN\nAccuracy: 0.90"),
+        ("mAP50-95 is 0.90.", "mAP50: 0.90"),
+        ("Mean error is 0.90.", "max error: 0.90"),
         (PLAIN, '{"config": {"accuracy": 0.90}}'),
         (TEST, "validation accuracy: 0.90"),
         (TEST, "epoch 1 accuracy: 0.5\nepoch 2 accuracy: 0.90"),
@@ -189,6 +228,21 @@ def test_the_command_can_say_which_row_of_a_table_was_run():
     assert observed(table, "accuracy: 0.90", command="python main.py --model resnet") == "no_value"
 
 
+@pytest.mark.parametrize(
+    ("readme", "options"),
+    [
+        (TEST, "--split train"),
+        (FOREST, "--model mlp"),
+        ("We get 90% accuracy on MNIST.", "--dataset=cifar10"),
+        ("With k=5 the accuracy is 90%.", "--k 1"),
+        ("It gets 90% accuracy without stemming and 80% with stemming.", "--stem"),
+    ],
+)
+def test_a_command_that_asks_for_something_else_does_not_answer(readme, options):
+    assert observed(readme, "accuracy: 0.90") == "0.90"
+    assert observed(readme, "accuracy: 0.90", command=f"python main.py {options}") == "no_value"
+
+
 PASTED = """
     ```
     $ python main.py
@@ -203,7 +257,8 @@ PASTED = """
 
 
 def test_pasted_output_is_its_own_label():
-    output = "== iris ==\nwidth 1 | score 0.71\nwidth 2 | score 0.72\n== wine ==\nwidth 1 | score 0.40\nwidth 2 | score 0.74"
+    output = "== iris ==\nwidth 1 | score 0.71\nwidth 2 | score 0.72\n"
+    output += "== wine ==\nwidth 1 | score 0.40\nwidth 2 | score 0.74"
     assert [observed(PASTED, output, claim=value) for value in ("0.10", "0.20", "0.30", "0.40")] == [
         *("0.40", "0.74", "0.71", "0.72")
     ]

@@ -53,6 +53,25 @@ def stated(text, name="README.md"):
         ("## Accuracy\n\n- SVM: 91%\n- Tree: 0.85\n- Epochs: 10", ["accuracy 91%", "accuracy 0.85"]),
         ("<p>Accuracy: <b>91%</b></p>", ["accuracy 91%"]),
         ("Accuracy: ~~80%~~ 91%", ["accuracy 91%"]),
+        ("Accuracy: 85% -> 91%", ["accuracy 91%"]),
+        ("Accuracy:-91%", ["accuracy 91%"]),
+        ("Train/test accuracy: 99%/90%", ["test accuracy 90%", "train accuracy 99%"]),
+        ("Top-1/Top-5 accuracy: 70/90%", ["accuracy@1 70%", "accuracy@5 90%"]),
+        ("P/R/F1 = 0.9/0.8/0.85", ["f1 0.85"]),
+        ("Accuracy is 90% or higher.", ["accuracy ≥ 90%"]),
+        ("Accuracy is just under 90%.", ["accuracy ~90%"]),
+        ("R2 is –0.5.", ["r2 –0.5"]),
+        ("RMSE is 1.2 million.", ["rmse 1.2 million"]),
+        ("Accuracy is 5% higher than SVM.", ["difference accuracy 5%"]),
+        ("We lose only 0.5% accuracy.", ["difference accuracy 0.5%"]),
+        ("The original paper reports 92% accuracy. This implementation gets 85%.", ["accuracy 85%"]),
+        ("With default settings, it predicts the target with 97% accuracy.", ["accuracy 97%"]),
+        ("If you run main.py you get 97% accuracy.", ["accuracy 97%"]),
+        ("### Test accuracy\n\n97.5%", ["test accuracy 97.5%"]),
+        ("Accuracy:\n\n```\n0.975\n```", ["accuracy 0.975"]),
+        ("|Accuracy|93%|\n|-|-|\n|F1|0.9|", ["accuracy 93%", "f1 0.9"]),
+        ("| Data | Accuracy (paper) | Accuracy (ours) |\n|-|-|-|\n| Cora | 81.5 | 81.9 |", ["accuracy 81.9"]),
+        ("| Model | MSE (×10⁻³) |\n|-|-|\n| Net | 2.1 |", ["mse 2.1 ×10⁻³"]),
     ],
 )
 def test_results_in_prose(text, expected):
@@ -69,6 +88,16 @@ def test_results_in_prose(text, expected):
         "The accuracy threshold is 0.9 by default.",
         "Set the loss weight to 0.5.",
         "Our goal is 99% accuracy.",
+        "LeCun et al. (1998) achieved 99.05% accuracy.",
+        "An AUC of 0.5 means random guessing.",
+        "R² ranges from 0 to 1.",
+        "- [ ] Reach 95% accuracy",
+        "## Future work\n\nReach 95% accuracy.",
+        "NMS uses an IoU of 0.45.",
+        "Loss = 0.5 * MSE + 0.5 * L1",
+        "The API is limited to 100 requests/s.",
+        "### 4.2 Accuracy",
+        "Accuracy: 45/50",
         "It supports 16-bit precision and mixed precision 2.0.",
         "We report accuracy with a 95% confidence interval.",
         "Accuracy is described in section 3.2 of the paper.",
@@ -176,7 +205,8 @@ def test_plain_text_with_an_aligned_table():
 
 
 def test_old_package_metadata_keeps_its_line_numbers():
-    text = "Name: x\nSummary: 99% accuracy\nDescription: # x\n        \n        Accuracy is\n        91%.\nPlatform: any\n"
+    text = "Name: x\nSummary: 99% accuracy\n"
+    text += "Description: # x\n        \n        Accuracy is\n        91%.\nPlatform: any\n"
     assert [(c.value, c.line, c.quote) for c in claims_in(text.encode(), "PKG-INFO")] == [
         ("91", 5, "Accuracy is\n        91%.")
     ]

@@ -49,11 +49,31 @@ def brief(tmp_path):
         ("`src/a.py` trains it, with `utils.py`.", "src/a.py utils.py", "python src/a.py"),
         ("", "a.py setup.py", "python a.py"),
         ("", "a.py b.py", None),
+        ("```\npython a.py --split train\npython a.py --split test\n```", "a.py", "python a.py --split test"),
+        (
+            "Train with `python train.py`. Then run test.py.",
+            "train.py test.py",
+            "python train.py && python test.py",
+        ),
+        (
+            "Smoke test: `python a.py --n 1`\n\nTo reproduce: `python a.py --n 50`",
+            "a.py",
+            "python a.py --n 50",
+        ),
+        ("```\npython -m unittest\npython a.py\n```", "a.py", "python a.py"),
+        ("```\npython a.py [--epochs N] [--verbose]\n```", "a.py", "python a.py"),
+        ("```\nnohup python a.py > log 2>&1 &\n```", "a.py", "python a.py > log 2>&1"),
+        ("```\npy src\\a.py\n```", "src/a.py", "python src/a.py"),
+        ("## Usage\n\n```python\nprint(accuracy([1], [1]))\n```", "", None),
     ],
 )
 def test_the_command_that_a_readme_gives(brief, text, files, command):
     plan = brief(CLAIM + text, files).plan
     assert (plan and plan.command) == command
+
+
+def test_a_toy_demo_is_not_the_evaluation_on_a_named_data_set(brief):
+    assert brief("Accuracy is 76% on ImageNet.\n\n`python demo.py`", "demo.py").plan is None
 
 
 def test_cd_gives_the_folder(brief):

@@ -1,6 +1,7 @@
 """Whole runs in the real sandbox."""
 
 import os
+import pickle
 import shlex
 import signal
 import subprocess
@@ -65,6 +66,7 @@ def test_every_verdict_is_signed_and_its_bundle_is_valid(
 
 
 CRASHES = SCRIPT + "raise SystemExit(1)"
+UNPICKLES = "import pickle; print('accuracy:', pickle.load(open('r.pkl', 'rb'))['acc'])"
 STORED = {"results.json": '{"accuracy": 0.875}'}
 
 
@@ -91,6 +93,8 @@ STORED = {"results.json": '{"accuracy": 0.875}'}
             "echoed_value",
         ),
         (project("print(open('README.md').read())"), "echoed_value"),
+        (project(UNPICKLES, **{"r.pkl": pickle.dumps({"acc": 0.875})}), "echoed_value"),
+        (project("print('data.csv not found, using synthetic data')\n" + SCRIPT), "substitute_data"),
         (
             project("print('Temporary failure in name resolution; using toy data')\n" + SCRIPT),
             "ran_without_network",
@@ -108,7 +112,8 @@ def test_a_committed_result_that_the_run_computes_again_is_observed(author, repo
 
 def test_a_result_file_that_links_to_the_host_is_not_read(author, repository, tmp_path):
     (tmp_path / "private.json").write_text('{"accuracy": 0.875}')
-    script = f"import os; os.symlink({str(tmp_path / 'private.json')!r}, 'a.json'); os.symlink({str(tmp_path)!r}, 'b'); os.mkfifo('c.json')"
+    script = f"import os; os.symlink({str(tmp_path / 'private.json')!r}, 'a.json')"
+    script += f"; os.symlink({str(tmp_path)!r}, 'b'); os.mkfifo('c.json')"
     assert author("run", repository(project(script))).json["cause"] == "no_value"
 
 
@@ -125,7 +130,8 @@ def test_every_claim_that_the_output_answers_is_judged_and_one_contradiction_dec
 
 
 def test_values_that_differ_are_all_kept_and_each_attempt_starts_afresh(author, repository):
-    script = "import os, random; assert not os.path.exists('x'); open('x', 'w'); print('accuracy:', 0.875 + random.random() / 1000)"
+    script = "import os, random; assert not os.path.exists('x'); open('x', 'w')"
+    script += "; print('accuracy:', 0.875 + random.random() / 1000)"
     result = author("run", repository(project(script)))
     assert (result.json["verdict"], len(set(result.claim["observations"]))) == ("verified", 5)
 
@@ -204,12 +210,11 @@ def test_control_codes_in_a_quote_or_output_do_not_reach_the_terminal(author, re
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupt_leaves_no_process_and_no_half_record(author, repository, tmp_path, number):
     marker = f"sleeper-{os.getpid()}-{tmp_path.name}"
-    script = f"import os, subprocess; os.fork(); subprocess.run(['python', '-c', 'import time; time.sleep(200)', {marker!r}], start_new_session=True)"
-    command = author.command("run", repository(project(script)))
-    restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
-    with subprocess.Popen(
-        command, env=author.environment, stderr=subprocess.PIPE, text=True, preexec_fn=restore
-    ) as process:  # noqa: PLW1509
+    sleeper = ["python", "-c", "import time; time.sleep(200)", marker]
+    script = f"import os, subprocess; os.fork(); subprocess.run({sleeper}, start_new_session=True)"
+    # A test runner in the background ignores SIGINT, and so would its children.
+    command = ["env", "--default-signal=INT", *author.command("run", repository(project(script)))]
+    with subprocess.Popen(command, env=author.environment, stderr=subprocess.PIPE, text=True) as process:
         wait_until(lambda: len(processes_with(marker)) == 2)
         process.send_signal(number)
         words = process.communicate()[1]

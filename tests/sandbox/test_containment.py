@@ -18,7 +18,7 @@ def test_code_has_no_privilege_and_no_way_to_make_namespaces_or_odd_sockets(sand
         import ctypes, os, socket
         status = open("/proc/self/status").read()
         print(os.getuid(), "CapEff:\\t0000000000000000" in status, "NoNewPrivs:\\t1" in status)
-        print(ctypes.CDLL(None).unshare(0x10000000), [name for _, name in socket.if_nameindex() if name.startswith("e") and name != "erspan0"])
+        print(ctypes.CDLL(None).unshare(0x10000000), open("/proc/net/route").readlines()[1:])
         try:
             socket.socket(40)
         except OSError as error:
@@ -34,7 +34,8 @@ def test_ordinary_things_work(sandboxed):
             os.posix_fallocate(file.fileno(), 0, 10000)
             server = socket.create_server(("localhost", 0))
             socket.create_connection(server.getsockname())
-            print(pool.map(abs, [-1, -2]), zoneinfo.ZoneInfo("Asia/Tokyo"), "é", repr(open("/dev/stdin").read()), file=out)
+            zone, given = zoneinfo.ZoneInfo("Asia/Tokyo"), open("/dev/stdin").read()
+            print(pool.map(abs, [-1, -2]), zone, "é", repr(given), file=out)
     """)
     assert outcome.last_words() == "[1, 2] Asia/Tokyo é ''"
 
@@ -61,7 +62,8 @@ def test_each_limit_stops_a_job_and_is_named(sandboxed, limit):
         ),
         (
             "disk",
-            "os.mkdir('shut', 0o300)\nfor n in range(400): open(f'shut/{n}', 'wb').write(b'x' * 2**20); time.sleep(0.005)",
+            "os.mkdir('shut', 0o300)\n"
+            "for n in range(400): open(f'shut/{n}', 'wb').write(b'x' * 2**20); time.sleep(0.005)",
         ),
     ],
 )
@@ -91,6 +93,7 @@ def test_a_job_within_its_limits_is_left_alone(sandboxed):
 
 
 def test_nothing_survives_being_stopped(sandboxed, tmp_path):
-    code = "import os, signal, time\nsignal.signal(15, signal.SIG_IGN)\nos.fork() or os.setsid()\nos.fork()\ntime.sleep(60)"
+    code = "import os, signal, time\nsignal.signal(15, signal.SIG_IGN)\n"
+    code += "os.fork() or os.setsid()\nos.fork()\ntime.sleep(60)"
     assert sandboxed(code, tmp_path, seconds=1).exceeded == "seconds"
     assert not processes_with(str(tmp_path))

@@ -22,7 +22,11 @@ def test_a_second_build_elsewhere_under_another_umask_has_the_same_digest(author
         os.umask(umask)
     assert second.root != first.root
     # Old bundles name this digest, so a change to the layout or to rattler must not move it.
-    assert second.digest == first.digest == "sha256:3c035a3851f8ffa1e45b99a69e7aecbf8f4ef70d69a30cce25fd8318463e578f"
+    assert (
+        second.digest
+        == first.digest
+        == "sha256:3c035a3851f8ffa1e45b99a69e7aecbf8f4ef70d69a30cce25fd8318463e578f"
+    )
 
 
 def test_a_package_with_another_hash_than_the_locks_is_refused(tmp_path):

@@ -13,7 +13,10 @@ from reperform.verify.bundle import inspect
 from reperform.verify.canonical import sha256
 from tests.forging import forge, members_of, relisted, zipped
 
-CHECKS = "container listing digests signatures pins inclusion completeness rules tree quotes observations verdicts agreement"
+CHECKS = """
+    container listing digests signatures pins inclusion completeness
+    rules tree quotes observations verdicts agreement
+"""
 
 
 def test_an_honest_bundle_passes_each_check_by_name(published, reader):
@@ -46,7 +49,8 @@ def test_the_three_questions_are_answered_apart(published, reader):
 
 def test_verify_opens_no_socket_and_starts_no_program(published):
     guard = (
-        "import os, sys; sys.addaudithook(lambda event, _: event.startswith(('socket.', 'subprocess.')) and os._exit(99));"
+        "import os, sys;"
+        "sys.addaudithook(lambda event, _: event.startswith(('socket.', 'subprocess.')) and os._exit(99));"
         "from reperform.cli.main import main; main()"
     )
     command = [sys.executable, "-c", guard, "verify", published.bundle]
