@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reperform.ledger.signing import Attachments
@@ -59,12 +59,16 @@ def measure(
     """Unless asked to keep them, claims after the first are dropped if the first attempt does not answer them."""
     attempts: list[Attempt] = []
     findings: list[Finding] = []
+    earlier: list[Output] = []
     seen: list[tuple[Claim, list[Observation | Trouble]]] = [(claim, []) for claim in claims]
     while must_repeat(attempts, findings, terms.repeats, bench.limits.seconds):
         shown = " ".join(bench.recipe.command.split())[:100]
         bench.workshop.progress(f"attempt {len(attempts) + 1}: {shown}")
         attempt, made = _attempt(bench, len(attempts), attachments)
         attempts.append(attempt)
+        # Reading a long log is slow, and a repeat often prints the very same bytes.
+        made = replace(made, outputs=_as_before(made.outputs, earlier), given=_as_before(made.given, earlier))
+        earlier = [*made.outputs, *made.given]
         for claim, results in seen if not attempt.failed else ():
             results.append(observer(claim, made))
         if len(attempts) == 1 and not keep_unanswered:
@@ -73,6 +77,11 @@ def measure(
             ]
         findings = [_finding(claim, results, attempts, terms) for claim, results in seen]
     return attempts, findings
+
+
+def _as_before(outputs: Sequence[Output], earlier: Sequence[Output]) -> list[Output]:
+    known = {output: output for output in earlier}
+    return [known.get(output, output) for output in outputs]
 
 
 def _finding(

@@ -59,6 +59,8 @@ def _spellings() -> list[tuple[re.Pattern[str], str, bool]]:
 # A capital after a small letter starts a word too, as in testAccuracy.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=[a-z])(?=[A-Z][a-z])|(?![\x00-\x7f]))"
 _WORD_END = r"(?:(?![A-Za-z])(?!(?<=[0-9])[0-9])|(?<![\x00-\x7f])|(?<=[eE])(?=L\b|Lsum))"
+# A name is cut off before its value, so that the lines of a log look alike to the cache.
+_VALUE = re.compile(r"[ :=]-?\d*\.\d")
 _SUFFIX = re.compile(r"[ _-]?scores?(?![a-z])", re.IGNORECASE)
 _CUTOFF_AFTER = re.compile(
     r"\s?@\s?(\d*\.?\d+(?::\d*\.?\d+)?)|[ _]at[ _](\d+)(?![\d.%])|[ _]?\(?top[ _-]?(\d+)\)?"
@@ -79,7 +81,8 @@ def mentions(text: str) -> Iterator[Mention]:
     """Each metric that the text names, in order, with its cut-off (top-5, @10, ROUGE-L)."""
     position = 0
     while hit := _any_spelling().search(text, position):
-        length, name, vague = _longest(text[hit.start() : hit.start() + 48])
+        name_and_more = _VALUE.split(text[hit.start() : hit.start() + 48], maxsplit=1)[0]
+        length, name, vague = _longest(name_and_more if len(name_and_more) >= len(hit[0]) else hit[0])
         start, end = hit.start(), hit.start() + length
         after = (_ORDER_AFTER if name in ("rouge", "bleu") else _CUTOFF_AFTER).match(text, end)
         before = _TOP_BEFORE.search(text, max(position, start - 24), start)

@@ -25,7 +25,8 @@ _TECHNICAL = frozenset(
     ("mixed", "half", "single", "double", "point", "packet", "data", "weight", "rounding", "stop")
 )
 _EARLIER = re.compile(
-    r"\b(?:first (?:attempt|try|version)|initial(?:ly)?|originally|old|unlike|winning|(?:prior|previous|existing|other) \w+)\b",
+    r"\b(?:first (?:attempt|try|version)|initial(?:ly)?|originally|old|unlike|winning"
+    r"|(?:prior|previous|existing|other) \w+)\b",
     re.I,
 )
 _CHANGE = r"(?:gain|boost|drop|improvement|increase|decrease|reduction|loss|degradation)"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from reperform.runs.readings.candidates import is_value_of
-from reperform.runs.readings.labels import label_from, listed_qualifiers, naming_words, words_of
+from reperform.runs.readings.labels import label_from, listed_qualifiers, naming_words, settings_in, words_of
 from reperform.runs.readings.vocabulary import ASIDES, DATASETS, NOT_RESULTS, SETTINGS, SPLITS
 from reperform.standards.claims import Label
 from reperform.standards.metrics import Mention, mention_in_label, mentions
@@ -66,7 +66,8 @@ def row_values(
             definite = replace(each, vague=False) if each.metric.hardware else each
             if words != "?" and is_value_of(definite, replace(quantity, unit=unit)):
                 change = "difference" if quantity.value.startswith("+") else ""
-                label = label_from(each, f"{subject} | {dataset} | {words} {change}", labelled.settings)
+                about = f"{subject} | {dataset} | {words} {change}"
+                label = label_from(each, about, settings_in(about) | labelled.settings)
                 yield GridValue(column, replace(quantity, unit=unit), label, subject, dataset)
 
 

@@ -1,12 +1,16 @@
 """Turn the words around a number into a label."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, wraps
+from typing import TypeVar
 
 from reperform.runs.readings.vocabulary import ALIASES, COUNTERS, GENERIC, PHRASES, SETTINGS, SPLITS, VARIANTS
 from reperform.standards.claims import Label, Split
-from reperform.standards.metrics import Mention, mentions
+from reperform.standards.metrics import Mention, mention_in_label, mentions
 from reperform.standards.numbers import quantities
+
+T = TypeVar("T")
 
 _JOINED = re.compile(r"\b(held|hold|cross|in)[\s_-](out|valid\w*|val|sample)\b", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_A-Za-z]+")
@@ -20,6 +24,7 @@ _SPLIT_IN_PROSE = re.compile(
     r"|(?P<c>crossvalid)|\b(?P<d>cv|heldout|holdout)\b",
     re.IGNORECASE,
 )
+_FREE_NUMBER = re.compile(r"(?<![\w@^.-])(?<![Tt]op )(?<![FfRr] )\d+(?:\.\d+)?(?![\w.-])")
 _TOP = re.compile(r"(?<![a-z])top[ _-]?(\d+)", re.IGNORECASE)
 _QUALIFIER = rf"\b(?:{_SPLIT_WORDS}|top[ _-]?\d+|macro|micro|weighted|mean|std|best|min|max)\b"
 _LIST_MARK = re.compile(r" ?/ ?|,? and |, ")
@@ -31,6 +36,17 @@ _NOT_A_SPLIT = re.compile(
     r"\b(?:after|before|finished|done|during) training\b|\btraining (?:done|finished|complete\w*)",
     re.IGNORECASE,
 )
+
+
+def _by_wording(read: Callable[..., T]) -> Callable[..., T]:
+    """A log repeats a few lines with other numbers, which make no difference to what their words mean."""
+    remembered = lru_cache(maxsize=4096)(read)
+    return wraps(read)(lambda text, **options: remembered(_FREE_NUMBER.sub("0", text), **options))
+
+
+@_by_wording
+def names_a_metric(text: str) -> bool:
+    return mention_in_label(text) is not None
 
 
 def words_of(text: str) -> list[str]:
@@ -52,6 +68,7 @@ def without_metrics(text: str, mark: str = " ") -> str:
     return _TOP.sub(" ", text)
 
 
+@_by_wording
 def naming_words(text: str) -> tuple[str, ...]:
     """The words that could name a system or a data set. One that is said to be absent begins with ¬."""
     words = words_of(without_numbers(without_metrics(text.replace("w/o", "without"))))
@@ -99,6 +116,7 @@ def settings_in(text: str) -> dict[str, str]:
     return found
 
 
+@_by_wording
 def split_in(text: str, *, prose: bool) -> Split | None:
     """The split that a text names. Of several, the one nearest to the metric."""
     marked = _JOINED.sub(r"\1\2", without_metrics(_NOT_A_SPLIT.sub(" ", text), "\0"))
@@ -113,6 +131,7 @@ def split_in(text: str, *, prose: bool) -> Split | None:
     return min(names, key=lambda name: (name[1] == "held_out", name[0]))[1] if names else None  # type: ignore[return-value]
 
 
+@_by_wording
 def variants_in(text: str) -> tuple[str, ...]:
     # The max of 'max depth' belongs to a setting.
     stripped = re.sub(
@@ -130,7 +149,7 @@ def label_from(mention: Mention, text: str, settings: dict[str, str] | None = No
         split=split_in(text, prose=False),
         variants=variants_in(text),
         words=naming_words(text),
-        settings=tuple(sorted((settings_in(text) | (settings or {})).items())),
+        settings=tuple(sorted((settings_in(text) if settings is None else settings).items())),
     )
 
 

@@ -6,7 +6,14 @@ from dataclasses import replace
 
 from reperform.runs.readings.candidates import is_value_of
 from reperform.runs.readings.columns import Header, as_header, is_rule, row_readings
-from reperform.runs.readings.labels import label_from, naming_words, settings_in, split_in, words_of
+from reperform.runs.readings.labels import (
+    label_from,
+    names_a_metric,
+    naming_words,
+    settings_in,
+    split_in,
+    words_of,
+)
 from reperform.runs.readings.pairs import pairs_in
 from reperform.runs.readings.reading import Banner, Reading
 from reperform.runs.readings.structured import OPENS, structure_end, structured_readings
@@ -19,6 +26,8 @@ from reperform.standards.numbers import Form, Quantity, ends_of, quantities, rea
 STATEMENT_MARK = re.compile(r">>> \[line (\d{1,9})\]")
 
 _LONGEST_LINE = 4000
+_REACH = 12
+_COUNTS = re.compile(r"(?i)epoch|fold|trial|train|test|valid")
 _MARKED = re.compile(
     r"\s*(?:[=*#~_>-]{2,}|#\s|\[[^\]]+\]\s*$)|.*:\s*$|\s*(?i:model|classifier|method|algorithm|dataset)\s*[:=]"
 )
@@ -58,6 +67,9 @@ def _is_plain(quantity: Quantity) -> bool:
 class _Reader:
     def __init__(self, lines: Sequence[str]) -> None:
         self._lines = lines
+        self._names_a_metric = [
+            bool(line) and ("/s" in line or names_a_metric(line[:_LONGEST_LINE])) for line in lines
+        ]
         self._statement: int | None = None
         self._start_afresh()
 
@@ -79,9 +91,15 @@ class _Reader:
                 # Looking for the end of every unclosed brace would take quadratic time.
                 end, unclosed_until = (closed, 0) if closed else (row, row + 1000)
                 yield from map(self._in_context, structured_readings(self._lines[row:end], row))
-            elif len(line) <= _LONGEST_LINE and not is_rule(line):
+            elif line and len(line) <= _LONGEST_LINE and self._matters(row) and not is_rule(line):
                 yield from map(self._in_context, self._line(row, line))
             row = end
+
+    def _matters(self, row: int) -> bool:
+        """Most lines of a long log hold no result, and neither introduce nor count towards one."""
+        if self._header or _MARKED.match(self._lines[row]) or _COUNTS.search(self._lines[row]):
+            return True
+        return any(self._names_a_metric[max(0, row - 2) : row + _REACH])
 
     def _line(self, row: int, line: str) -> list[Reading]:
         if prefix := _LOG_PREFIX.match(line):
@@ -112,11 +130,11 @@ class _Reader:
         found, carried = pairs_in(line, prose=False), None
         is_fitting = "epoch" in settings and _FITTING.search(line)
         for pair, clause in found:
-            own = label_from(pair.mention, clause.text)
             lead = "" if found[0][0].mention.metric.hardware else clause.lead
-            label = label_from(pair.mention, f"{lead} {clause.text}", settings | dict(own.settings))
+            label = label_from(pair.mention, f"{lead} {clause.text}", settings | settings_in(clause.text))
             # In 'val loss 0.3, acc 0.9' the split carries on; a split in the lead may be one that has ended.
-            split = own.split or carried or label.split or ("train" if is_fitting else None)
+            own = split_in(clause.text, prose=False)
+            split = own or carried or label.split or ("train" if is_fitting else None)
             carried = None if pair.mention.metric.hardware else split
             words = f"{lead} {clause.before}".split()
             subject = " ".join(word.strip("|,;:=-()[]") for word in words if naming_words(word))

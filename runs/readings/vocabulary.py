@@ -29,7 +29,8 @@ VARIANTS = _by_word(
     median="median",
     spread="std stdev stddev stderr deviation variance sd ci",
     difference="difference diff delta gain gap improvement increase decrease drop reduction δ",
-    baseline="baseline baselines chance majority dummy guess guessing null zeror human oracle sota teacher shuffled sanity",
+    baseline="baseline baselines chance majority dummy guess guessing null zeror"
+    " human oracle sota teacher shuffled sanity",
     untrained="initial untrained before",
     quoted="expected target paper published claimed reference threshold goal required previous"
     " desired should failed not bound stop loaded resuming resumed restored cached stored saved namespace",
