@@ -44,7 +44,7 @@ def audit(ledger: Ledger, progress: Callable[[str], None]) -> Audit:
         return result
     result.entries = len(entries)
     progress(f"checking the objects of {len(entries):,} log entries")
-    for path in sorted(ledger.store.folder.glob("??/[!.]*")):
+    for path in sorted(ledger.store.folder.glob("??/" + "[0-9a-f]" * 64)):
         result.objects += 1
         if not ledger.store.holds_intact(path.name):
             result.problems.append(f"the ledger's object {path.name} is damaged")
@@ -57,6 +57,9 @@ def audit(ledger: Ledger, progress: Callable[[str], None]) -> Audit:
     if result.ok:
         progress("checking the index")
         _check_index(ledger, head, result)
+        with ledger.catalog() as catalog:
+            if [filed.entry for filed in catalog.everything()[: head.size]] != entries:
+                result.problems.append("the index's catalogue is wrong; run `reperform reindex`")
     result.problems = list(dict.fromkeys(result.problems))
     return result
 

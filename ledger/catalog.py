@@ -1,8 +1,8 @@
 """Find log entries by id, subject or request without reading the log. Derived, and safe to delete."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,8 +30,20 @@ class Filed:
 class Catalog:
     """Answers as of one head, whatever has been appended since."""
 
-    def __init__(self, database: sqlite3.Connection, head: Head) -> None:
-        self._database, self.head = database, head
+    def __init__(self, path: Path, log: TileLog, request_of: Callable[[Entry], str | None]) -> None:
+        self._path, self._log, self._request_of = path, log, request_of
+        self._database = sqlite3.connect(":memory:")
+        try:
+            path.parent.mkdir(exist_ok=True)
+            self.head = self._open(path)
+        except (sqlite3.Error, OSError):
+            self.head = self._do_without_the_file()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def everything(self) -> list[Filed]:
+        return self._select("true")
 
     def with_id(self, start: str) -> list[Filed]:
         return self._select("id >= ? AND id < ?", start, start + "g", limit=20)
@@ -46,35 +58,33 @@ class Catalog:
         return self._select("type = 'record' AND kind = ?", kind, limit=count, order="DESC")
 
     def _select(self, condition: str, *values: str, limit: int = -1, order: str = "ASC") -> list[Filed]:
-        rows = self._database.execute(
+        query = (
             f"SELECT position, type, kind, id, about, object FROM entries WHERE {condition} AND +position < ?"
-            f" ORDER BY position {order} LIMIT ?",
-            (*values, self.head.size, limit),
+            f" ORDER BY position {order} LIMIT ?"
         )
-        return [Filed(row[0], Entry(**dict(zip(Entry.model_fields, row[1:], strict=True)))) for row in rows]
 
+        def fetch() -> list[Filed]:
+            rows = self._database.execute(query, (*values, self.head.size, limit))
+            return [
+                Filed(row[0], Entry(**dict(zip(Entry.model_fields, row[1:], strict=True)))) for row in rows
+            ]
 
-@contextmanager
-def open_catalog(path: Path, log: TileLog, request_of: Callable[[Entry], str | None]) -> Iterator[Catalog]:
-    for place in (path, path, None):
-        database = None
         try:
-            if place:
-                place.parent.mkdir(exist_ok=True)
-            database = sqlite3.connect(place or ":memory:", timeout=600, isolation_level=None)
-            head = _catch_up(database, log, request_of)
-            break
-        except BaseException as error:
-            if database:
-                database.close()
-            if place is None or not isinstance(error, sqlite3.Error | OSError):
-                raise
-            # A damaged file is made afresh, and a read-only ledger is catalogued in memory.
-            with suppress(OSError):
-                place.unlink()
-    assert database is not None
-    with closing(database):
-        yield Catalog(database, head)
+            return fetch()
+        except (sqlite3.Error, ValueError):
+            self._do_without_the_file()
+            return fetch()
+
+    def _open(self, place: Path | str) -> Head:
+        self._database.close()
+        self._database = sqlite3.connect(place, timeout=600, isolation_level=None)
+        return _catch_up(self._database, self._log, self._request_of)
+
+    def _do_without_the_file(self) -> Head:
+        """A read-only ledger is catalogued in memory, and a damaged file is made afresh the next time."""
+        with suppress(OSError):
+            self._path.unlink()
+        return self._open(":memory:")
 
 
 def _catch_up(database: sqlite3.Connection, log: TileLog, request_of: Callable[[Entry], str | None]) -> Head:

@@ -4,16 +4,20 @@ import stat
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import IO
 
 from reperform.ledger.files import chunks_of, open_given, replacing
 from reperform.ledger.ledger import Ledger, family, find
 from reperform.ledger.signing import sign
-from reperform.standards.errors import InputError, IntegrityError, LimitError
+from reperform.standards.errors import InputError, IntegrityError, LimitError, NotIntact
 from reperform.standards.limits import Limits, format_size
 from reperform.verify.bundle import Bundle, inspect
 from reperform.verify.canonical import canonical, sha256
-from reperform.verify.evidence import Records
+from reperform.verify.checks.content import CONTENT_CHECKS
+from reperform.verify.checks.outcome import attempt
+from reperform.verify.evidence import Objects, Records
 from reperform.verify.merkle import inclusion_proof
 from reperform.verify.records.listing import (
     CHECKPOINT,
@@ -26,6 +30,8 @@ from reperform.verify.records.listing import (
     Proofs,
     object_member,
 )
+
+_WHOLE = "ask for the whole bundle, made without --thin"
 
 
 def export_bundle(ledger: Ledger, name: str, destination: Path, *, thin: bool = False) -> Listing:
@@ -75,8 +81,11 @@ def check_destination(ledger: Ledger, destination: Path) -> None:
     """Called before long work too, so that a mistyped path does not waste it."""
     if destination.exists() and not destination.is_file():
         raise InputError(f"{destination} is not a file", "name a file to write, such as run.zip")
-    if destination.resolve().is_relative_to(ledger.folder):
-        raise InputError(f"{destination} is inside the ledger", "write it somewhere else")
+    ours = (ledger.folder, *(ledger.home.folder / name for name in ("keys", "trust.toml", "settings.toml")))
+    if any(map(destination.resolve().is_relative_to, ours)):
+        raise InputError(
+            f"{destination} is among the ledger's or the home's own files", "write it somewhere else"
+        )
     if not next(folder for folder in destination.resolve().parents if folder.exists()).is_dir():
         raise InputError(f"{destination.parent} is not a folder", "check the path")
 
@@ -96,6 +105,8 @@ def import_bundle(ledger: Ledger, bundle: Bundle) -> list[Entry]:
     ledger.log_key()
     if bundle.standard is None:
         raise InputError(f"this version cannot read {bundle.main.title}", "upgrade Reperform")
+    if bundle.listing.withheld:
+        _check_against_what_is_held(ledger, bundle)
     for name, member in bundle.listing.members.items():
         if name == object_member(member.digest):
             with bundle.objects.open(member.digest) as content:
@@ -108,18 +119,37 @@ def import_bundle(ledger: Ledger, bundle: Bundle) -> list[Entry]:
     return ledger.file([*runs_first, *attested])
 
 
+def _check_against_what_is_held(ledger: Ledger, bundle: Bundle) -> None:
+    """Nothing can be taken out of a ledger, so a thin bundle must not put in what an audit would then fail."""
+
+    def open_either(digest: str) -> IO[bytes]:
+        return (ledger if digest in bundle.listing.withheld else bundle).objects.open(digest)
+
+    for record in bundle.records.by_id.values():
+        for pin in (pin for pin in record.body.objects if pin.digest in bundle.listing.withheld):
+            held = ledger.store.path(pin.digest).stat().st_size if pin.digest in ledger.store else None
+            if held != pin.size and (held is not None or record.body.log == ledger.identity):
+                raise NotIntact(f"{record.title} withholds a file that is not as this ledger has it", _WHOLE)
+    for check in CONTENT_CHECKS:
+        outcome = attempt(check.__name__, partial(check, bundle.records, Objects(open_either, ledger.limits)))
+        if outcome.result == "failed":
+            raise NotIntact(f"{bundle.main.title} is not intact: {outcome.name}: {outcome.detail}", _WHOLE)
+
+
 def _withheld(ledger: Ledger, records: Records, thin: bool) -> set[str]:
     optional: set[str] = set()
     needed: set[str] = set()
+    private: set[str] = set()
     for record in records.by_id.values():
         body = record.body
+        private |= {pin.digest for pin in body.objects if pin.private} & body.withholdable
         optional |= body.withholdable
         needed |= {pin.digest for pin in body.objects} - body.withholdable
         for pin in body.objects:
             # Only a record that came in a thin bundle has an excuse for a missing file.
             if body.log == ledger.identity and not thin and pin.digest not in ledger.store:
                 raise IntegrityError(f"the ledger's object {pin.digest} is missing", "run `reperform audit`")
-    return {digest for digest in optional - needed if thin or digest not in ledger.store}
+    return {digest for digest in optional - needed if thin or digest in private or digest not in ledger.store}
 
 
 def _add(archive: zipfile.ZipFile, name: str, size: int, chunks: Iterable[bytes]) -> None:

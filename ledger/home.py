@@ -103,6 +103,8 @@ class Home:
         )
 
     def as_trusted(self, operator: str | None = None) -> Trusted:
+        if operator and (len(operator) > 200 or not operator.isprintable()):
+            raise InputError("an operator's name is one line of at most 200 characters", "shorten it")
         return Trusted(id=self.identity, roles=("author", "grader"), operator=operator)
 
     def added_trust(self) -> tuple[Trusted, ...]:
@@ -114,7 +116,10 @@ class Home:
 
         make_folder(self.folder)
         with FileLock(self.folder / ".trust.lock"):
-            self._save_trust(Trust([*self.added_trust(), *entries]).identities.values())
+            stated = Trust(entries).identities
+            merged = Trust([*self.added_trust(), *stated.values()]).identities.values()
+            # Adding an identity again keeps its operator, and replaces its roles.
+            self._save_trust(e.model_copy(update={"roles": stated.get(e.id, e).roles}) for e in merged)
 
     def remove_trust(self, name: str) -> list[Trusted]:
         """Remove one identity by the start of its id, or all of an operator's."""

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from typing import IO
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from filelock import FileLock
 
-from reperform.ledger.catalog import Catalog, Filed, open_catalog
+from reperform.ledger.catalog import Catalog, Filed
 from reperform.ledger.files import make_folder, write_durably
 from reperform.ledger.home import Home
 from reperform.ledger.log import TileLog
@@ -57,7 +57,7 @@ class Ledger:
         return key
 
     def catalog(self) -> AbstractContextManager[Catalog]:
-        return open_catalog(self.index_folder / "catalog.sqlite", self.log, self._request_of)
+        return closing(Catalog(self.index_folder / "catalog.sqlite", self.log, self._request_of))
 
     def file(self, signed: Sequence[Record[Header] | Provenance]) -> list[Entry]:
         """Append those that are new, all or none. The objects that they pin must be stored already."""

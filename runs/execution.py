@@ -69,6 +69,8 @@ def measure(
         # Reading a long log is slow, and a repeat often prints the very same bytes.
         made = replace(made, outputs=_as_before(made.outputs, earlier), given=_as_before(made.given, earlier))
         earlier = [*made.outputs, *made.given]
+        if sum(len(output.content) for output in made.outputs) > MB:
+            bench.workshop.progress("reading the output")
         for claim, results in seen if not attempt.failed else ():
             results.append(observer(claim, made))
         if len(attempts) == 1 and not keep_unanswered:
@@ -136,7 +138,7 @@ def _attempt(bench: Bench, number: int, attachments: Attachments) -> tuple[Attem
     attempt = Attempt(
         exit_status=outcome.exit_status,
         seconds=f"{outcome.seconds:.3f}",
-        peak_memory=outcome.peak_memory,
+        peak_memory=outcome.peak_memory or None,
         artefacts=artefacts,
         trouble=trouble,
     )

@@ -37,4 +37,8 @@ class InfrastructureError(ReperformError):
 class IntegrityError(ReperformError):
     """Bytes are not what their signature, digest or format says they must be."""
 
+
+class NotIntact(IntegrityError):
+    """A bundle failed a check. That is an answer, no, where a damaged ledger is a fault of the set-up."""
+
     exit_status = 1

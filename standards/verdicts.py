@@ -90,7 +90,7 @@ class Attempt(Model):
 
     exit_status: int | None
     seconds: Seconds
-    peak_memory: Count
+    peak_memory: Count | None
     artefacts: tuple[Artefact, ...]
     trouble: Trouble | None = None
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO
 
-from reperform.standards.errors import IntegrityError
+from reperform.standards.errors import IntegrityError, NotIntact
 from reperform.standards.limits import KB, Limits
 from reperform.standards.standard import Standard
 from reperform.verify.canonical import canonical, measure, parse_model
@@ -46,9 +46,10 @@ class Inspection:
     def require_intact(self, name: str) -> Bundle:
         if self.bundle is None:
             fault = next(check for check in self.checks if check.result == "failed")
-            raise IntegrityError(
-                f"{name} is not intact: {fault.name}: {fault.detail}", "get a fresh copy from whoever made it"
-            )
+            remedy = "get a fresh copy from whoever made it"
+            if "limit" in fault.detail:
+                remedy = "if you expect a bundle this large, raise that limit under [limits] in settings.toml"
+            raise NotIntact(f"{name} is not intact: {fault.name}: {fault.detail}", remedy)
         return self.bundle
 
 
@@ -163,8 +164,11 @@ class _Reader:
             require((record.body.about or record.id) == root, f"{record.title} is about something else")
         for attestation in self.records.provenance:
             require(attestation.about in present, "an attestation is about a record that is not here")
-        if main.body.log != self.listed.log:
-            raise Unchecked(f"{self.listed.log.origin} listed this, and is not the home of {main.title}")
+        require(root in present, f"the record that {main.title} is about is missing")
+        if present[root].body.log != self.listed.log:
+            raise Unchecked(
+                f"{self.listed.log.origin} listed this, and is not the home of {present[root].title}"
+            )
         return f"all that {self.listed.log.origin} held on this run at {self.listed.time}"
 
     def open_object(self, digest: str) -> IO[bytes]:

@@ -29,8 +29,6 @@ def does_not_establish(report: Report) -> list[str]:
     unsaid = []
     if not report.attributed:
         unsaid.append("Who made it. Anybody can sign an intact record of an invented run.")
-    elif stands and not report.run_attributed:
-        unsaid.append("Who made the run that this grading is about.")
     if not report.confirmed:
         unsaid.append("That anybody independent, whom you trust, gets the same result.")
     if stands and stands.expired:
@@ -44,8 +42,8 @@ def does_not_establish(report: Report) -> list[str]:
     if not report.checked:
         unsaid.append("That its conclusions follow: this version cannot check them.")
     if not report.complete:
-        unsaid.append("That no dissent was left out: its home ledger did not make this bundle.")
-    else:
+        unsaid.append("That no dissent was left out: the run's home ledger did not make this bundle.")
+    elif report.bundle.run and listing.log == report.bundle.run.body.log:
         unsaid.append(
             f"That no dissent exists outside the log {listing.log.origin}, or after {listing.time}."
         )

@@ -9,8 +9,12 @@ from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Finding, Verdict, leading_cause
 from reperform.verify.bundle import Bundle, Inspection
 from reperform.verify.checks.outcome import Check, counted
+from reperform.verify.evidence import Records
 from reperform.verify.keys import abbreviated
 from reperform.verify.records.grading import Grading
+from reperform.verify.records.header import Header
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
 from reperform.verify.standing import Standing, standing
 from reperform.verify.trust import Role, Trust
 
@@ -23,7 +27,7 @@ class Report:
     bundle: Bundle | None = None
     signers: tuple[str, ...] = ()
     attributed: bool = False
-    run_attributed: bool = False
+    complete: bool = False
     standard: Standard | None = None
     standing: Standing | None = None
     findings: tuple[Finding, ...] = ()
@@ -45,10 +49,6 @@ class Report:
         """Whether this version could check the conclusions of the bundle's own record and of its run."""
         run = self.bundle.run if self.bundle else None
         return bool(self.bundle and run and self.bundle.main.checkable and run.checkable)
-
-    @property
-    def complete(self) -> bool:
-        return any(check.name == "completeness" and check.result == "passed" for check in self.checks)
 
     @property
     def exit_status(self) -> int:
@@ -83,32 +83,42 @@ def _report(
     bundle = inspection.bundle
     if bundle is None:
         return Report(inspection.checks)
-    role: Role = "grader" if isinstance(bundle.main.body, Grading) else "author"
-    signers = bundle.records.signers_of(bundle.main)
-    attributed = bool(trust.as_role(signers, role))
-    checks = (*inspection.checks, _attribution(signers, trust, role))
-    run = bundle.run
+    run, signers = bundle.run, tuple(bundle.records.signers_of(bundle.main))
     if run is None or bundle.standard is None:
-        return Report(checks, bundle, tuple(signers), attributed)
-    records = sum((other.records for other in by_run[run.id] if other is not bundle), bundle.records)
-    standard = applied or bundle.standard
-    findings = run.body.findings
+        return Report(inspection.checks, bundle, signers)
+    together = by_run[run.id]
+    records = sum((other.records for other in together if other is not bundle), bundle.records)
+    standard, findings = applied or bundle.standard, run.body.findings
     if applied:
         findings = tuple(rejudge(finding, run.body.attempts, applied.terms.tolerance) for finding in findings)
     stands = standing(run, standard.terms, records, trust, now)
-    run_attributed = bool(trust.as_role(records.signers_of(run), "author"))
-    checks = (*checks, _quorum(stands))
-    return Report(checks, bundle, tuple(signers), attributed, run_attributed, standard, stands, findings)
+    attribution = _attribution(run, bundle.main.of(Grading), records, trust)
+    complete = any(other.listing.log == run.body.log for other in together)
+    checks = (*inspection.checks, attribution, _quorum(stands))
+    return Report(
+        checks, bundle, signers, attribution.result == "passed", complete, standard, stands, findings
+    )
 
 
-def _attribution(signers: list[str], trust: Trust, role: Role) -> Check:
-    if trusted := trust.as_role(signers, role):
-        return Check(
-            "attribution", "passed", f"attested by {abbreviated(trusted[0])}, whom you trust as {role}"
-        )
-    if signers:
-        return Check("attribution", "unchecked", f"attested by {signers[0]}, whom you do not trust as {role}")
-    return Check("attribution", "unchecked", "none of the signers that it names has attested it")
+def _attribution(run: Record[Run], grading: Record[Grading] | None, records: Records, trust: Trust) -> Check:
+    """A grading's bundle states the run's verdict too, so both must be attributed."""
+    parts: list[tuple[Record[Header], Role]] = [(run, "author")]
+    if grading:
+        parts.append((grading, "grader"))
+    said, everyone = [], True
+    for record, role in parts:
+        signers = records.signers_of(record)
+        trusted = trust.as_role(signers, role)
+        everyone = everyone and bool(trusted)
+        if trusted:
+            said.append(
+                f"the {record.kind} is attested by {abbreviated(trusted[0])}, whom you trust as {role}"
+            )
+        elif signers:
+            said.append(f"the {record.kind} is attested by {signers[0]}, whom you do not trust as {role}")
+        else:
+            said.append(f"none of the signers that the {record.kind} names has attested it")
+    return Check("attribution", "passed" if everyone else "unchecked", "; ".join(said))
 
 
 def _quorum(stands: Standing) -> Check:

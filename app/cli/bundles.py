@@ -31,10 +31,10 @@ def export(
     from reperform.verify.checks.outcome import counted
 
     ledger = Ledger(Home.from_environment())
-    named, _ = ledger.concerning(record)
+    named, records = ledger.concerning(record)
     destination = output or Path(f"{named.id[:12]}.zip")
     listing = export_bundle(ledger, named.id, destination, thin=thin)
-    size, is_home = destination.stat().st_size, named.body.log == ledger.identity
+    size, is_home = destination.stat().st_size, (records.run_of(named) or named).body.log == ledger.identity
     if as_json:
         held = {"records": listing.records, "withheld": listing.withheld, "complete": is_home}
         print_json({"file": str(destination), "run": named.body.about or named.id, "size": size, **held})
@@ -42,7 +42,7 @@ def export(
     say(f"wrote {destination}: {named.title}, {counted(len(listing.records), 'record')}, {format_size(size)}")
     if not is_home:
         say_field(
-            "note", "this is not the record's home ledger, so readers cannot tell that the bundle is complete"
+            "note", "this is not the run's home ledger, so readers cannot tell that the bundle is complete"
         )
 
 
@@ -123,7 +123,7 @@ def verify(
 
 
 def _report_json(path: Path, report: "Report") -> dict[str, object]:
-    from reperform.cli.present import finding_json, vote_json
+    from reperform.cli.present import finding_json, standard_json, vote_json
     from reperform.verify.meaning import does_not_establish, establishes
 
     bundle, standard, stands = report.bundle, report.standard, report.standing
@@ -140,8 +140,7 @@ def _report_json(path: Path, report: "Report") -> dict[str, object]:
         "kind": bundle and bundle.main.kind,
         "run": run and run.id,
         "signers": report.signers,
-        "standard": standard and standard.terms.name,
-        "looser_than_default": standard and standard.looser_than_default,
+        **standard_json(standard),
         "claims": [finding_json(finding, run.body.attempts) for finding in report.findings] if run else [],
         "gradings": [vote_json(vote) for vote in stands.votes] if stands else [],
         "checks": [vars(check) for check in report.checks],
@@ -151,7 +150,7 @@ def _report_json(path: Path, report: "Report") -> dict[str, object]:
 
 
 def _say_report(path: Path, report: "Report", rejudged: bool) -> None:
-    from reperform.cli.present import say_findings, say_vote
+    from reperform.cli.present import say_findings, say_standard, say_vote
     from reperform.verify.meaning import does_not_establish, establishes
 
     say((str(path), "bold"), f"  {report.bundle.main.title}" if report.bundle else "")
@@ -162,9 +161,8 @@ def _say_report(path: Path, report: "Report", rejudged: bool) -> None:
         run = report.bundle.run.body
         say_field("source", run.source.address)
         say_findings(report.findings, run.attempts)
-        looser = [("  looser than default", "bold yellow")] if report.standard.looser_than_default else []
         authors = [f"; under the author's, the verdict is {run.verdict}"] if rejudged else []
-        say_field("standard", report.standard.terms.name, *authors, *looser)
+        say_standard(report.standard, *authors)
         for vote in report.standing.votes:
             say_vote(vote)
         say_field("status", coloured(report.standing.status))

@@ -41,7 +41,7 @@ def add(
     operator: Operator = None,
     as_json: AsJson = False,
 ) -> None:
-    """Trust an identity."""
+    """Trust an identity. Adding one again replaces its roles."""
     from pydantic import ValidationError
 
     from reperform.ledger.home import Home, read_trust_file

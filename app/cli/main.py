@@ -94,6 +94,8 @@ def main() -> NoReturn:
     except Exception as error:
         if os.environ.get("REPERFORM_DEBUG"):
             raise
+        if odd := [word for word in (*sys.argv, os.getcwd()) if any("\udc80" <= c <= "\udcff" for c in word)]:
+            _fail(f"{odd[0]!r} is not valid UTF-8, which records need", "rename it, or check your locale", 2)
         _fail(f"a fault in Reperform: {error!r}", "report it, with what REPERFORM_DEBUG=1 prints", 2)
     sys.exit(status or 0)
 

@@ -7,6 +7,7 @@ from reperform.ledger.history import PastRun
 from reperform.standards.claims import Claim, with_unit
 from reperform.standards.limits import format_size
 from reperform.standards.scale import observed_as_printed
+from reperform.standards.standard import Standard
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Attempt, Finding
 from reperform.verify.keys import abbreviated
@@ -54,8 +55,7 @@ def run_json(past: PastRun) -> dict[str, object]:
         "repository": run.code and run.code.repository,
         "commit": run.code and run.code.commit,
         "command": run.recipe and run.recipe.command,
-        "standard": past.standard.terms.name,
-        "looser_than_default": past.standard.looser_than_default,
+        **standard_json(past.standard),
         "signers": past.signers,
         "attributed": past.attributed,
         "claims": [finding_json(finding, run.attempts) for finding in run.findings],
@@ -129,8 +129,7 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
     if recipe:
         place = f", in {recipe.directory}" if recipe.directory else ""
         say_field("command", recipe.command, (f"  Python {recipe.image.python}{place}", "dim"))
-    looser = [("  looser than default", "bold yellow")] if past.standard.looser_than_default else []
-    say_field("standard", past.standard.terms.name, *looser)
+    say_standard(past.standard)
     for note in run.notes:
         say_field("note", note)
     if in_full:
@@ -151,6 +150,18 @@ def run_row(past: PastRun) -> list[Piece]:
         coloured(past.standing.status),
         ", ".join(warning for warning, applies in warnings.items() if applies),
     ]
+
+
+def say_standard(standard: Standard, *more: Piece) -> None:
+    looser = [("  looser than default", "bold yellow")] if standard.looser_than_default else []
+    say_field("standard", standard.terms.name, *more, *looser)
+
+
+def standard_json(standard: Standard | None) -> dict[str, object]:
+    return {
+        "standard": standard and standard.terms.name,
+        "looser_than_default": standard and standard.looser_than_default,
+    }
 
 
 def say_vote(vote: Vote) -> None:

@@ -192,9 +192,10 @@ def regrade(
 
     Exits 0 for agreement, 1 for dissent or a bundle that is not intact, and 3 if it could not regrade.
     """
-    from reperform.cli.present import finding_json, say_grading
+    from reperform.cli.present import finding_json, say_grading, say_standard, standard_json
     from reperform.grader import regrade as grader
     from reperform.ledger.exchange import check_destination, export_bundle, intact_bundle
+    from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.sandbox.workshop import Workshop
@@ -207,7 +208,7 @@ def regrade(
             raise InputError("the grading would overwrite the bundle that it grades", "give -o another name")
     with intact_bundle(bundle, home.limits) as opened:
         record = grader.regrade(Workshop(home, progress), ledger, opened, caps)
-    grading = record.body
+    grading, standard = record.body, past_run(ledger, record.id).standard
     progress(f"filed grading {record.id[:12]}")
     if output:
         export_bundle(ledger, record.id, output)
@@ -222,12 +223,14 @@ def regrade(
                 "grading": record.id,
                 "run": grading.about,
                 **facts,
+                **standard_json(standard),
                 "claims": graded,
                 "file": output and str(output),
             }
         )
     else:
         say_grading(record)
+        say_standard(standard)
         say_field(
             "bundle", str(output) if output else f"not written; `reperform export {record.id[:12]}` writes it"
         )

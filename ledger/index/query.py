@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import duckdb
 
+from reperform.ledger.files import make_folder
 from reperform.ledger.index.rows import TABLES
 from reperform.ledger.index.segments import Segment, connect, literal, refresh, scan
 from reperform.ledger.ledger import Ledger
@@ -38,6 +39,7 @@ def query(ledger: Ledger, sql: str) -> Answer:
 
 
 def query_to_parquet(ledger: Ledger, sql: str, destination: Path) -> None:
+    make_folder(destination.parent)
     _with_relation(ledger, sql, lambda relation: relation.write_parquet(str(destination)))
 
 
@@ -70,7 +72,7 @@ def _answer(
         if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
             raise InputError("`sql` takes exactly one query, and it may only read", _VIEWS)
         return use(connection.sql(sql))
-    except duckdb.Error as error:
+    except (duckdb.Error, OverflowError) as error:
         raise InputError(f"the query failed: {error}", _VIEWS) from None
 
 

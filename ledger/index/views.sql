@@ -19,21 +19,27 @@ WITH signed AS (
         bool_or(grader) AS trusted
     FROM stored.attested GROUP BY record
 ), authors AS (
-    SELECT run, coalesce(t.operator, named.identity) AS operator
-    FROM (SELECT run, unnest(signers) AS identity FROM stored.runs) named LEFT JOIN stored.trust t USING (identity)
+    SELECT run, coalesce(t.operator, named.identity) AS operator, s.record IS NOT NULL AS attests
+    FROM (SELECT run, unnest(signers) AS identity FROM stored.runs) named
+    LEFT JOIN stored.trust t USING (identity)
+    LEFT JOIN stored.signers s ON s.record = named.run AND s.identity = named.identity
 ), by_the_author AS (
     SELECT DISTINCT g.grading
     FROM stored.gradings g
     JOIN stored.attested a ON a.record = g.grading
     JOIN authors ON authors.run = g.run AND authors.operator = a.operator
+    -- Merely naming a grader as a signer must not silence its dissent.
+    WHERE authors.attests OR g.agrees
 )
 SELECT
     g.grading, g.run, g.time, g.agrees, g.verdict, f.metric, f.claimed, f.observed, s.signer, s.operator,
     coalesce(s.trusted, false) AS trusted,
     coalesce(s.trusted, false) AND own.grading IS NULL AND g.checkable AND g.agrees IS NOT NULL AS counted,
-    f.pointed AS needed_pointer, g.upstream, g.could_not_rebuild, g.attempts, g.ledger, g.position
+    f.pointed AS needed_pointer, g.upstream, g.could_not_rebuild, r.standard, r.looser, g.attempts,
+    g.ledger, g.position
 FROM stored.gradings g
 LEFT JOIN signed s ON s.record = g.grading
+LEFT JOIN stored.runs r ON r.run = g.run
 LEFT JOIN by_the_author own USING (grading)
 LEFT JOIN stored.findings f ON f.record = g.grading AND f.rank = 0;
 
@@ -73,5 +79,5 @@ FROM stored.findings f JOIN runs r ON r.run = f.record;
 CREATE VIEW graded_claims AS
 SELECT
     g.grading, f.run, f.claim, f.metric, f.claimed, f.observed, f.verdict, f.cause, f.agrees,
-    f.pointed AS needed_pointer, g.signer, g.trusted, g.counted, g.time
+    f.pointed AS needed_pointer, g.signer, g.trusted, g.counted, g.standard, g.looser, g.time
 FROM stored.findings f JOIN gradings g ON g.grading = f.record;

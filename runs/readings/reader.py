@@ -14,6 +14,7 @@ from reperform.runs.readings.labels import (
     split_in,
     words_of,
 )
+from reperform.runs.readings.long_logs import middles_of_long_series
 from reperform.runs.readings.pairs import pairs_in
 from reperform.runs.readings.reading import Banner, Reading
 from reperform.runs.readings.structured import OPENS, structure_end, structured_readings
@@ -66,7 +67,7 @@ def _is_plain(quantity: Quantity) -> bool:
 
 class _Reader:
     def __init__(self, lines: Sequence[str]) -> None:
-        self._lines = lines
+        self._lines, self._passed_over = lines, middles_of_long_series(lines)
         self._names_a_metric = [
             bool(line) and ("/s" in line or names_a_metric(line[:_LONGEST_LINE])) for line in lines
         ]
@@ -86,7 +87,7 @@ class _Reader:
             if mark := STATEMENT_MARK.fullmatch(line):
                 self._statement = int(mark[1])
                 self._start_afresh()
-            elif row >= unclosed_until and OPENS.match(line):
+            elif row >= unclosed_until and row not in self._passed_over and OPENS.match(line):
                 closed = structure_end(self._lines, row)
                 # Looking for the end of every unclosed brace would take quadratic time.
                 end, unclosed_until = (closed, 0) if closed else (row, row + 1000)
@@ -97,6 +98,8 @@ class _Reader:
 
     def _matters(self, row: int) -> bool:
         """Most lines of a long log hold no result, and neither introduce nor count towards one."""
+        if row in self._passed_over:
+            return False
         if self._header or _MARKED.match(self._lines[row]) or _COUNTS.search(self._lines[row]):
             return True
         return any(self._names_a_metric[max(0, row - 2) : row + _REACH])

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -117,16 +118,22 @@ def _options(job: Job, writable: dict[str, Path], seen_as: dict[Path, Path]) -> 
 
 def _shell(job: Job) -> list[str]:
     """Limits are set first. The job's own variables come after, so that none (BASH_ENV) acts before them."""
-    limits = f"-c 0 -f {job.limits.disk // 1024 + 1}"
+    limits = f"-c 0 -f {_at_most(resource.RLIMIT_FSIZE, job.limits.disk + 1024) // 1024}"
     # Older kernels count every process of the user, in the sandbox or not. One is bubblewrap's own, and
     # one more lets the watchdog see the limit passed, and name it.
     if _numbers(platform.release()) >= (5, 14):
-        limits += f" -u {job.limits.processes + 2}"
+        limits += f" -u {_at_most(resource.RLIMIT_NPROC, job.limits.processes + 2)}"
     # Exported, pipefail also holds in the scripts that the command calls.
     script = f'umask 022; ulimit {limits} && cd -- "$1" && shift && exec {PREFIX}/bin/env -- "$@"'
     variables = [f"{name}={value}" for name, value in {**job.variables, "SHELLOPTS": "pipefail"}.items()]
     command = ["/bin/bash", "-c", f"trap 'exit $?' ERR\n{job.command}"]
     return ["/bin/bash", "-c", script, "sandbox", job.directory, *variables, *command]
+
+
+def _at_most(kind: int, wanted: int) -> int:
+    """The caller's own hard limit cannot be raised."""
+    hard = resource.getrlimit(kind)[1]
+    return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
 
 
 def _hand_over(folders: Iterable[Path], user: int) -> None:

@@ -83,7 +83,7 @@ class _Supervisor:
         return theirs
 
     def watch(self, process: subprocess.Popen[bytes], watchdog: Watchdog, deadline: float) -> Limit | None:
-        next_look = 0.0
+        next_look, young_until = 0.0, time.monotonic() + 1
         while self._pipes and process.poll() is None:
             self._pump(_TICK_SECONDS / 5)
             now = time.monotonic()
@@ -94,7 +94,9 @@ class _Supervisor:
             if self._init and now >= next_look:
                 if exceeded := watchdog.exceeded(self._init[0]):
                     return exceeded
-                next_look = time.monotonic() + max(_TICK_SECONDS, min(0.5, 2 * (time.monotonic() - now)))
+                # Many jobs last only a few ticks.
+                pause = 0 if now < young_until else _TICK_SECONDS
+                next_look = time.monotonic() + max(pause, min(0.5, 2 * (time.monotonic() - now)))
         return None
 
     def end(self, process: subprocess.Popen[bytes]) -> None:

@@ -1,5 +1,6 @@
 import pytest
 
+from reperform.standards.standard import built_in
 from reperform.verify.canonical import sha256
 from tests.driving import SCRIPT, Installation, project
 from tests.forging import forge, members_of, relisted, zipped
@@ -26,7 +27,8 @@ def test_a_grader_with_only_the_bundle_and_an_empty_cache_agrees(author, index, 
     result = grader("regrade", published.bundle, "-o", tmp_path / "grading.zip")
     assert (result.exit_code, result.json["agrees"], result.claim["needed_pointer"]) == (0, True, False)
     assert grader.rows("SELECT run, agrees, observed FROM gradings") == [[published.run, True, 0.875]]
-    assert grader("verify", tmp_path / "grading.zip").exit_code == 0
+    alone = grader("verify", tmp_path / "grading.zip")
+    assert (alone.exit_code, alone.report["intact"], alone.report["attributed"]) == (3, True, False)
 
     assert author("import", tmp_path / "grading.zip").report["filed"] == [result.json["grading"]]
     assert author.rows("SELECT status FROM runs") == [["unconfirmed"]]
@@ -34,6 +36,8 @@ def test_a_grader_with_only_the_bundle_and_an_empty_cache_agrees(author, index, 
     assert author.rows("SELECT status FROM runs") == [["confirmed"]]
     assert standing(author, published.bundle) == ("unconfirmed", False)
     assert standing(author, published.bundle, tmp_path / "grading.zip") == ("confirmed", True)
+    assert author("verify", published.bundle, tmp_path / "grading.zip").exit_code == 0
+    assert author("verify", tmp_path / "grading.zip").exit_code == 3
     assert author("audit").json["ok"] and grader("audit").json["ok"]
 
 
@@ -81,6 +85,29 @@ def test_dissent_is_signed_kept_and_cannot_be_taken_out(author, grader, invented
             "verify", forge(grader, tmp_path / "dissent.zip", tmp_path / "x.zip", feign_agreement)
         ).failed_checks
     )
+
+
+def test_naming_a_grader_among_the_signers_does_not_silence_its_dissent(author, grader, invented, tmp_path):
+    named = forge(
+        author, invented, tmp_path / "named.zip", lambda f: f["signers"].append(grader.home.identity)
+    )
+    run = grader("regrade", named, "-o", tmp_path / "dissent.zip").json["run"]
+    author("trust", "add", grader.trust_file())
+    author("import", tmp_path / "dissent.zip")
+    assert standing(author, named, tmp_path / "dissent.zip") == ("disputed", False)
+    assert author.rows(f"SELECT status FROM runs WHERE run = '{run}'") == [["disputed"]]
+
+
+def test_agreement_under_a_loose_standard_is_flagged_and_does_not_survive_the_readers(
+    author, grader, invented, tmp_path
+):
+    lax = {built_in("default").digest: b'name = "lax"\n[tolerance]\nrelative = 0.9'}
+    loose = forge(author, invented, tmp_path / "loose.zip", dict, extra=lax)
+    result = grader("regrade", loose, "-o", tmp_path / "grading.zip")
+    assert (result.json["agrees"], result.json["looser_than_default"]) == (True, True)
+    assert grader.rows("SELECT looser FROM gradings") == [[True]]
+    author("trust", "add", grader.trust_file())
+    assert standing(author, loose, tmp_path / "grading.zip", "--standard", "default") == ("disputed", False)
 
 
 def test_a_grader_reads_by_its_own_rules_where_the_author_pointed_at_another_number(

@@ -1,10 +1,13 @@
 """Import, audit, reindex and trust."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from reperform.verify.canonical import sha256
+from tests.forging import forge
 
 
 def files_of(ledger):
@@ -26,6 +29,39 @@ def test_one_bad_file_does_not_keep_the_others_out(published, reader, tmp_path):
     assert (result.exit_code, [r["filed"] for r in result.json["results"]]) == (2, [[], [published.run]])
 
 
+def test_a_thin_bundle_is_checked_against_the_files_that_the_ledger_has(published, installation, tmp_path):
+    author, forger = published.author.copy_to(tmp_path / "copy"), installation("forger")
+    forge(
+        forger,
+        published.bundle,
+        tmp_path / "x.zip",
+        lambda f: f["findings"][0]["claim"].update(quote="87.5% always"),
+    )
+    forger("export", forger("list").json["runs"][0]["run"], "--thin", "-o", tmp_path / "thin.zip")
+    assert author("verify", tmp_path / "thin.zip").report["intact"]
+    assert author("import", tmp_path / "thin.zip").exit_code == 1
+    assert author("audit").json.items() >= {"ok": True, "records": 1}.items()
+
+
+def test_a_catalogue_that_is_damaged_within_mends_itself_and_one_that_lies_fails_the_audit(
+    published, tmp_path
+):
+    author = published.author.copy_to(tmp_path / "copy")
+    path = author.ledger.index_folder / "catalog.sqlite"
+    path.write_bytes(path.read_bytes()[:4096] + b"?" * 8192 + path.read_bytes()[12288:])
+    assert len(author("list").json["runs"]) == 1
+    assert author("audit").json["ok"]
+    with closing(sqlite3.connect(path, isolation_level=None)) as database:
+        database.execute("DELETE FROM entries WHERE type = 'provenance'")
+    assert "reindex" in author("audit").json["problems"][0]
+
+
+def test_an_export_never_overwrites_a_key(published):
+    key = published.author.folder / "keys/identity.pem"
+    assert published.author("export", published.run, "-o", key).exit_code == 2
+    assert b"PRIVATE KEY" in key.read_bytes()
+
+
 def test_a_ledger_holds_no_private_key_and_keys_are_private(published):
     assert not any(b"PRIVATE" in content for content in files_of(published.author.ledger.folder).values())
     assert {key.stat().st_mode & 0o777 for key in published.author.folder.glob("keys/*.pem")} == {0o600}
@@ -41,7 +77,7 @@ def test_audit_names_a_damaged_object_and_a_bundle_restores_it(published, tmp_pa
     result = author("audit")
     assert (result.exit_code, result.json["ok"]) == (1, False)
     assert path.name in result.json["problems"][0]
-    assert author("export", published.run, "-o", tmp_path / "out.zip").exit_code == 1
+    assert author("export", published.run, "-o", tmp_path / "out.zip").exit_code == 2
     assert not (tmp_path / "out.zip").exists()
     author("import", published.bundle)
     assert author("audit").json["ok"]
@@ -105,6 +141,9 @@ def test_trust_is_added_listed_and_removed(published, reader):
     assert trusted()
     listed = {entry["id"]: entry for entry in reader("trust", "list").json["identities"]}
     assert (listed[identity]["operator"], listed[identity]["own"], len(listed)) == ("a lab", False, 2)
+    reader("trust", "add", identity, "--role", "grader")
+    assert not trusted()
+    reader("trust", "add", identity)
     reader("trust", "remove", identity[:20])
     assert not trusted()
     assert (

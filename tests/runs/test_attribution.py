@@ -243,6 +243,12 @@ def test_a_command_that_asks_for_something_else_does_not_answer(readme, options)
     assert observed(readme, "accuracy: 0.90", command=f"python main.py {options}") == "no_value"
 
 
+def test_a_very_long_series_gives_its_last_value_unless_it_starts_again():
+    log = "".join(f"step {step} accuracy 0.{step:05}\n" for step in range(5000))
+    assert observed(PLAIN, log) == "0.04999"
+    assert observed(PLAIN, log + log.replace("0.0", "0.1")) == "rival_values"
+
+
 PASTED = """
     ```
     $ python main.py

@@ -105,6 +105,17 @@ def test_only_what_a_successful_run_made_is_observed(author, repository, files, 
     assert author("run", repository(files)).json["cause"] == cause
 
 
+def test_a_lower_hard_limit_of_the_callers_is_no_failure_of_the_code(author, repository):
+    command = [
+        "bash",
+        "-c",
+        'ulimit -f 2000000 && exec "$@"',
+        "-",
+        *author.command("run", repository(PARITY)),
+    ]
+    assert subprocess.run(command, env=author.environment, capture_output=True, check=False).returncode == 0
+
+
 def test_a_committed_result_that_the_run_computes_again_is_observed(author, repository):
     script = "import json; json.dump({'accuracy': 7 / 8}, open('results.json', 'w'))"
     assert author("run", repository(project(script, **STORED))).json["verdict"] == "verified"

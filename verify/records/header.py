@@ -12,9 +12,6 @@ from reperform.verify.keys import Identity
 P = TypeVar("P", bound=Model)
 Word = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
 
-# Other people's documents and code, which a thin bundle leaves out.
-WITHHOLDABLE_ROLES = frozenset({"source", "code", "commit"})
-
 
 def predicate_type(kind: str) -> str:
     return f"urn:reperform:{kind}:v1"
@@ -86,6 +83,5 @@ class Header(Model):
 
     @property
     def withholdable(self) -> set[str]:
-        """The digests that may be absent. Bytes that also play an indispensable role may not."""
-        needed = {pin.digest for pin in self.objects if pin.role not in WITHHOLDABLE_ROLES}
-        return {pin.digest for pin in self.objects} - needed
+        """The digests that a bundle may leave out."""
+        return set()

@@ -65,6 +65,12 @@ class Run(Header, Execution):
         return Subject(name=self.code.repository, digest={"sha256": self.code.tree, **commit})
 
     @property
+    def withholdable(self) -> set[str]:
+        """Other people's document and code. Bytes that also play another role are indispensable."""
+        needed = {pin.digest for pin in self.objects if pin.role not in ("source", "code", "commit")}
+        return {pin.digest for pin in self.objects} - needed
+
+    @property
     def needs(self) -> set[tuple[str, str]]:
         """Each digest that the fields name, with the role under which it must be pinned."""
         named: list[tuple[str | None, str]] = [(self.source.digest, "source"), (self.standard, "standard")]
