@@ -8,7 +8,7 @@ from reperform.runs.readings.clauses import Clause
 from reperform.runs.readings.labels import naming_words, without_metrics, words_of
 from reperform.runs.readings.pairs import COMPARED
 
-_ENDS_A_NAME = "and|with|without|using|after|in|on|for|is|was|at|when|while|of|by|to|we|it|you"
+_ENDS_A_NAME = "and|with|without|using|after|in|on|for|is|was|at|when|while|of|by|to|from|we|it|you"
 _NAME = rf"(?:the |a |an |our )?([^\s,;:()]+(?: (?!(?:{_ENDS_A_NAME})\b)[^\s,;:()]+){{0,4}})"
 _DATASET = re.compile(rf"(?<!trained )(?<!tuned )\bon {_NAME}", re.IGNORECASE)
 _SYSTEM = re.compile(rf"\b(?:(?:for|with|using|of|by) |(?=without )){_NAME}", re.IGNORECASE)

@@ -2,7 +2,7 @@ import pytest
 
 from reperform.standards.standard import built_in
 from reperform.verify.canonical import sha256
-from tests.driving import SCRIPT, Installation, project
+from tests.driving import SCRIPT, Installation, commit, git, project
 from tests.forging import forge, members_of, relisted, zipped
 
 
@@ -185,6 +185,27 @@ def test_a_thin_bundle_is_regraded_from_upstream_if_there_is_one(author, grader,
     )
     assert "withheld" in grader("regrade", tmp_path / "local.zip").json["could_not_rebuild"]
     assert grader("audit").json["ok"]
+
+
+def test_a_commit_is_looked_for_upstream_only_on_listed_hosts(author, installation, repository, tmp_path):
+    source, host = repository(project()), tmp_path / "host"
+    git(source, "remote", "add", "origin", "https://code.invalid/lab/parity.git")
+    git(source, "clone", "-q", "--bare", source, host / "lab/parity")
+    # git itself sends that address to the folder.
+    (tmp_path / "gitconfig").write_text(f'[url "{host.as_uri()}/"]\ninsteadOf = https://code.invalid/\n')
+    grader = installation("grader", GIT_CONFIG_GLOBAL=tmp_path / "gitconfig")
+    pushed = author.publish(source, tmp_path / "pushed.zip")
+    assert grader("regrade", pushed.bundle).json["upstream"] == "unchecked"
+    grader.configure('upstream_hosts = ["code.invalid"]')
+    author("export", pushed.run, "--thin", "-o", tmp_path / "thin.zip")
+    assert (
+        grader("regrade", tmp_path / "thin.zip").json.items() >= {"upstream": "found", "agrees": True}.items()
+    )
+    commit(source, {"new.txt": ""})
+    assert (
+        grader("regrade", author.publish(source, tmp_path / "local.zip").bundle).json["upstream"]
+        == "not_found"
+    )
 
 
 def test_a_bundle_that_is_not_intact_is_not_run_or_filed(published, grader, tmp_path):
