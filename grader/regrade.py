@@ -42,7 +42,7 @@ def regrade(workshop: Workshop, ledger: Ledger, bundle: Bundle, caps: RunLimits)
     run = bundle.run
     if run is None or not run.checkable:
         raise InputError("the bundle holds no run that this version can judge", "upgrade Reperform")
-    ledger.log_key()
+    ledger.require_writable()
     machine = describe_machine(workshop.sandbox.name)
     with workshop.cache.scratch() as scratch:
         upstream, found = find_upstream(workshop, run.body.code, scratch)

@@ -102,7 +102,7 @@ def intact_bundle(path: Path, limits: Limits) -> Iterator[Bundle]:
 
 def import_bundle(ledger: Ledger, bundle: Bundle) -> list[Entry]:
     """File what is new, and return it."""
-    ledger.log_key()
+    ledger.require_writable()
     if bundle.standard is None:
         raise InputError(f"this version cannot read {bundle.main.title}", "upgrade Reperform")
     if bundle.listing.withheld:

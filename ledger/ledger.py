@@ -1,5 +1,6 @@
 """A ledger: a folder of objects, one log that names the records among them, and a derived index."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
@@ -55,6 +56,14 @@ class Ledger:
                 "set REPERFORM_HOME to the home that made it, or REPERFORM_LEDGER to a new folder",
             )
         return key
+
+    def require_writable(self) -> None:
+        """Asked before long work, which would otherwise be lost."""
+        self.log_key()
+        if not os.access(self.folder, os.W_OK):
+            raise SetupError(
+                f"the ledger at {self.folder} is read-only", "set REPERFORM_LEDGER to a writable folder"
+            )
 
     def catalog(self) -> AbstractContextManager[Catalog]:
         return closing(Catalog(self.index_folder / "catalog.sqlite", self.log, self._request_of))

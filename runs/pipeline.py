@@ -66,7 +66,7 @@ class _Draft:
 
 
 def run(workshop: Workshop, ledger: Ledger, request: Request) -> Answer:
-    ledger.log_key()
+    ledger.require_writable()
     request = replace(request, limits=request.standard.cap(request.limits))
     with workshop.cache.scratch() as scratch:
         material = locate(workshop, request.source, request.flags, scratch)

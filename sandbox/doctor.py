@@ -87,7 +87,7 @@ class _Doctor:
 
     def ledger(self) -> tuple[str, None]:
         ledger = Ledger(self._workshop.home)
-        ledger.log_key()
+        ledger.require_writable()
         ledger.home.trust()
         return f"{ledger.folder}, with {ledger.log.head().size:,} entries", None
 

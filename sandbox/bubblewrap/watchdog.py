@@ -37,7 +37,8 @@ class Watchdog:
             return None
         tasks = private = shared = 0
         for process in processes:
-            with suppress(OSError):
+            # Any process may end while it is looked at.
+            with suppress(OSError, IndexError):
                 threads = os.listdir(process / "task")
                 tasks += len(threads)
                 # The first thread may have exited, and then shows no memory.
@@ -80,7 +81,11 @@ class Watchdog:
                     whole = whole and reachable and status.st_mode & 0o500 == 0o500
         device = self._folders[0].stat().st_dev
         for process in processes:
-            for opened in (process / "fd").glob("*"):
+            try:
+                descriptors = list((process / "fd").iterdir())
+            except OSError as error:
+                descriptors, whole = [], whole and not isinstance(error, PermissionError)
+            for opened in descriptors:
                 with suppress(OSError):
                     status = opened.stat()
                     if status.st_nlink == 0 and status.st_dev == device:

@@ -53,6 +53,7 @@ def test_each_limit_stops_a_job_and_is_named(sandboxed, limit):
     ("limit", "code"),
     [
         ("memory", "for _ in range(3): os.fork()\nheld = b'x' * 30 * 2**20"),
+        ("memory", "import ctypes; ctypes.CDLL(None).prctl(4, 0)\nheld = b'x' * 2**28"),
         ("memory", "held = mmap.mmap(-1, 2**28)\nfor _ in range(256): held.write(b'x' * 2**20)"),
         ("memory", "for n in range(105): open(f'/dev/shm/{n}', 'wb').write(b'x' * 2**20)"),
         ("disk", "for n in range(120): open(f'/tmp/{n}', 'wb').write(b'x' * 2**20)"),
@@ -90,6 +91,13 @@ def test_a_job_within_its_limits_is_left_alone(sandboxed):
     outcome = sandboxed(code, memory=100 * MB, disk=10 * MB, processes=2)
     assert outcome.succeeded
     assert 64 * MB < outcome.peak_memory < 100 * MB
+
+
+def test_processes_that_come_and_go_do_not_upset_the_watchdog(sandboxed):
+    code = (
+        "import os, time\nend = time.time() + 3\nwhile time.time() < end: os.fork() or os._exit(0); os.wait()"
+    )
+    assert sandboxed(code).succeeded
 
 
 def test_nothing_survives_being_stopped(sandboxed, tmp_path):
