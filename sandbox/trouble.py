@@ -39,12 +39,12 @@ _DENIALS = (
     ),
 )
 _DOUBTS = (
-    (Cause.RAN_WITHOUT_NETWORK, _NO_NETWORK),
     (
         Cause.SUBSTITUTE_DATA,
         r"(?i)(?:not found|missing|unavailable|could not|failed to)[^\n]{0,100}\n?[^\n]{0,40}"
         r"(?:synthetic|random|dummy|mock|fake|toy|sample) data",
     ),
+    (Cause.RAN_WITHOUT_NETWORK, _NO_NETWORK),
 )
 _TRACEBACK = re.compile(rb"(Exception ignored[^\n]{0,300}\n)?Traceback \(most recent call last\):\n")
 

@@ -29,6 +29,9 @@ def judge(
     if cause is None and seen is not None:
         claimed = scale_claim(claim)
         cause = _compare(claim, claimed, seen, tolerance)
+        # Code that was refused a download and still gives the number did not need it. Else it may have.
+        if cause != Cause.WITHIN_TOLERANCE and any(attempt.trouble for attempt in attempts):
+            cause = Cause.RAN_WITHOUT_NETWORK
         if len(claimed.values) == 1 and claim.form in (Form.EXACT, Form.ABOUT):
             digits_match = all(abs(value - claimed.values[0]) <= claimed.rounding for value in seen.values)
     cause = cause or Cause.NOT_A_NUMBER
@@ -72,7 +75,9 @@ def _obstacle(
     claim: Claim, attempts: Sequence[Attempt], observations: Sequence[Observation], unobserved: Trouble | None
 ) -> Cause | None:
     """What, if anything, stands in the way of comparing values."""
-    troubles = [attempt.trouble.cause for attempt in attempts if attempt.trouble]
+    troubles = [
+        a.trouble.cause for a in attempts if a.trouble and a.trouble.cause != Cause.RAN_WITHOUT_NETWORK
+    ]
     failures = [attempt.trouble.cause for attempt in attempts if attempt.trouble and attempt.failed]
     if failures:
         return failures[0]

@@ -47,7 +47,7 @@ class Cause(StrEnum):
     RAN_WITHOUT_NETWORK = (
         "ran_without_network",
         "conditions_not_comparable",
-        "the code was refused a network and carried on without it",
+        "the value misses the claim, but the code was refused a network",
     )
     SUBSTITUTE_DATA = "substitute_data", "conditions_not_comparable", "the code made up data that it lacked"
     COMMAND_FAILED = "command_failed", "could_not_verify", "the command failed"

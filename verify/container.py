@@ -15,6 +15,7 @@ from reperform.verify.archive import BROKEN_ARCHIVE
 from reperform.verify.records.listing import CHECKPOINT, LISTING, PROOFS
 
 _NAME = re.compile(r"objects/[0-9a-f]{64}|(?:records|provenance)/[0-9a-f]{64}\.dsse\.json")
+_FOLDERS = ("objects/", "records/", "provenance/")
 _UNREADABLE = (*BROKEN_ARCHIVE, OSError, struct.error, OverflowError)
 
 # Generous for the longest member name with ZIP64 fields, and so a bound on the directory's size.
@@ -31,7 +32,8 @@ class Container:
             if file.read(2) != b"PK":
                 raise InputError("it is not a ZIP file", "make a bundle with `reperform export`") from None
             raise IntegrityError(f"the ZIP file is damaged or cut short: {error}") from None
-        members = self._zip.infolist()
+        # Tools that pack an unpacked bundle again add its folders, which hold nothing.
+        members = [m for m in self._zip.infolist() if m.orig_filename not in _FOLDERS or m.file_size]
         if len(members) > limits.bundle_members:
             raise _too_many(limits)
         if sum(member.file_size for member in members) > limits.bundle:

@@ -46,8 +46,11 @@ class Installer:
             uv = f"{TOOLS}/uv --quiet --offline --no-cache --no-config"
             command = f"{uv} venv --allow-existing --python {PREFIX}/bin/python {PACKAGES}"
             if packages:
-                options = "--no-index --no-deps --no-build --link-mode copy --compile-bytecode"
+                options = "--no-index --no-deps --no-build --link-mode copy"
                 command += f"\n{uv} pip install --python {PACKAGES}/bin/python {options} {JOB}/*.whl"
+                # Not by uv, which cannot compile for Python 3.6. Packages often ship a file that does not compile.
+                workers = tuning()["OMP_NUM_THREADS"]
+                command += f"\n{PREFIX}/bin/python -I -m compileall -qq -j {workers} {PACKAGES}/lib 2>/dev/null || true"
             limits = self.workshop.limits
             roomy = limits.run.model_copy(update={"disk": limits.environment})
             self._run(

@@ -67,6 +67,7 @@ def test_every_verdict_is_signed_and_its_bundle_is_valid(
 
 CRASHES = SCRIPT + "raise SystemExit(1)"
 UNPICKLES = "import pickle; print('accuracy:', pickle.load(open('r.pkl', 'rb'))['acc'])"
+OFFLINE = "print('Temporary failure in name resolution')\n"
 STORED = {"results.json": '{"accuracy": 0.875}'}
 
 
@@ -95,10 +96,8 @@ STORED = {"results.json": '{"accuracy": 0.875}'}
         (project("print(open('README.md').read())"), "echoed_value"),
         (project(UNPICKLES, **{"r.pkl": pickle.dumps({"acc": 0.875})}), "echoed_value"),
         (project("print('data.csv not found, using synthetic data')\n" + SCRIPT), "substitute_data"),
-        (
-            project("print('Temporary failure in name resolution; using toy data')\n" + SCRIPT),
-            "ran_without_network",
-        ),
+        (project(OFFLINE + SCRIPT, "Accuracy: 95%"), "ran_without_network"),
+        (project(OFFLINE + SCRIPT), "within_tolerance"),
     ],
 )
 def test_only_what_a_successful_run_made_is_observed(author, repository, files, cause):

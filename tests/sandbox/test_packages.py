@@ -69,6 +69,16 @@ def test_an_older_python_is_taken_when_the_days_has_no_wheel(author, index, repo
     assert (result.json["verdict"], author.rows("SELECT python FROM runs")) == ("verified", [["3.12"]])
 
 
+def test_the_oldest_python_builds_installs_and_runs_an_example(author, index, repository):
+    index.add_source("scorer", "1.0", RIGHT, uploaded="2016-01-01")
+    readme = ">>> import sys, scorer\n>>> assert sys.version_info[1] == 6\n"
+    readme += ">>> accuracy = scorer.SCORE\n>>> accuracy\n0.875"
+    assert (
+        author("run", repository({"README.md": readme}, date="2017-01-01T00:00:00Z")).json["verdict"]
+        == "verified"
+    )
+
+
 def test_a_release_is_built_inside_with_what_its_back_end_asks_for(author, index):
     for name in ("declared", "further"):
         index.add_wheel(name, "1.0")

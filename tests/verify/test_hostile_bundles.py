@@ -1,4 +1,5 @@
 import io
+import shutil
 import stat
 import tarfile
 import zipfile
@@ -76,6 +77,16 @@ def test_a_hostile_bundle_is_refused_by_name_and_nothing_is_filed(published, rea
 def test_limits_are_settings(published, limits, cause):
     with published.bundle.open("rb") as file:
         assert cause in inspect(file, Limits(**limits)).checks[-1].detail
+
+
+def test_an_honest_bundle_may_be_unpacked_and_packed_again(published, tmp_path):
+    shutil.unpack_archive(published.bundle, tmp_path / "files")
+    assert (
+        published.author(
+            "verify", shutil.make_archive(tmp_path / "again", "zip", tmp_path / "files")
+        ).exit_code
+        == 0
+    )
 
 
 def test_compression_whose_size_cannot_be_bounded_is_refused(published):
