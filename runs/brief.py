@@ -3,12 +3,13 @@
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from reperform.runs.claims.extract import Extraction
 from reperform.runs.plans.plan import Cue, Plan
 from reperform.runs.plans.planner import Planner
 from reperform.runs.readings.labels import naming_words
-from reperform.runs.readings.names import covered
+from reperform.runs.readings.names import covered, uncovered
 from reperform.runs.readings.vocabulary import OWN, SUMMARIES
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
@@ -50,52 +51,55 @@ def brief_for(chosen: Claim, extraction: Extraction, document: Document, tree: T
 
 
 def _with_rivals(claim: Claim, others: Sequence[Claim], extraction: Extraction) -> Claim:
-    title = naming_words(extraction.outline.title)
-    rivals: list[Rival] = []
-    for other in others:
-        if len(rivals) < _MOST_RIVALS and _compete(claim, other):
-            ours, theirs = _identity(claim, extraction), _identity(other, extraction)
-            # The project's own name is what unlabelled output is taken to be about.
-            only_ours = tuple(word for word in ours if word not in covered(ours, (*theirs, *title)) | OWN)
-            only_theirs = tuple(word for word in theirs if word not in covered(theirs, (*ours, *title)) | OWN)
-            # A sentence that disagrees with pasted output of the same thing is wrong, not a rival.
-            if only_ours or only_theirs or (other.stated_in == "output") == (claim.stated_in == "output"):
-                rivals.append(Rival(ours=only_ours, theirs=only_theirs))
+    competing = (other for other in others if other is not claim and _could_be_confused(claim, other))
+    rivals = filter(None, (_as_rival(claim, other, extraction) for other in islice(competing, _MOST_RIVALS)))
     measure = claim.measure.model_copy(update={"rivals": tuple(dict.fromkeys(rivals))})
     return claim.model_copy(update={"measure": measure})
 
 
-def _compete(claim: Claim, other: Claim) -> bool:
-    """Whether one printed value could be taken for either, although they state different results."""
+def _could_be_confused(claim: Claim, other: Claim) -> bool:
+    """Whether one printed value, with no name beside it, could be taken for either."""
     ours, theirs = claim.measure.label, other.measure.label
-    if (ours.metric, ours.cutoff, set(ours.variants) - SUMMARIES) != (
-        theirs.metric,
-        theirs.cutoff,
-        set(theirs.variants) - SUMMARIES,
-    ):
-        return False
-    if ours.split != theirs.split and (
-        None not in (ours.split, theirs.split) or "train" in (ours.split, theirs.split)
-    ):
-        return False
-    if (
-        claim.measure.pasted
-        and other.measure.pasted
-        and claim.measure.pasted.statement != other.measure.pasted.statement
-    ):
-        return False
-    if theirs.settings and not ours.settings:
-        return False
+    statements = {c.measure.pasted.statement for c in (claim, other) if c.measure.pasted}
+    splits = {ours.split, theirs.split}
+    return (
+        (ours.metric, ours.cutoff) == (theirs.metric, theirs.cutoff)
+        and set(ours.variants) - SUMMARIES == set(theirs.variants) - SUMMARIES
+        and (len(splits) == 1 or (None in splits and "train" not in splits))
+        and len(statements) < 2
+        and bool(ours.settings or not theirs.settings)
+    )
+
+
+def _as_rival(claim: Claim, other: Claim, extraction: Extraction) -> Rival | None:
+    ours, theirs = _identity(claim, extraction), _identity(other, extraction)
+    # The project's own name is what unlabelled output is taken to be about.
+    title = naming_words(extraction.outline.title)
+    rival = Rival(
+        ours=tuple(word for word in ours if word not in covered(ours, (*theirs, *title)) | OWN),
+        theirs=tuple(word for word in theirs if word not in covered(theirs, (*ours, *title)) | OWN),
+    )
+    # Two systems with one score are still two results, where a headline only repeats a table's row.
+    are_two = _names_differ(claim.subject, other.subject) or _names_differ(claim.dataset, other.dataset)
+    if _may_be_one_result(claim, other) and not (are_two and rival.ours and rival.theirs):
+        return None
+    # A sentence that disagrees with pasted output of the same thing is wrong, not a rival.
+    both_of_a_kind = (claim.stated_in == "output") == (other.stated_in == "output")
+    return rival if rival.ours or rival.theirs or both_of_a_kind else None
+
+
+def _names_differ(one: str | None, other: str | None) -> bool:
+    ours, theirs = naming_words(one or ""), naming_words(other or "")
+    return bool(uncovered(ours, theirs) and uncovered(theirs, ours))
+
+
+def _may_be_one_result(claim: Claim, other: Claim) -> bool:
+    bounded = {claim.form, other.form} - {Form.EXACT, Form.ABOUT}
+    if bounded and claim.form != other.form and claim.measure.names == other.measure.names:
+        return True
     first, second = scale_claim(claim), scale_claim(other)
-    rounding = max(first.rounding, second.rounding)
-    overlap = min(first.values) - rounding <= max(second.values) and min(second.values) - rounding <= max(
-        first.values
-    )
-    return not overlap and (
-        claim.form == other.form
-        or Form.ABOUT in (claim.form, other.form)
-        or claim.measure.names != other.measure.names
-    )
+    gap = max(min(first.values) - max(second.values), min(second.values) - max(first.values))
+    return gap <= max(first.rounding, second.rounding)
 
 
 def _identity(claim: Claim, extraction: Extraction) -> tuple[str, ...]:

@@ -34,6 +34,10 @@ def _tables() -> dict[str, dict[str, object]]:
     return tomllib.loads(files("reperform.standards").joinpath("metrics.toml").read_text("utf-8"))
 
 
+def is_known(name: str) -> bool:
+    return name in _tables()
+
+
 @lru_cache(maxsize=256)
 def metric_named(name: str) -> Metric:
     """A metric that we do not know is a plain number."""

@@ -50,6 +50,10 @@ def extract(document: Document) -> Extraction:
         *_in_text(outline, projects),
         *(s for step in session for s in in_pasted_output(step, outline.lines, projects)),
     ]
+    # Beside a known metric, the other numbers that a script prints are seldom what its author claims.
+    found = found or [
+        s for step in session for s in in_pasted_output(step, outline.lines, projects, unlisted=True)
+    ]
     found = sorted(filter(_is_checkable, found), key=lambda stated: stated.line)
     if "baseline" in outline.title.lower() and all(stated.is_baseline for stated in found):
         # Then the project is itself a baseline, and these are its results.

@@ -1,6 +1,7 @@
 """Results in the output that a document pastes for its own commands and examples."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -10,14 +11,19 @@ from reperform.runs.markup.session import Step, parsed
 from reperform.runs.readings.candidates import is_value_of
 from reperform.runs.readings.reader import bare_value, readings_in
 from reperform.runs.readings.reading import Reading
+from reperform.runs.readings.unlisted import unlisted_readings
 from reperform.runs.readings.vocabulary import SYSTEMS
 from reperform.standards.claims import Label, Pasted
 from reperform.standards.metrics import Mention, mention_in_label, metric_named
 
 
-def in_pasted_output(step: Step, lines: Sequence[str], projects: Sequence[str]) -> Iterator[Stated]:
+def in_pasted_output(
+    step: Step, lines: Sequence[str], projects: Sequence[str], *, unlisted: bool = False
+) -> Iterator[Stated]:
     output = [text for _, text in step.pasted]
-    readings = readings_in(output) or _bare_result(step, output)
+    readings = (
+        _unlisted_results(step, output) if unlisted else readings_in(output) or _bare_result(step, output)
+    )
     totals = Counter((reading.label, reading.banner.words, reading.shape) for reading in readings)
     seen: Counter[object] = Counter()
     # Only a timing is pasted for a rival's program; any other number was computed by this code.
@@ -54,6 +60,13 @@ def in_pasted_output(step: Step, lines: Sequence[str], projects: Sequence[str]) 
             pasted=pasted,
             step=None if step.kind == "output" else step.line,
         )
+
+
+def _unlisted_results(step: Step, output: Sequence[str]) -> list[Reading]:
+    """Only a script's own output is trusted to be about results, and whole numbers there are counts."""
+    is_a_script = step.kind == "shell" and re.search(r"\bpython[\d.]* \S+\.py\b", step.code)
+    found = unlisted_readings(output) if is_a_script else []
+    return [reading for reading in found if reading.quantity.unit or not reading.quantity.is_whole]
 
 
 def _bare_result(step: Step, output: Sequence[str]) -> list[Reading]:

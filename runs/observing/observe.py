@@ -8,8 +8,9 @@ from reperform.runs.observing.attribute import attribute
 from reperform.runs.observing.output import Output
 from reperform.runs.readings.invocation import invocation_of
 from reperform.runs.readings.reading import Reading
+from reperform.runs.readings.unlisted import unlisted_readings
 from reperform.standards.claims import Label, Measure
-from reperform.standards.metrics import metric_named
+from reperform.standards.metrics import is_known, metric_named
 from reperform.standards.numbers import ends_of, quantities
 from reperform.standards.scale import rounds_to, suits
 from reperform.standards.text import shortened
@@ -73,7 +74,7 @@ def _readings(measure: Measure, output: Output, pointer: Pointer | None) -> Iter
     if pointer and pointer.pattern:
         yield from _matching(re.compile(pointer.pattern), measure.label, output)
         return
-    yield from output.readings
+    yield from output.readings if is_known(measure.label.metric) else unlisted_readings(output.lines)
     statement = measure.pasted.statement if measure.pasted else None
     # A number with no label counts only where the source pastes it so, or a person points at its file.
     if (statement is not None and output.name == "stdout") or pointer:

@@ -191,6 +191,7 @@ def test_the_label_decides_even_when_another_number_matches(readme, output):
         ("We get 90% accuracy on MNIST.", "cifar10 accuracy: 0.90"),
         ("Pruning improves accuracy by 2%.", "accuracy: 0.02"),
         ("| Model | Accuracy |\n|---|---|\n| VGG | 90% |\n| ResNet | 95% |", "accuracy: 0.90"),
+        ("| Model | Accuracy |\n|---|---|\n| VGG | 90% |\n| ResNet | 90% |", "accuracy: 0.90"),
         ("## Iris\n\nAccuracy: 90%\n\n## Wine\n\nAccuracy: 80%", "accuracy: 0.90"),
     ],
 )
@@ -247,6 +248,23 @@ def test_a_very_long_series_gives_its_last_value_unless_it_starts_again():
     log = "".join(f"step {step} accuracy 0.{step:05}\n" for step in range(5000))
     assert observed(PLAIN, log) == "0.04999"
     assert observed(PLAIN, log + log.replace("0.0", "0.1")) == "rival_values"
+
+
+def test_a_headline_that_repeats_a_result_is_no_rival_to_it():
+    readme = "It is about 90% accurate.\n\n## Details\n\nAccuracy: 90.2%\n\nAccuracy is over 85%."
+    assert [observed(readme, "accuracy: 0.75", claim=value) for value in ("90", "90.2", "85")] == ["0.75"] * 3
+
+
+def test_a_scripts_pasted_output_may_name_a_metric_that_we_do_not_know():
+    readme = "```\n$ python main.py\npoints: 1000\nstep size = 0.5\nEstimate of pi: 3.1416\n```"
+    assert [(claim.metric, claim.value) for claim in claims_in(readme)] == [("estimate_of_pi", "3.1416")]
+    assert observed(readme, "True pi: 3.1416\nEstimate of pi: 2.75") == "2.75"
+    assert claims_in(readme.replace("python main.py", "some-tool --status")) == []
+
+
+def test_a_system_and_a_data_set_with_one_score_are_one_result():
+    readme = "We reach 90% accuracy on Iris.\n\n| Model | Accuracy |\n|-|-|\n| Stump | 90% |"
+    assert observed(readme, "accuracy: 0.75") == "0.75"
 
 
 PASTED = """
