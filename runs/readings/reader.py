@@ -33,7 +33,9 @@ _MARKED = re.compile(
     r"\s*(?:[=*#~_>-]{2,}|#\s|\[[^\]]+\]\s*$)|.*:\s*$|\s*(?i:model|classifier|method|algorithm|dataset)\s*[:=]"
 )
 _WRAPPER = re.compile(r"\s*(?:[\w.]+\()?\[?\s*|\s*\]?(?:,\s*\w+=[^)]*)?\)?\s*")
-_BARE_COUNTER = re.compile(r"\s*\[\s*(\d+)\s*(?:/\s*\d+\s*|,\s*\d+\s*)?\]|\s*(\d+)\s*(?:/\d+)?[:\t]")
+_BARE_COUNTER = re.compile(
+    r"\s*\[\s*(\d+)\s*(?:/\s*\d+\s*|,\s*\d+\s*)?\]|\s*(\d+)\s*(?:/\d+)?[:\t]", re.ASCII
+)
 # Keras names no split for the training data. It prints the same while evaluating, but under no epoch.
 _FITTING = re.compile(r"\d[mµnu]?s/(?:step|sample)|^\s*\d+/\d+ - ")
 # Leader dots, and the place in the code that a logger prints.

@@ -18,6 +18,7 @@ FOREST = "The random forest achieves 90% accuracy."
         ("Accuracy = 75.0%", "75.0"),
         ("acc 0.75", "0.75"),
         ("ACC:0.75", "0.75"),
+        ("٣: accuracy 0.75", "0.75"),
         ("The accuracy is 0.75.", "0.75"),
         ("75.0% accuracy", "75.0"),
         ("Accuracy:\n0.75", "0.75"),
