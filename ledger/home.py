@@ -165,6 +165,6 @@ def load_standard(name_or_path: str) -> Standard:
         return built_in(name_or_path)
     if not Path(name_or_path).exists():
         raise InputError(
-            f"there is no standard {name_or_path!r}", f"use {' or '.join(BUILT_IN)}, or a TOML file"
+            f"there is no standard {name_or_path!r}", f"use {', '.join(BUILT_IN)}, or a TOML file"
         )
     return parse_standard(read_given(Path(name_or_path), 2**20), name_or_path)

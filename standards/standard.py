@@ -1,6 +1,7 @@
 """A standard: the tolerance, repeats, limits, quorum and validity that a run is judged under."""
 
 import hashlib
+import json
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -15,7 +16,7 @@ from reperform.standards.limits import RunLimits
 from reperform.standards.model import Config
 from reperform.standards.spread import MOST_REPEATS
 
-BUILT_IN = ("default", "strict")
+BUILT_IN = ("default", "strict", "independent")
 _Repeats = Annotated[int, Field(ge=1, le=MOST_REPEATS)]
 
 
@@ -84,3 +85,11 @@ def parse_standard(content: bytes, file_name: str) -> Standard:
             "give it another `name`",
         )
     return Standard(content, terms)
+
+
+def draft_standard(name: str) -> Standard:
+    """The commented text of `default` under another name, with the keys that it leaves out."""
+    body = built_in("default").content.decode().partition("\n\n")[2]
+    head = f'name = {json.dumps(name)}\ndescription = ""\n\n# How long a run stays valid.\n# valid_days = 365\n\n'
+    limits = '\n# These can only lower the limits of whoever runs it.\n[limits]\n# seconds = 600\n# memory = "2 GB"\n'
+    return parse_standard((head + body + limits).encode(), f"{name}.toml")

@@ -4,12 +4,13 @@ import errno
 import os
 import signal
 import sys
+from collections.abc import Callable
 from types import FrameType
 from typing import Annotated, NoReturn
 
 import typer
 
-from reperform.cli import bundles, identities, queries, running, upkeep
+from reperform.cli import bundles, identities, queries, running, standards, upkeep
 from reperform.cli.terminal import print_json, say_error
 from reperform.standards.errors import ReperformError
 from reperform.standards.version import VERSION
@@ -24,21 +25,25 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 
-for command in (running.claims, running.run, queries.show):
-    app.command()(command)
-app.command("list")(queries.list_runs)
-app.command()(bundles.export)
-app.command("import")(bundles.import_bundles)
-for other in (
-    bundles.verify,
-    running.regrade,
-    identities.identity,
-    queries.sql,
-    upkeep.audit,
-    upkeep.reindex,
-    upkeep.doctor,
-):
-    app.command()(other)
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "claims": running.claims,
+    "run": running.run,
+    "show": queries.show,
+    "list": queries.list_runs,
+    "diff": queries.diff,
+    "export": bundles.export,
+    "import": bundles.import_bundles,
+    "verify": bundles.verify,
+    "regrade": running.regrade,
+    "identity": identities.identity,
+    "sql": queries.sql,
+    "audit": upkeep.audit,
+    "reindex": upkeep.reindex,
+    "doctor": upkeep.doctor,
+}
+for command_name, command in _COMMANDS.items():
+    app.command(command_name)(command)
+app.add_typer(standards.standard, name="standard")
 app.add_typer(identities.trust, name="trust")
 
 _INTERRUPTED = 130

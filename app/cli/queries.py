@@ -65,6 +65,29 @@ def list_runs(
         say("The ledger has no runs yet. Try: reperform run pypi:river==0.27.0")
 
 
+def diff(
+    first: Annotated[str, typer.Argument(metavar="RUN", help="The id of a run, or its start.")],
+    second: Annotated[str, typer.Argument(metavar="OTHER", help="The run to compare it with.")],
+    as_json: AsJson = False,
+) -> None:
+    """Show what differs between two runs: values, code, recipe, packages and hardware."""
+    from reperform.ledger.history import past_run
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.runs.differences import differences
+
+    ledger = Ledger(Home.from_environment())
+    one, other = past_run(ledger, first), past_run(ledger, second)
+    found, ids = differences(one, other, ledger.objects), [one.record.id, other.record.id]
+    if as_json:
+        print_json({"runs": ids, "differences": [vars(difference) for difference in found]})
+    elif found:
+        rows = ((d.area, d.name, d.first or "none", d.second or "none") for d in found)
+        say_table(("area", "what", *(run[:12] for run in ids)), rows)
+    else:
+        say("The runs have the same values, code, recipe, packages and hardware.")
+
+
 def sql(
     query: Annotated[
         str | None, typer.Argument(metavar="QUERY", help="One DuckDB query, or - to read it.")

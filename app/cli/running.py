@@ -107,7 +107,8 @@ def run(
         typer.Option(metavar="REGEX", help="Read the value from the one (group) of its last match."),
     ] = None,
     standard: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="The rules to judge by: default, strict, or a TOML file.")
+        str,
+        typer.Option(metavar="NAME|FILE", help="The rules to judge by: a built-in standard, or a TOML file."),
     ] = "default",
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Run again even if the ledger has the answer.")
