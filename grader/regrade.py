@@ -11,7 +11,7 @@ from reperform.ledger.signing import Attachments, file_new
 from reperform.runs.brief import brief_for
 from reperform.runs.claims.extract import extract
 from reperform.runs.execution import measure
-from reperform.runs.observing.observe import Made, observe
+from reperform.runs.observing.observe import Made, observe_unaided_first
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.machine import describe_machine
@@ -76,9 +76,7 @@ def _rerun(
     pointed = {f.claim.id for f in run.findings if any(seen.pointed for seen in f.observations)}
 
     def observer(claim: Claim, made: Made) -> Observation | Trouble:
-        unaided = observe(claim.measure, made)
-        needs_help = isinstance(unaided, Trouble) and claim.id in pointed and run.pointer is not None
-        return observe(claim.measure, made, run.pointer) if needs_help else unaided
+        return observe_unaided_first(claim.measure, made, run.pointer if claim.id in pointed else None)
 
     rerun, terms = _Rerun(), objects.standard_of(run).terms
     claims = [own.get(finding.claim.id, finding.claim) for finding in run.findings]

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -15,8 +14,8 @@ from reperform.ledger.log import Head
 from reperform.standards.errors import IntegrityError
 from reperform.verify.bundle import require_needs_are_pinned
 from reperform.verify.canonical import parse_model
-from reperform.verify.checks.content import CONTENT_CHECKS
-from reperform.verify.checks.outcome import attempt, require
+from reperform.verify.checks.content import check_content
+from reperform.verify.checks.outcome import require
 from reperform.verify.records.listing import Entry
 
 
@@ -99,8 +98,7 @@ def _check_family(ledger: Ledger, entries: list[Entry], result: Audit) -> None:
                 result.problems.append(
                     f"the ledger's object {pin.digest} is missing ({pin.role} of {record.title})"
                 )
-    for check in CONTENT_CHECKS:
-        outcome = attempt(check.__name__, partial(check, records, ledger.objects))
+    for outcome in check_content(records, ledger.objects):
         if outcome.result == "failed":
             result.problems.append(outcome.detail)
 

@@ -4,7 +4,6 @@ import stat
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -15,8 +14,7 @@ from reperform.standards.errors import InputError, IntegrityError, LimitError, N
 from reperform.standards.limits import Limits, format_size
 from reperform.verify.bundle import Bundle, inspect
 from reperform.verify.canonical import canonical, sha256
-from reperform.verify.checks.content import CONTENT_CHECKS
-from reperform.verify.checks.outcome import attempt
+from reperform.verify.checks.content import check_content
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.merkle import inclusion_proof
 from reperform.verify.records.listing import (
@@ -130,8 +128,7 @@ def _check_against_what_is_held(ledger: Ledger, bundle: Bundle) -> None:
             held = ledger.store.path(pin.digest).stat().st_size if pin.digest in ledger.store else None
             if held != pin.size and (held is not None or record.body.log == ledger.identity):
                 raise NotIntact(f"{record.title} withholds a file that is not as this ledger has it", _WHOLE)
-    for check in CONTENT_CHECKS:
-        outcome = attempt(check.__name__, partial(check, bundle.records, Objects(open_either, ledger.limits)))
+    for outcome in check_content(bundle.records, Objects(open_either, ledger.limits)):
         if outcome.result == "failed":
             raise NotIntact(f"{bundle.main.title} is not intact: {outcome.name}: {outcome.detail}", _WHOLE)
 

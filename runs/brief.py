@@ -104,6 +104,6 @@ def _may_be_one_result(claim: Claim, other: Claim) -> bool:
 
 def _identity(claim: Claim, extraction: Extraction) -> tuple[str, ...]:
     """What the claim names, or else what its section does."""
-    names = tuple(word for name in claim.measure.names for word in name)
+    names = claim.measure.name_words
     headings = extraction.outline.headings_above(claim.line)
     return names or (naming_words(headings[-1].text) if headings and claim.stated_in != "output" else ())

@@ -10,7 +10,7 @@ from reperform.runs.brief import brief_for
 from reperform.runs.choices import Choices
 from reperform.runs.claims.extract import Extraction, extract, select
 from reperform.runs.execution import Bench, measure
-from reperform.runs.observing.observe import Made, observe
+from reperform.runs.observing.observe import Made, observe, observe_unaided_first
 from reperform.runs.plans.environment import lock_for, needs_of, variables_for
 from reperform.runs.plans.plan import Plan
 from reperform.runs.sources.locate import Material, locate
@@ -112,8 +112,7 @@ def _evaluate(
         pointer = draft.pointer if claim.id == chosen.id else None
         if pointer and (pointer.file or pointer.pattern):
             return observe(claim.measure, made, pointer)
-        unaided = observe(claim.measure, made)
-        return observe(claim.measure, made, pointer) if pointer and isinstance(unaided, Trouble) else unaided
+        return observe_unaided_first(claim.measure, made, pointer)
 
     if plan is None:
         remedy = "--command says what to run" if tree else "--repo names it"

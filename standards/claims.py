@@ -51,6 +51,10 @@ class Measure(Model):
     rivals: tuple[Rival, ...] = ()
     pasted: Pasted | None = None
 
+    @property
+    def name_words(self) -> tuple[str, ...]:
+        return tuple(word for name in self.names for word in name)
+
 
 class Claim(Model):
     id: str

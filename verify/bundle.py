@@ -1,7 +1,6 @@
 """Open a bundle and run every check of its integrity, in the order of docs/format.md."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import IO
 
 from reperform.standards.errors import IntegrityError, NotIntact
@@ -9,7 +8,7 @@ from reperform.standards.limits import KB, Limits
 from reperform.standards.standard import Standard
 from reperform.verify.canonical import canonical, measure, parse_model
 from reperform.verify.checkpoint import Checkpoint
-from reperform.verify.checks.content import CONTENT_CHECKS
+from reperform.verify.checks.content import check_content
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.container import Container
 from reperform.verify.evidence import Objects, Records, Withheld
@@ -30,7 +29,6 @@ class Bundle:
     main: Record[Header]
     records: Records
     objects: Objects
-    checkpoint: Checkpoint
     standard: Standard | None
 
     @property
@@ -64,13 +62,13 @@ def inspect(file: IO[bytes], limits: Limits) -> Inspection:
             return Inspection(tuple(checks), None)
     objects = Objects(reader.open_object, limits)
     checks += [attempt(step.__name__, step) for step in (reader.inclusion, reader.completeness)]
-    checks += [attempt(check.__name__, partial(check, reader.records, objects)) for check in CONTENT_CHECKS]
+    checks += check_content(reader.records, objects)
     if any(check.result == "failed" for check in checks):
         return Inspection(tuple(checks), None)
     main = reader.records.by_id[reader.listed.about]
     run = reader.records.run_of(main)
     standard = objects.standard_of(run.body) if run and run.checkable else None
-    bundle = Bundle(reader.listed, main, reader.records, objects, reader.checkpoint, standard)
+    bundle = Bundle(reader.listed, main, reader.records, objects, standard)
     return Inspection(tuple(checks), bundle)
 
 
@@ -80,7 +78,6 @@ class _Reader:
     zip: Container
     listed: Listing
     records: Records
-    checkpoint: Checkpoint
 
     def __init__(self, file: IO[bytes], limits: Limits) -> None:
         self._file, self._limits = file, limits
@@ -141,8 +138,8 @@ class _Reader:
         return "every pinned file is present" + (f", but for {len(withheld)} withheld" if withheld else "")
 
     def inclusion(self) -> str:
-        self.checkpoint = Checkpoint.opened(self.zip.read(CHECKPOINT, 64 * KB), self.listed.log.note_key)
-        size, root = self.checkpoint.size, self.checkpoint.root
+        checkpoint = Checkpoint.opened(self.zip.read(CHECKPOINT, 64 * KB), self.listed.log.note_key)
+        size, root = checkpoint.size, checkpoint.root
         proofs = parse_model(Proofs, self.zip.read(PROOFS, self._limits.record), PROOFS)
         proven = {inclusion.entry: inclusion for inclusion in proofs.inclusions}
         entries = [r.entry for r in self.records.by_id.values()] + [p.entry for p in self.records.provenance]

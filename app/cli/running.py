@@ -196,7 +196,6 @@ def regrade(
     from reperform.cli.present import finding_json, say_grading, say_standard, standard_json
     from reperform.grader import regrade as grader
     from reperform.ledger.exchange import check_destination, export_bundle, intact_bundle
-    from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.sandbox.workshop import Workshop
@@ -209,7 +208,8 @@ def regrade(
             raise InputError("the grading would overwrite the bundle that it grades", "give -o another name")
     with intact_bundle(bundle, home.limits) as opened:
         record = grader.regrade(Workshop(home, progress), ledger, opened, caps)
-    grading, standard = record.body, past_run(ledger, record.id).standard
+    grading, standard = record.body, opened.standard
+    assert standard is not None, "a bundle with no readable standard is not regraded"
     progress(f"filed grading {record.id[:12]}")
     if output:
         export_bundle(ledger, record.id, output)

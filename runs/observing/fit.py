@@ -35,7 +35,7 @@ def fits(measure: Measure, reading: Reading, command: Invocation) -> bool:
 
 def merits(measure: Measure, reading: Reading) -> tuple[int, ...]:
     """A reading is preferred only if it is as good as another in every one of these ways."""
-    wanted, label, names = measure.label, reading.label, _names(measure)
+    wanted, label, names = measure.label, reading.label, measure.name_words
     named = len(covered(names, (*label.words, *reading.banner.words)))
     is_running = bool(counters(label)) and not counters(wanted)
     if wanted.split:
@@ -54,10 +54,6 @@ def merits(measure: Measure, reading: Reading) -> tuple[int, ...]:
         0 if is_running else 1 + sums_up,
         len(set(wanted.settings) & set(label.settings)),
     )
-
-
-def _names(measure: Measure) -> list[str]:
-    return [word for name in measure.names for word in name]
 
 
 def _variants_fit(wanted: Label, label: Label) -> bool:
@@ -100,7 +96,7 @@ def _same_number(one: str, other: str) -> bool:
 
 
 def _subject_fits(measure: Measure, reading: Reading, command: Invocation) -> bool:
-    names, banner = _names(measure), reading.banner
+    names, banner = measure.name_words, reading.banner
     around = (*reading.label.words, *banner.words)
     if any(covered(b, around) - covered(b, (*names, *measure.context)) == set(b) for b in measure.baselines):
         return False

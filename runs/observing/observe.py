@@ -70,6 +70,12 @@ def observe(measure: Measure, made: Made, pointer: Pointer | None = None) -> Obs
     )
 
 
+def observe_unaided_first(measure: Measure, made: Made, pointer: Pointer | None) -> Observation | Trouble:
+    """The pointer is used only where the rules alone find nothing."""
+    unaided = observe(measure, made)
+    return observe(measure, made, pointer) if pointer and isinstance(unaided, Trouble) else unaided
+
+
 def _readings(measure: Measure, output: Output, pointer: Pointer | None) -> Iterator[Reading]:
     if pointer and pointer.pattern:
         yield from _matching(re.compile(pointer.pattern), measure.label, output)

@@ -14,10 +14,6 @@ class Cue:
     measure: Measure
     dataset: tuple[str, ...]
 
-    @property
-    def names(self) -> list[str]:
-        return [word for name in self.measure.names for word in name]
-
 
 @dataclass(frozen=True)
 class Plan:

@@ -59,15 +59,14 @@ class Planner:
         ]
         if examples:
             return self._example_plan(max(examples, key=lambda example: self._closeness(example, cue)))
-        return (
-            self._lone_script if not self._commands or all(c.is_named_only for c in self._commands) else None
-        )
+        return self._lone_script if all(c.is_named_only for c in self._commands) else None
 
     def _may_measure(self, command: Command, cue: Cue) -> bool:
         if command.is_named_only and _NO_EVALUATION.search(command.program):
             return False
-        code = (command.text, self._tree.text(command.program) if self._tree else "")
-        return not _MERELY_SHOWS.search(posixpath.basename(command.program)) or _mentions(code, cue.dataset)
+        if not _MERELY_SHOWS.search(posixpath.basename(command.program)):
+            return True
+        return _mentions((command.text, self._tree.text(command.program) if self._tree else ""), cue.dataset)
 
     def _fitness(self, command: Command, cue: Cue) -> tuple[int, ...]:
         name, said, wanted = (
@@ -81,7 +80,7 @@ class Planner:
             (_PREPARES.search(name) or _MERELY_SHOWS.search(name)) and not evaluates
         )
         settings = [said.settings[name] == value for name, value in wanted.settings if name in said.settings]
-        lacks = [word.removeprefix("¬") for word in cue.names if word.startswith("¬")]
+        lacks = [word.removeprefix("¬") for word in cue.measure.name_words if word.startswith("¬")]
         introduction = self._introduction(command)
         return (
             command.line == cue.line and not command.is_named_only,
@@ -89,7 +88,7 @@ class Planner:
             not is_side_step,
             # A script that is only named must be named for evaluating, to come before a command that is given.
             not command.is_named_only or evaluates,
-            len(covered(cue.names, said.words)) - len(covered(lacks, said.words)),
+            len(covered(cue.measure.name_words, said.words)) - len(covered(lacks, said.words)),
             2 * sum(settings) - len(settings),
             0 if said.split is None else 1 if said.split == (wanted.split or "test") else -1,
             bool(_REPRODUCES.search(introduction))
@@ -132,7 +131,7 @@ class Planner:
             if (_PREPARES.search(name) and not _EVALUATES.search(name)) or trains:
                 rival = steps.setdefault(command.program, command)
                 steps[command.program] = max(
-                    rival, command, key=lambda c: len(covered(cue.names, naming_words(c.text)))
+                    rival, command, key=lambda c: len(covered(cue.measure.name_words, naming_words(c.text)))
                 )
         verb = "names" if last.is_named_only else "gives"
         text = " && ".join(command.text for command in (*steps.values(), last))

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from functools import partial
 
 from reperform.standards.agreement import agrees_on, overall_agreement
 from reperform.standards.errors import InputError, IntegrityError
@@ -14,7 +14,7 @@ from reperform.standards.text import decode
 from reperform.standards.verdicts import Observation, leading_cause
 from reperform.verify.archive import git_object_id, git_tree_id, items
 from reperform.verify.canonical import measure
-from reperform.verify.checks.outcome import Unchecked, counted, require
+from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
@@ -86,9 +86,13 @@ def observations(records: Records, objects: Objects) -> str:
             numbers = [seen.attempt for seen in finding.observations]
             require(numbers == sorted(set(numbers)), f"{record.title} reads one attempt twice for a claim")
             for seen in finding.observations:
-                attempt = execution.attempts[seen.attempt] if seen.attempt < len(execution.attempts) else None
+                its_attempt = (
+                    execution.attempts[seen.attempt] if seen.attempt < len(execution.attempts) else None
+                )
                 made = (
-                    attempt and not attempt.failed and seen.artefact in (a.digest for a in attempt.artefacts)
+                    its_attempt
+                    and not its_attempt.failed
+                    and seen.artefact in (a.digest for a in its_attempt.artefacts)
                 )
                 require(made, f"{record.title} reads {seen.value} from bytes that no successful attempt made")
                 by_artefact[seen.artefact].append(seen)
@@ -153,14 +157,9 @@ def agreement(records: Records, objects: Objects) -> str:
     return f"agreement or dissent follows from the values in {counted(len(gradings), 'grading')}"
 
 
-CONTENT_CHECKS: tuple[Callable[[Records, Objects], str], ...] = (
-    rules,
-    tree,
-    quotes,
-    observations,
-    verdicts,
-    agreement,
-)
+def check_content(records: Records, objects: Objects) -> list[Check]:
+    checks = (rules, tree, quotes, observations, verdicts, agreement)
+    return [attempt(check.__name__, partial(check, records, objects)) for check in checks]
 
 
 def _executions(records: Records) -> list[tuple[Record[Header], Execution]]:
