@@ -52,7 +52,7 @@ def brief_for(chosen: Claim, extraction: Extraction, document: Document, tree: T
 
 def _with_rivals(claim: Claim, others: Sequence[Claim], extraction: Extraction) -> Claim:
     competing = (other for other in others if other is not claim and _could_be_confused(claim, other))
-    rivals = filter(None, (_as_rival(claim, other, extraction) for other in islice(competing, _MOST_RIVALS)))
+    rivals = islice(filter(None, (_as_rival(claim, other, extraction) for other in competing)), _MOST_RIVALS)
     measure = claim.measure.model_copy(update={"rivals": tuple(dict.fromkeys(rivals))})
     return claim.model_copy(update={"measure": measure})
 

@@ -268,6 +268,11 @@ def test_a_system_and_a_data_set_with_one_score_are_one_result():
     assert observed(readme, "accuracy: 0.75") == "0.75"
 
 
+def test_a_rival_is_noticed_behind_many_repeats_of_the_same_result():
+    readme = "The SVM gets 90% accuracy.\n\n" * 60 + "The forest gets 80% accuracy."
+    assert observed(readme, "accuracy: 0.90") == "no_value"
+
+
 PASTED = """
     ```
     $ python main.py
