@@ -3,15 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reperform.grader.rebuild import CannotRebuild, document_of, rebuild
 from reperform.grader.upstream import find_upstream
 from reperform.ledger.exchange import import_bundle
 from reperform.ledger.ledger import Ledger
-from reperform.ledger.signing import Attachments, file_new
+from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.brief import brief_for
 from reperform.runs.claims.extract import extract
 from reperform.runs.execution import measure
 from reperform.runs.observing.observe import Made, observe_unaided_first
+from reperform.runs.rebuild import CannotRebuild, document_of, rebuild
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.machine import describe_machine
@@ -37,12 +37,14 @@ class _Rerun:
     opinions: list[Opinion] = field(default_factory=list)
 
 
-def regrade(workshop: Workshop, ledger: Ledger, bundle: Bundle, caps: RunLimits) -> Record[Grading]:
+def regrade(
+    workshop: Workshop, ledger: Ledger, bundle: Bundle, caps: RunLimits, authorship: Authorship
+) -> Record[Grading]:
     """The run is filed too, so that the grader's ledger holds what its grading is about."""
     run = bundle.run
     if run is None or not run.checkable:
         raise InputError("the bundle holds no run that this version can judge", "upgrade Reperform")
-    ledger.require_writable()
+    import_bundle(ledger, bundle)
     machine = describe_machine(workshop.sandbox.name)
     with workshop.cache.scratch() as scratch:
         upstream, found = find_upstream(workshop, run.body.code, scratch)
@@ -50,11 +52,11 @@ def regrade(workshop: Workshop, ledger: Ledger, bundle: Bundle, caps: RunLimits)
             rerun, obstacle = _rerun(workshop, run.body, bundle.objects, found, caps, scratch), None
         except CannotRebuild as reason:
             rerun, obstacle = _Rerun(), str(reason)
-    import_bundle(ledger, bundle)
     return file_new(
         ledger,
         Grading,
         rerun.attachments,
+        authorship,
         about=run.id,
         recipe_digest=run.body.recipe_digest,
         upstream=upstream,
@@ -78,7 +80,7 @@ def _rerun(
     def observer(claim: Claim, made: Made) -> Observation | Trouble:
         return observe_unaided_first(claim.measure, made, run.pointer if claim.id in pointed else None)
 
-    rerun, terms = _Rerun(), objects.standard_of(run).terms
+    rerun, terms = _Rerun(), objects.standard(run.standard).terms
     claims = [own.get(finding.claim.id, finding.claim) for finding in run.findings]
     rerun.attempts, rerun.findings = measure(
         bench, claims, observer, terms, rerun.attachments, keep_unanswered=True

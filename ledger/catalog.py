@@ -17,6 +17,7 @@ CREATE TABLE IF NOT EXISTS entries (
 CREATE INDEX IF NOT EXISTS by_id ON entries (id);
 CREATE INDEX IF NOT EXISTS by_about ON entries (about) WHERE about IS NOT NULL;
 CREATE INDEX IF NOT EXISTS by_request ON entries (request) WHERE request IS NOT NULL;
+CREATE INDEX IF NOT EXISTS key_changes ON entries (position) WHERE kind IN ('rotation', 'revocation');
 CREATE TABLE IF NOT EXISTS head (size INTEGER, root BLOB);
 """
 
@@ -42,8 +43,11 @@ class Catalog:
     def close(self) -> None:
         self._database.close()
 
-    def everything(self) -> list[Filed]:
-        return self._select("true")
+    def since(self, position: int) -> list[Filed]:
+        return self._select("position >= ?", position)
+
+    def key_changes(self) -> list[Filed]:
+        return self._select("kind IN ('rotation', 'revocation')")
 
     def with_id(self, start: str) -> list[Filed]:
         return self._select("id >= ? AND id < ?", start, start + "g", limit=20)
@@ -57,7 +61,7 @@ class Catalog:
     def latest(self, kind: str, count: int) -> list[Filed]:
         return self._select("type = 'record' AND kind = ?", kind, limit=count, order="DESC")
 
-    def _select(self, condition: str, *values: str, limit: int = -1, order: str = "ASC") -> list[Filed]:
+    def _select(self, condition: str, *values: str | int, limit: int = -1, order: str = "ASC") -> list[Filed]:
         query = (
             f"SELECT position, type, kind, id, about, object FROM entries WHERE {condition} AND +position < ?"
             f" ORDER BY position {order} LIMIT ?"

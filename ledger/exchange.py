@@ -1,5 +1,6 @@
 """Carry records out of a ledger and into one, as bundles."""
 
+import re
 import stat
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -7,11 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from reperform.ledger.files import chunks_of, open_given, replacing
-from reperform.ledger.ledger import Ledger, family, find
+from reperform.ledger.catalog import Catalog, Filed
+from reperform.ledger.family import family, find, key_changes, signed_standards
+from reperform.ledger.files import chunks_of, replacing
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.log import Head
 from reperform.ledger.signing import sign
+from reperform.ledger.site import opened
 from reperform.standards.errors import InputError, IntegrityError, LimitError, NotIntact
 from reperform.standards.limits import Limits, format_size
+from reperform.standards.text import without_credentials
 from reperform.verify.bundle import Bundle, inspect
 from reperform.verify.canonical import canonical, sha256
 from reperform.verify.checks.content import check_content
@@ -28,17 +34,39 @@ from reperform.verify.records.listing import (
     Proofs,
     object_member,
 )
+from reperform.verify.records.run import Run
+from reperform.verify.trust import joined
 
 _WHOLE = "ask for the whole bundle, made without --thin"
 
 
 def export_bundle(ledger: Ledger, name: str, destination: Path, *, thin: bool = False) -> Listing:
     check_destination(ledger, destination)
-    key = ledger.log_key()
     with ledger.catalog() as catalog:
-        main, head = find(catalog, name), catalog.head
-        filed = family(catalog, main)
-    records = ledger.records(item.entry for item in filed)
+        main = find(catalog, name)
+        filed = bearing_on(ledger, catalog, family(catalog, main.id))
+        return write_bundle(ledger, catalog.head, main, filed, destination, thin=thin)
+
+
+def bearing_on(ledger: Ledger, catalog: Catalog, members: list[Filed]) -> list[Filed]:
+    """A family, with the signatures of its standards and what became of its signers' keys."""
+    digests = {run.body.standard for run in ledger.records(f.entry for f in members).of(Run)}
+    # A signature adds nothing to a standard that names nobody, and anybody could add one to every bundle.
+    naming = [d for d in digests if (terms := ledger.objects.standard(d).terms).graders or terms.parties]
+    members = [*members, *signed_standards(catalog, naming)]
+    keys = {ledger.provenance(f.entry).signer.id for f in members if f.entry.type == "provenance"}
+    known = key_changes(catalog)
+    changes = ledger.records(filed.entry for filed in known).key_changes()
+    lines = joined(change.body.keys for change in changes)
+    wanted = {change.id for change in changes if lines[change.body.identity] & keys}
+    members += [filed for filed in known if wanted & {filed.entry.id, filed.entry.about}]
+    return sorted(set(members), key=lambda filed: filed.position)
+
+
+def write_bundle(
+    ledger: Ledger, head: Head, main: Entry, filed: list[Filed], destination: Path, *, thin: bool = False
+) -> Listing:
+    key, records = ledger.log_key(), ledger.records(item.entry for item in filed)
     inclusions = tuple(
         Inclusion(
             entry=item.entry,
@@ -79,7 +107,10 @@ def check_destination(ledger: Ledger, destination: Path) -> None:
     """Called before long work too, so that a mistyped path does not waste it."""
     if destination.exists() and not destination.is_file():
         raise InputError(f"{destination} is not a file", "name a file to write, such as run.zip")
-    ours = (ledger.folder, *(ledger.home.folder / name for name in ("keys", "trust.toml", "settings.toml")))
+    ours = (
+        ledger.folder,
+        *(ledger.home.folder / name for name in ("keys", "mirrors", "trust.toml", "settings.toml")),
+    )
     if any(map(destination.resolve().is_relative_to, ours)):
         raise InputError(
             f"{destination} is among the ledger's or the home's own files", "write it somewhere else"
@@ -89,32 +120,41 @@ def check_destination(ledger: Ledger, destination: Path) -> None:
 
 
 @contextmanager
-def intact_bundle(path: Path, limits: Limits) -> Iterator[Bundle]:
-    with open_given(path) as file:
+def intact_bundle(address: str | Path, limits: Limits) -> Iterator[Bundle]:
+    shown = without_credentials(str(address))
+    with opened(str(address), limits.bundle) as file:
         try:
             inspection = inspect(file, limits)
         except InputError as error:
-            raise InputError(f"{path}: {error.cause}", error.remedy) from None
-        yield inspection.require_intact(str(path))
+            raise InputError(f"{shown}: {error.cause}", error.remedy) from None
+        yield inspection.require_intact(shown)
 
 
 def import_bundle(ledger: Ledger, bundle: Bundle) -> list[Entry]:
     """File what is new, and return it."""
     ledger.require_writable()
-    if bundle.standard is None:
+    if not (bundle.run or bundle.main).checkable:
         raise InputError(f"this version cannot read {bundle.main.title}", "upgrade Reperform")
+    # The index reads the standard of every run, also of one under rules that this version lacks.
+    for run in bundle.records.of(Run):
+        bundle.objects.standard(run.body.standard)
     if bundle.listing.withheld:
         _check_against_what_is_held(ledger, bundle)
     for name, member in bundle.listing.members.items():
         if name == object_member(member.digest):
             with bundle.objects.open(member.digest) as content:
                 ledger.store.put(member.digest, chunks_of(content))
-    records = bundle.records
-    attested = [p for p in records.provenance if p.identity in records.by_id[p.about].body.signers]
-    runs_first = sorted(
-        records.by_id.values(), key=lambda record: (record.body.about is not None, record.body.time)
-    )
-    return ledger.file([*runs_first, *attested])
+    in_order = sorted(bundle.records.by_id.values(), key=lambda r: (r.body.about is not None, r.body.time))
+    return ledger.file([*in_order, *bundle.records.admitted_provenance])
+
+
+def filed_id(ledger: Ledger, name: str) -> str:
+    """An id as it is, or else the id of a bundle's record, which is imported."""
+    if re.fullmatch(r"\s*[0-9a-fA-F]{4,64}\s*", name):
+        return name
+    with intact_bundle(name, ledger.limits) as bundle:
+        import_bundle(ledger, bundle)
+    return bundle.main.id
 
 
 def _check_against_what_is_held(ledger: Ledger, bundle: Bundle) -> None:

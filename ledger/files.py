@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -30,6 +30,19 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
 def write_durably(path: Path, content: bytes, mode: int = 0o666) -> None:
     with replacing(path, mode) as file:
         file.write(content)
+
+
+def write_if_changed(path: Path, content: bytes) -> None:
+    """So that tools which upload by time of change see only what is new."""
+    if not path.is_file() or path.read_bytes() != content:
+        write_durably(path, content)
+
+
+def locked(path: Path) -> AbstractContextManager[object]:
+    """A lock between processes. Its library is slow to import, and most commands only read."""
+    from filelock import FileLock
+
+    return FileLock(path)
 
 
 def make_folder(folder: Path) -> None:

@@ -3,24 +3,33 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from reperform.ledger.ledger import Ledger, family
+from reperform.ledger.family import family
+from reperform.ledger.knowledge import knowledge
+from reperform.ledger.ledger import Ledger
 from reperform.standards.errors import InputError
 from reperform.standards.standard import Standard
+from reperform.verify.dossier import Dossier
 from reperform.verify.evidence import Records
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
-from reperform.verify.standing import Standing, standing
-from reperform.verify.trust import Trust
+from reperform.verify.signer import Signer
+from reperform.verify.standing import Standing
 
 
 @dataclass(frozen=True)
 class PastRun:
     record: Record[Run]
-    records: Records
     standard: Standard
     standing: Standing
-    signers: tuple[str, ...]
-    attributed: bool
+    dossier: Dossier
+
+    @property
+    def signers(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(signer.id for signer in self.dossier.attesters(self.record)))
+
+    @property
+    def history(self) -> list["PastRun"]:
+        return [PastRun(r.record, r.standard, r.standing, self.dossier) for r in self.dossier.history()]
 
 
 def past_run(ledger: Ledger, name: str) -> PastRun:
@@ -29,32 +38,47 @@ def past_run(ledger: Ledger, name: str) -> PastRun:
     run = records.run_of(named)
     if run is None:
         raise InputError(f"{named.title} is not a run, nor about one", "see `reperform list`")
-    return _assess(ledger, run, records, ledger.home.trust())
+    return _assess(ledger, run, records)
 
 
 def latest_runs(ledger: Ledger, count: int) -> list[PastRun]:
     with ledger.catalog() as catalog:
-        families = [family(catalog, filed.entry) for filed in catalog.latest("run", count)]
-    trust = ledger.home.trust()
-    groups = (ledger.records(filed.entry for filed in members) for members in families)
-    return [_assess(ledger, run, records, trust) for records in groups for run in records.of(Run)]
+        families = {f.entry.id: family(catalog, f.entry.id) for f in catalog.latest("run", count)}
+    groups = {run: ledger.records(filed.entry for filed in members) for run, members in families.items()}
+    return [_assess(ledger, r, found) for run, found in groups.items() for r in found.of(Run) if r.id == run]
 
 
 def earlier_answer(ledger: Ledger, request: str) -> PastRun | None:
-    """The latest unexpired run of this request that this installation made in this ledger."""
+    """The latest run of this request that this installation made in this ledger, if it is still current."""
     with ledger.catalog() as catalog:
         candidates = catalog.answering(request)
+    own = ledger.home.keys.own().keys() - ledger.home.keys.revoked()
     for filed in reversed(candidates):
         past = past_run(ledger, filed.entry.id)
-        body = past.record.body
-        ours = body.log == ledger.identity and ledger.home.identity in past.signers
-        if ours and body.request == request and not past.standing.expired:
+        body, stands = past.record.body, past.standing
+        ours = body.log == ledger.identity and own.intersection(past.signers)
+        if ours and body.request == request and not (stands.expired or stands.superseded_by):
             return past
     return None
 
 
-def _assess(ledger: Ledger, run: Record[Run], records: Records, trust: Trust) -> PastRun:
-    standard = ledger.objects.standard_of(run.body)
-    signers = records.signers_of(run)
-    stands = standing(run, standard.terms, records, trust, datetime.now(UTC))
-    return PastRun(run, records, standard, stands, tuple(signers), bool(trust.as_role(signers, "author")))
+def revisable(ledger: Ledger, name: str) -> PastRun:
+    """The latest revision of a run that this installation owns."""
+    past = past_run(ledger, name)
+    if not past.dossier.lineage.is_owner([Signer(ledger.home.identity)]):
+        own = ledger.home.keys.own().keys() & set(past.dossier.lineage.first.named)
+        raise InputError(
+            f"only the owner of {past.record.title} can revise it, and this installation's key is not",
+            f"attest its first revision with the present key: `reperform sign {past.dossier.lineage.first.id[:12]}`"
+            if own
+            else "use `regrade` or `dispute`, or make a run of your own",
+        )
+    return past.history[-1]
+
+
+def _assess(ledger: Ledger, run: Record[Run], records: Records) -> PastRun:
+    standards = {r.body.standard: ledger.objects.standard(r.body.standard) for r in records.of(Run)}
+    records += knowledge(ledger.home, standards)
+    dossier = Dossier(run, records, standards, ledger.home.trust(), datetime.now(UTC))
+    revision = dossier.revision(run)
+    return PastRun(run, revision.standard, revision.standing, dossier)

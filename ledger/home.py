@@ -8,18 +8,20 @@ from pathlib import Path
 
 import platformdirs
 import tomli_w
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import Field
 
-from reperform.ledger.files import make_folder, read_given, write_durably
+from reperform.ledger.files import locked, make_folder, read_given, write_durably
+from reperform.ledger.keyless import authority
+from reperform.ledger.keyring import Keyring
 from reperform.standards.config import parse_config
-from reperform.standards.errors import InputError, SetupError
+from reperform.standards.errors import InputError
+from reperform.standards.identities import parse_identity
 from reperform.standards.limits import Limits
 from reperform.standards.model import Config
-from reperform.standards.standard import BUILT_IN, Standard, built_in, parse_standard
+from reperform.verify.keyless import Authority
 from reperform.verify.keys import identity_of
-from reperform.verify.trust import Trust, Trusted, TrustFile
+from reperform.verify.trust import Role, Trust, Trusted, TrustFile, merged
 
 
 class Settings(Config):
@@ -32,6 +34,7 @@ class Settings(Config):
         "bitbucket.org",
         "huggingface.co",
     )
+    sigstore_config: str | None = None
     limits: Limits = Field(default_factory=Limits)
 
 
@@ -59,77 +62,68 @@ class Home:
     def limits(self) -> Limits:
         return self.settings.limits
 
-    @cached_property
-    def identity_key(self) -> Ed25519PrivateKey:
-        if not self._key_path("identity").exists():
-            from filelock import FileLock
+    @property
+    def keys(self) -> Keyring:
+        return Keyring(self.folder / "keys")
 
-            self._make_key_folder()
-            with FileLock(self.folder / "keys" / ".lock"):
-                if not self._key_path("identity").exists():
-                    self.save_key("identity", Ed25519PrivateKey.generate())
-        key = self.load_key("identity")
-        assert key is not None
-        return key
+    @property
+    def identity_key(self) -> Ed25519PrivateKey:
+        return self.keys.identity_key()
 
     @property
     def identity(self) -> str:
         return identity_of(self.identity_key.public_key())
 
-    def load_key(self, name: str) -> Ed25519PrivateKey | None:
-        path = self._key_path(name)
-        if not path.exists():
-            return None
-        try:
-            key = serialization.load_pem_private_key(path.read_bytes(), password=None)
-        except (ValueError, TypeError):
-            key = None
-        if not isinstance(key, Ed25519PrivateKey):
-            raise SetupError(f"{path} is not an Ed25519 private key", "restore it from a backup")
-        return key
+    @property
+    def sigstore_config(self) -> Path | None:
+        named = self.settings.sigstore_config
+        return self.folder / Path(named).expanduser() if named else None
 
-    def save_key(self, name: str, key: Ed25519PrivateKey) -> None:
-        self._make_key_folder()
-        plain = serialization.NoEncryption()
-        pem = key.private_bytes(serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, plain)
-        write_durably(self._key_path(name), pem, mode=0o600)
+    @cached_property
+    def authority(self) -> Authority:
+        return authority(self.sigstore_config)
 
-    def trust(self, files: Iterable[Path] = ()) -> Trust:
-        """This installation, the identities that it has added, and those in the given files."""
-        # Reading must work from a read-only home, and one with no key has signed nothing.
-        own = [self.as_trusted()] if self._key_path("identity").exists() else []
+    def trust(self, more: Iterable[Trusted] = (), sigstore_root: Path | None = None) -> Trust:
+        """This installation, the identities that it has added, and any more that are given."""
+        # Reading must work from a read-only home, so no key is made here.
+        own = self._own_entries(("author", "grader", "standards"), None)
         return Trust(
-            [*own, *self.added_trust(), *(entry for path in files for entry in read_trust_file(path))]
+            [*own, *self.added_trust(), *more], authority(sigstore_root) if sigstore_root else self.authority
         )
 
-    def as_trusted(self, operator: str | None = None) -> Trusted:
+    def as_trusted(self, operator: str | None = None) -> list[Trusted]:
+        """The present key, and then the earlier ones."""
         if operator and (len(operator) > 200 or not operator.isprintable()):
             raise InputError("an operator's name is one line of at most 200 characters", "shorten it")
-        return Trusted(id=self.identity, roles=("author", "grader"), operator=operator)
+        self.keys.identity_key()
+        return self._own_entries(("author", "grader"), operator)
+
+    def _own_entries(self, roles: tuple[Role, ...], operator: str | None) -> list[Trusted]:
+        own, revoked = list(self.keys.own()), self.keys.revoked()
+        # An operator may be named by one of its identities, which keeps several keys from counting apart.
+        operator = operator or (own[0] if len(own) > 1 else None)
+        return [Trusted(id=key, roles=roles, operator=operator, revoked=key in revoked) for key in own]
 
     def added_trust(self) -> tuple[Trusted, ...]:
         path = self.folder / "trust.toml"
         return read_trust_file(path) if path.exists() else ()
 
     def add_trust(self, entries: Iterable[Trusted]) -> None:
-        from filelock import FileLock
-
         make_folder(self.folder)
-        with FileLock(self.folder / ".trust.lock"):
-            stated = Trust(entries).identities
-            merged = Trust([*self.added_trust(), *stated.values()]).identities.values()
+        with locked(self.folder / ".trust.lock"):
+            stated = merged(entries)
+            together = merged([*self.added_trust(), *stated.values()]).values()
             # Adding an identity again keeps its operator, and replaces its roles.
-            self._save_trust(e.model_copy(update={"roles": stated.get(e.id, e).roles}) for e in merged)
+            self._save_trust(e.model_copy(update={"roles": stated.get(e.id, e).roles}) for e in together)
 
     def remove_trust(self, name: str) -> list[Trusted]:
         """Remove one identity by the start of its id, or all of an operator's."""
-        from filelock import FileLock
-
         make_folder(self.folder)
-        with FileLock(self.folder / ".trust.lock"):
+        with locked(self.folder / ".trust.lock"):
             entries = self.added_trust()
             start = "ed25519:" + name.removeprefix("ed25519:").rstrip("…")
-            removed = [entry for entry in entries if entry.operator == name]
+            whole = parse_identity(name) if name.startswith(("github:", "oidc:")) else None
+            removed = [entry for entry in entries if entry.operator == name or entry.id == whole]
             if not removed:
                 removed = [entry for entry in entries if len(start) >= 12 and entry.id.startswith(start)]
                 if len({entry.id for entry in removed}) != 1:
@@ -141,13 +135,6 @@ class Home:
     def _save_trust(self, entries: Iterable[Trusted]) -> None:
         write_durably(self.folder / "trust.toml", format_trust_file(entries).encode())
 
-    def _key_path(self, name: str) -> Path:
-        return self.folder / "keys" / f"{name}.pem"
-
-    def _make_key_folder(self) -> None:
-        make_folder(self.folder)
-        (self.folder / "keys").mkdir(mode=0o700, exist_ok=True)
-
 
 def read_trust_file(path: Path) -> tuple[Trusted, ...]:
     return parse_config(TrustFile, read_given(path), str(path)).identity
@@ -156,15 +143,5 @@ def read_trust_file(path: Path) -> tuple[Trusted, ...]:
 def format_trust_file(entries: Iterable[Trusted]) -> str:
     """One table each, so that trust files can be joined with `cat`."""
     return "\n".join(
-        "[[identity]]\n" + tomli_w.dumps(e.model_dump(mode="json", exclude_none=True)) for e in entries
+        "[[identity]]\n" + tomli_w.dumps(e.model_dump(mode="json", exclude_defaults=True)) for e in entries
     )
-
-
-def load_standard(name_or_path: str) -> Standard:
-    if name_or_path in BUILT_IN:
-        return built_in(name_or_path)
-    if not Path(name_or_path).exists():
-        raise InputError(
-            f"there is no standard {name_or_path!r}", f"use {', '.join(BUILT_IN)}, or a TOML file"
-        )
-    return parse_standard(read_given(Path(name_or_path), 2**20), name_or_path)

@@ -1,27 +1,28 @@
 """A ledger: a folder of objects, one log that names the records among them, and a derived index."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
+from pathlib import Path
 from typing import IO
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from filelock import FileLock
 
-from reperform.ledger.catalog import Catalog, Filed
-from reperform.ledger.files import make_folder, write_durably
+from reperform.ledger.catalog import Catalog
+from reperform.ledger.family import family, find
+from reperform.ledger.files import locked, make_folder, write_durably
 from reperform.ledger.home import Home
+from reperform.ledger.keyring import note_key_of
 from reperform.ledger.log import TileLog
 from reperform.ledger.store import Store
-from reperform.standards.errors import InputError, IntegrityError, SetupError
+from reperform.standards.errors import IntegrityError, SetupError
 from reperform.standards.model import Count, Model
-from reperform.verify.canonical import canonical, sha256, shaped
-from reperform.verify.checkpoint import NoteKey
+from reperform.verify.canonical import canonical, shaped
 from reperform.verify.evidence import Objects, Records, Withheld
 from reperform.verify.records.header import Header, Log
 from reperform.verify.records.listing import Entry
-from reperform.verify.records.record import Provenance, Record, open_provenance, open_record
+from reperform.verify.records.provenance import Provenance, open_keyless, open_provenance
+from reperform.verify.records.record import Record, open_record
 from reperform.verify.records.run import Run
 
 FORMAT = 1
@@ -33,27 +34,24 @@ class _Description(Model):
 
 
 class Ledger:
-    def __init__(self, home: Home) -> None:
-        self.home, self.folder, self.limits = home, home.ledger_folder, home.limits
+    """The home's own ledger, made on first use, or the one that stands in `folder`."""
+
+    def __init__(self, home: Home, folder: Path | None = None) -> None:
+        self.home, self.folder, self.limits = home, folder or home.ledger_folder, home.limits
         if not (self.folder / "ledger.json").exists():
-            self._create()
-        description = shaped(_Description, (self.folder / "ledger.json").read_bytes(), "ledger.json")
-        if description.format != FORMAT:
-            raise SetupError(
-                f"the ledger at {self.folder} has format {description.format}", "upgrade Reperform"
-            )
-        self.identity = description.log
-        self.log = TileLog(self.folder, description.log.note_key)
+            start_ledger(home)
+        self.identity = log_described((self.folder / "ledger.json").read_bytes(), str(self.folder))
+        self.log = TileLog(self.folder, self.identity.note_key)
         self.store = Store(self.folder / "objects")
         self.objects = Objects(self._open_object, self.limits)
         self.index_folder = self.folder / "index"
 
     def log_key(self) -> Ed25519PrivateKey:
-        key = self.home.load_key(_key_name(self.log.key.raw))
+        key = self.home.keys.log_key(self.log.key)
         if key is None:
             raise SetupError(
                 f"the ledger at {self.folder} belongs to another installation, so it can only be read",
-                "set REPERFORM_HOME to the home that made it, or REPERFORM_LEDGER to a new folder",
+                "restore its key with `reperform identity restore`, or set REPERFORM_LEDGER to a new folder",
             )
         return key
 
@@ -71,7 +69,7 @@ class Ledger:
     def file(self, signed: Sequence[Record[Header] | Provenance]) -> list[Entry]:
         """Append those that are new, all or none. The objects that they pin must be stored already."""
         key = self.log_key()
-        with FileLock(self.folder / ".lock"), self.catalog() as catalog:
+        with locked(self.folder / ".lock"), self.catalog() as catalog:
             new = {}
             for item in signed:
                 known = [filed.entry.object for filed in catalog.with_id(item.id)]
@@ -86,7 +84,10 @@ class Ledger:
         return open_record(self.store.read(entry.object), f"record {entry.id[:12]}", self.limits)
 
     def provenance(self, entry: Entry) -> Provenance:
-        return open_provenance(self.store.read(entry.object), f"attestation {entry.id[:12]}", self.limits)
+        content, what = self.store.read(entry.object), f"attestation {entry.id[:12]}"
+        if entry.kind == "sigstore":
+            return open_keyless(content, entry.about or "", what)
+        return open_provenance(content, what, self.limits)
 
     def records(self, entries: Iterable[Entry]) -> Records:
         listed = list(entries)
@@ -96,10 +97,10 @@ class Ledger:
         )
 
     def concerning(self, name: str) -> tuple[Record[Header], Records]:
-        """The record with this id or abbreviation, and everything about its run."""
+        """The record with this id or abbreviation, and everything about its run and its revisions."""
         with self.catalog() as catalog:
             entry = find(catalog, name)
-            records = self.records(filed.entry for filed in family(catalog, entry))
+            records = self.records(filed.entry for filed in family(catalog, entry.id))
         return records.by_id[entry.id], records
 
     def _open_object(self, digest: str) -> IO[bytes]:
@@ -117,57 +118,38 @@ class Ledger:
             return None
         return body.request if isinstance(body, Run) else None
 
-    def _create(self) -> None:
-        if self.folder.exists() and not self.folder.is_dir():
-            raise SetupError(f"the ledger {self.folder} is not a folder", "set REPERFORM_LEDGER to a folder")
-        if self.home.folder.is_relative_to(self.folder):
-            raise SetupError(
-                "the ledger would hold the home's private keys", "give REPERFORM_LEDGER its own folder"
-            )
-        make_folder(self.folder)
-        with FileLock(self.folder / ".lock"):
-            if (self.folder / "ledger.json").exists():
-                return
-            if any(
-                not path.name.startswith(".") and path.name != "checkpoint" for path in self.folder.iterdir()
-            ):
-                raise SetupError(
-                    f"{self.folder} is not empty, and has no ledger.json",
-                    "set REPERFORM_LEDGER to a ledger or a new folder",
-                )
-            private = Ed25519PrivateKey.generate()
-            raw = private.public_key().public_bytes_raw()
-            key = NoteKey(f"reperform/{sha256(raw)[:16]}", raw)
-            self.home.save_key(_key_name(raw), private)
-            TileLog(self.folder, key).start(private)
-            description = _Description(format=FORMAT, log=Log(origin=key.name, key=str(key)))
-            write_durably(self.folder / "ledger.json", canonical(description))
 
-
-def find(catalog: Catalog, name: str) -> Entry:
-    start = name.strip().lower()
-    if not re.fullmatch(r"[0-9a-f]{4,64}", start):
-        raise InputError(
-            f"{name!r} is not a record's id", "give at least four hex digits from `reperform list`"
+def start_ledger(home: Home, private: Ed25519PrivateKey | None = None) -> None:
+    """Start the home's ledger unless it exists, under this key or a new one."""
+    folder = home.ledger_folder
+    if folder.exists() and not folder.is_dir():
+        raise SetupError(f"the ledger {folder} is not a folder", "set REPERFORM_LEDGER to a folder")
+    if home.folder.is_relative_to(folder):
+        raise SetupError(
+            "the ledger would hold the home's private keys", "give REPERFORM_LEDGER its own folder"
         )
-    found = [filed.entry for filed in catalog.with_id(start) if filed.entry.type == "record"]
-    if not found:
-        raise InputError(f"this ledger has no record {start}", "see `reperform list`")
-    if len(found) > 1:
-        raise InputError(f"{start} could be {' or '.join(e.id[:12] for e in found)}", "give more digits")
-    return found[0]
+    make_folder(folder)
+    with locked(folder / ".lock"):
+        if (folder / "ledger.json").exists():
+            return
+        if any(not path.name.startswith(".") and path.name != "checkpoint" for path in folder.iterdir()):
+            raise SetupError(
+                f"{folder} is not empty, and has no ledger.json",
+                "set REPERFORM_LEDGER to a ledger or a new folder",
+            )
+        private = private or Ed25519PrivateKey.generate()
+        key = note_key_of(private)
+        home.keys.keep("log", private)
+        TileLog(folder, key).start(private)
+        write_durably(folder / "ledger.json", describe(Log(origin=key.name, key=str(key))))
 
 
-def family(catalog: Catalog, entry: Entry) -> list[Filed]:
-    """The run that an entry concerns, every record about that run, and the provenance of them all."""
-    root = entry.about or entry.id
-    direct = [*catalog.with_id(root), *catalog.about(root)]
-    comments = [filed for filed in direct if filed.entry.type == "record" and filed.entry.id != root]
-    attested = [
-        f for comment in comments for f in catalog.about(comment.entry.id) if f.entry.type == "provenance"
-    ]
-    return sorted([*direct, *attested], key=lambda filed: filed.position)
+def describe(log: Log) -> bytes:
+    return canonical(_Description(format=FORMAT, log=log))
 
 
-def _key_name(raw: bytes) -> str:
-    return f"log-{sha256(raw)[:16]}"
+def log_described(content: bytes, place: str) -> Log:
+    description = shaped(_Description, content, "ledger.json")
+    if description.format != FORMAT:
+        raise SetupError(f"the ledger at {place} has format {description.format}", "upgrade Reperform")
+    return description.log

@@ -1,6 +1,7 @@
 """Sign a record under a key that is made for it and then forgotten, and attest who made it."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,13 +17,28 @@ from reperform.standards.version import RULES
 from reperform.verify.canonical import canonical, measure, sha256
 from reperform.verify.dsse import Envelope
 from reperform.verify.keys import identity_of, to_pem
-from reperform.verify.records.grading import Grading
-from reperform.verify.records.header import Pin, Subject, predicate_type, record_subject, statement_of
-from reperform.verify.records.listing import Listing
-from reperform.verify.records.record import KINDS, Attestation, Provenance, Record
-from reperform.verify.records.run import Run
+from reperform.verify.records.header import (
+    Header,
+    Log,
+    Pin,
+    Subject,
+    predicate_type,
+    record_subject,
+    statement_of,
+)
+from reperform.verify.records.provenance import Attestation, Provenance
+from reperform.verify.records.record import KINDS, Record
+from reperform.verify.signer import Signer
 
-Body = TypeVar("Body", Run, Grading, Listing)
+Body = TypeVar("Body", bound=Header)
+
+
+@dataclass(frozen=True)
+class Authorship:
+    """For a machine that holds no lasting key: who else will attest a record, and whose log is its home."""
+
+    signers: tuple[str, ...] = ()
+    log: Log | None = None
 
 
 class Attachments:
@@ -47,10 +63,16 @@ class Attachments:
             ledger.store.put(digest, _chunks(content))
 
 
-def file_new(ledger: Ledger, shape: type[Body], attachments: Attachments, **fields: Any) -> Record[Body]:
+def file_new(
+    ledger: Ledger, shape: type[Body], attachments: Attachments, authorship: Authorship, **fields: Any
+) -> Record[Body]:
     """Sign a record as this installation, and file it together with its provenance."""
     identity_key = ledger.home.identity_key
-    header = {"signers": (ledger.home.identity,), "objects": attachments.pins}
+    header = {
+        "signers": tuple(dict.fromkeys((identity_of(identity_key.public_key()), *authorship.signers))),
+        "log": authorship.log or ledger.identity,
+        "objects": attachments.pins,
+    }
     record = sign(ledger, shape, Ed25519PrivateKey.generate(), **header, **fields)
     attachments.store_in(ledger)
     ledger.file([record, attest(record.id, identity_key)])
@@ -68,19 +90,22 @@ def sign(ledger: Ledger, shape: type[Body], key: Ed25519PrivateKey, **fields: An
     }
     body = shape(**header | fields)
     kind = next(kind for kind, known in KINDS.items() if known is shape)
-    payload = _statement(kind, body.subject, body)
+    payload = statement_bytes(kind, body.subject, body)
     if len(payload) > ledger.limits.record:
         raise LimitError(f"the {kind} record", "record", format_size(ledger.limits.record))
     return Record(sha256(payload), kind, body, Envelope.sealed(payload, key.sign).encode())
 
 
-def attest(record_id: str, key: Ed25519PrivateKey) -> Provenance:
+def attest(record_id: str, key: Ed25519PrivateKey, endorses: tuple[str, ...] = ()) -> Provenance:
     identity = identity_of(key.public_key())
-    payload = _statement("provenance", record_subject(record_id), Attestation(identity=identity))
-    return Provenance(sha256(payload), record_id, identity, Envelope.sealed(payload, key.sign).encode())
+    payload = statement_bytes(
+        "provenance", record_subject(record_id), Attestation(identity=identity, endorses=endorses)
+    )
+    envelope = Envelope.sealed(payload, key.sign).encode()
+    return Provenance(sha256(payload), "key", record_id, Signer(identity), endorses, envelope)
 
 
-def _statement(kind: str, subject: Subject, predicate: Model) -> bytes:
+def statement_bytes(kind: str, subject: Subject, predicate: Model) -> bytes:
     shape = statement_of(type(predicate))
     return canonical(shape(subject=(subject,), predicateType=predicate_type(kind), predicate=predicate))
 

@@ -11,12 +11,16 @@ from reperform.verify.canonical import measure, sha256
 _RESTORE = "import a bundle that holds it, or copy it from a backup; `reperform audit` lists all damage"
 
 
+def object_path(digest: str) -> str:
+    return f"{digest[:2]}/{digest}"
+
+
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
     def path(self, digest: str) -> Path:
-        return self.folder / digest[:2] / digest
+        return self.folder / object_path(digest)
 
     def __contains__(self, digest: str) -> bool:
         return self.path(digest).is_file()

@@ -1,7 +1,8 @@
 """Read and extend a Merkle log in the C2SP tlog-tiles layout."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
@@ -21,10 +22,11 @@ def tile_path(level: Level, index: int, width: int = WIDTH) -> str:
 
 
 class Tiles:
-    """The log as it was at one size. Later appends never disturb it."""
+    """The log as it was at one size. Later appends never disturb it. `read` gets tiles from elsewhere."""
 
-    def __init__(self, folder: Path, size: int) -> None:
+    def __init__(self, folder: Path, size: int, read: Callable[[str], bytes] | None = None) -> None:
         self.folder, self.size = folder, size
+        self._read_file = read or (lambda path: (folder / path).read_bytes())
         self._hashes: dict[tuple[int, int], list[bytes]] = {}
 
     def root(self) -> bytes:
@@ -82,6 +84,13 @@ class Tiles:
             level += 1
         return Tiles(self.folder, self.size + len(entries))
 
+    def extended_by(self, entries: Iterable[bytes]) -> "Tiles":
+        """For more entries than memory should hold."""
+        tiles, rest = self, iter(entries)
+        while batch := list(islice(rest, WIDTH * WIDTH)):
+            tiles = tiles.extended(batch)
+        return tiles
+
     def drop_partial_tiles_since(self, old_size: int) -> None:
         """A full tile holds all of its partial ones, which would otherwise take 128 times its room."""
         levels: list[Level] = ["entries", *range(8)]
@@ -103,7 +112,7 @@ class Tiles:
             return b""
         for path in (tile_path(level, index, width), tile_path(level, index)):
             try:
-                return (self.folder / path).read_bytes()
+                return self._read_file(path)
             except FileNotFoundError:
                 continue
         raise _damaged(tile_path(level, index, width), "is missing")

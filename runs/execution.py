@@ -9,7 +9,7 @@ from pathlib import Path
 
 from reperform.ledger.signing import Attachments
 from reperform.runs.observing.given import given_files
-from reperform.runs.observing.observe import Made
+from reperform.runs.observing.observe import Made, observe, observe_unaided_first
 from reperform.runs.observing.output import Output
 from reperform.runs.plans.examples import EXAMPLE_FILE
 from reperform.runs.sources.tree import Tree
@@ -25,7 +25,7 @@ from reperform.standards.limits import MB, RunLimits
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Terms
 from reperform.standards.verdicts import Artefact, Attempt, Finding, Observation, Trouble
-from reperform.verify.records.recipe import Recipe
+from reperform.verify.records.recipe import Pointer, Recipe
 
 _LARGEST_RESULT, _MOST_RESULTS = 4 * MB, 200
 
@@ -45,6 +45,18 @@ class Bench:
     limits: RunLimits
     document_path: str | None
     result_file: str | None
+
+
+def authors_observer(chosen: str, pointer: Pointer | None) -> Observer:
+    """A pointer is for the chosen claim alone."""
+
+    def observer(claim: Claim, made: Made) -> Observation | Trouble:
+        own = pointer if claim.id == chosen else None
+        if own and (own.file or own.pattern):
+            return observe(claim.measure, made, own)
+        return observe_unaided_first(claim.measure, made, own)
+
+    return observer
 
 
 def measure(

@@ -3,14 +3,13 @@
 import posixpath
 from dataclasses import dataclass, field, replace
 
-from reperform.ledger.history import PastRun, earlier_answer, past_run
+from reperform.ledger.history import PastRun, earlier_answer, past_run, revisable
 from reperform.ledger.ledger import Ledger
-from reperform.ledger.signing import Attachments, file_new
+from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.brief import brief_for
 from reperform.runs.choices import Choices
 from reperform.runs.claims.extract import Extraction, extract, select
-from reperform.runs.execution import Bench, measure
-from reperform.runs.observing.observe import Made, observe, observe_unaided_first
+from reperform.runs.execution import Bench, authors_observer, measure
 from reperform.runs.plans.environment import lock_for, needs_of, variables_for
 from reperform.runs.plans.plan import Plan
 from reperform.runs.sources.locate import Material, locate
@@ -22,12 +21,11 @@ from reperform.sandbox.machine import describe_machine
 from reperform.sandbox.packages.install import Installer
 from reperform.sandbox.packages.lock import Uninstallable
 from reperform.sandbox.workshop import Workshop
-from reperform.standards.claims import Claim
 from reperform.standards.errors import InputError
 from reperform.standards.judging import judge
 from reperform.standards.limits import RunLimits
 from reperform.standards.standard import Standard
-from reperform.standards.verdicts import Attempt, Cause, Finding, Observation, Trouble, leading_cause
+from reperform.standards.verdicts import Attempt, Cause, Finding, Trouble, leading_cause
 from reperform.standards.version import VERSION
 from reperform.verify.canonical import canonical, sha256
 from reperform.verify.records.recipe import Image, Pointer, Recipe, recipe_digest
@@ -41,6 +39,8 @@ class Request:
     standard: Standard
     limits: RunLimits
     fresh: bool = False
+    revises: str | None = None
+    authorship: Authorship = field(default_factory=Authorship)
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,10 @@ class _Draft:
 
 def run(workshop: Workshop, ledger: Ledger, request: Request) -> Answer:
     ledger.require_writable()
-    request = replace(request, limits=request.standard.cap(request.limits))
+    previous = revisable(ledger, request.revises).record.id if request.revises is not None else None
+    # No earlier run names these signers, or revises that run.
+    fresh = request.fresh or previous is not None or request.authorship != Authorship()
+    request = replace(request, limits=request.standard.cap(request.limits), fresh=fresh, revises=previous)
     with workshop.cache.scratch() as scratch:
         material = locate(workshop, request.source, request.flags, scratch)
         for note in material.notes:
@@ -107,13 +110,7 @@ def _evaluate(
     brief = brief_for(chosen, extraction, material.document, tree)
     plan = _overridden(brief.plan, choices, tree, posixpath.dirname(material.document.path or ""))
     draft.pointer = _pointer(choices, plan)
-
-    def observer(claim: Claim, made: Made) -> Observation | Trouble:
-        pointer = draft.pointer if claim.id == chosen.id else None
-        if pointer and (pointer.file or pointer.pattern):
-            return observe(claim.measure, made, pointer)
-        return observe_unaided_first(claim.measure, made, pointer)
-
+    observer = authors_observer(chosen.id, draft.pointer)
     if plan is None:
         remedy = "--command says what to run" if tree else "--repo names it"
         trouble = Trouble(cause=Cause.NO_COMMAND if tree else Cause.NO_CODE, detail=remedy)
@@ -215,6 +212,8 @@ def _file(ledger: Ledger, request: Request, material: Material, request_digest: 
         ledger,
         Run,
         draft.attachments,
+        request.authorship,
+        previous=request.revises,
         request=request_digest,
         source=material.document.source,
         code=code,

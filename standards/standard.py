@@ -6,17 +6,32 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from reperform.standards.config import parse_config
 from reperform.standards.errors import InputError
+from reperform.standards.identities import Party
 from reperform.standards.limits import RunLimits
 from reperform.standards.model import Config
 from reperform.standards.spread import MOST_REPEATS
 
 BUILT_IN = ("default", "strict", "independent")
+_PARTIES = """
+# Graders that count for every reader who trusts whoever signs this standard.
+# [[graders]]
+# id = "ed25519:…"
+# operator = "a lab"
+# [[graders]]
+# id = "oidc:https://accounts.google.com#grader@example.org"
+# [[graders]]
+# id = "github:OWNER/REPOSITORY#regrade.yml"
+
+# Others who may dispute, if only the parties may.
+# [[parties]]
+# id = "github:OWNER/REPOSITORY"
+"""
 _Repeats = Annotated[int, Field(ge=1, le=MOST_REPEATS)]
 
 
@@ -42,6 +57,9 @@ class Terms(Config):
     description: str = ""
     quorum: Annotated[int, Field(ge=0, le=1000)] = 0
     valid_days: Annotated[int, Field(gt=0, le=36500)] | None = None
+    disputes: Literal["anyone", "parties"] = "anyone"
+    graders: tuple[Party, ...] = Field((), max_length=1000)
+    parties: tuple[Party, ...] = Field((), max_length=1000)
     tolerance: Tolerance = Field(default_factory=Tolerance)
     repeats: Repeats = Field(default_factory=Repeats)
     limits: RunLimits = Field(default_factory=RunLimits)
@@ -92,4 +110,4 @@ def draft_standard(name: str) -> Standard:
     body = built_in("default").content.decode().partition("\n\n")[2]
     head = f'name = {json.dumps(name)}\ndescription = ""\n\n# How long a run stays valid.\n# valid_days = 365\n\n'
     limits = '\n# These can only lower the limits of whoever runs it.\n[limits]\n# seconds = 600\n# memory = "2 GB"\n'
-    return parse_standard((head + body + limits).encode(), f"{name}.toml")
+    return parse_standard((head + body + limits + _PARTIES).encode(), f"{name}.toml")

@@ -8,6 +8,8 @@ import pytest
 
 from tests.driving import PARITY, Installation, make_repository
 from tests.standins.index import serving_index
+from tests.standins.sigstore import serving_sigstore
+from tests.standins.web import serving_folder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
@@ -49,6 +51,26 @@ def repository(tmp_path):
 def index():
     with serving_index() as stand_in:
         yield stand_in
+
+
+@pytest.fixture
+def sigstore(tmp_path):
+    with serving_sigstore(tmp_path / "sigstore") as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def web(tmp_path):
+    """The address at which the test's folder is served."""
+    with serving_folder(tmp_path) as address:
+        yield address
+
+
+@pytest.fixture(scope="session")
+def tool(tmp_path_factory, cache):
+    """A program from conda-forge."""
+    conda = Installation(tmp_path_factory.mktemp("tools"), cache, {}).workshop.conda
+    return lambda name, *specs: conda.tool(name, conda.solve(list(specs or [name]))) / "bin" / name
 
 
 @pytest.fixture(scope="session")

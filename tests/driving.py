@@ -12,6 +12,7 @@ from pathlib import Path
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
 from reperform.sandbox.workshop import Workshop
+from tests.forking import run_forked
 
 DATE = "2025-06-01T12:00:00Z"
 SCRIPT = 'print("accuracy:", sum(n % 8 != 0 for n in range(400)) / 400)\n'
@@ -77,6 +78,13 @@ class Result:
     def failed_checks(self):
         return [check["name"] for check in self.report["checks"] if check["result"] == "failed"]
 
+    def check(self, name):
+        return next(check for check in self.report["checks"] if check["name"] == name)
+
+    @property
+    def discounts(self):
+        return sorted(str(grading["not_counted"]) for grading in self.report["gradings"])
+
 
 @dataclass
 class Published:
@@ -95,7 +103,9 @@ class Installation:
 
     @property
     def environment(self):
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith("REPERFORM_")}
+        # A CI service's variables would send Sigstore's client looking for a real token.
+        ambient = ("REPERFORM_", "GITHUB_", "ACTIONS_", "SIGSTORE_")
+        inherited = {n: value for n, value in os.environ.items() if not n.startswith(ambient) and n != "CI"}
         ours = {"REPERFORM_HOME": self.folder, "REPERFORM_CACHE": self.cache, **self.variables}
         return inherited | {name: str(value) for name, value in ours.items()}
 
@@ -103,17 +113,18 @@ class Installation:
         return [sys.executable, "-m", "reperform", *map(str, arguments)]
 
     def text(self, *arguments, **options):
-        done = subprocess.run(
-            self.command(*arguments),
-            env=self.environment,
-            capture_output=True,
-            text=True,
-            check=False,
-            **options,
-        )
-        assert "Traceback" not in done.stderr
-        assert "a fault in Reperform" not in done.stderr
-        return Result(done.returncode, done.stdout, done.stderr)
+        """Any option but `cwd` and `input` is for a process of its own."""
+        if options.keys() <= {"cwd", "input"}:
+            result = Result(*run_forked(list(map(str, arguments)), self.environment, **options))
+        else:
+            command = self.command(*arguments)
+            done = subprocess.run(
+                command, env=self.environment, capture_output=True, text=True, check=False, **options
+            )
+            result = Result(done.returncode, done.stdout, done.stderr)
+        assert "Traceback" not in result.stderr
+        assert "a fault in Reperform" not in result.stderr
+        return result
 
     def __call__(self, *arguments, **options):
         return self.text(*arguments, "--json", **options)
@@ -131,8 +142,7 @@ class Installation:
         return path
 
     def publish(self, source, bundle, *options):
-        run = self("run", source, *options).json["run"]
-        assert self("export", run, "-o", bundle).exit_code == 0
+        run = self("run", source, *options, "-o", bundle).json["run"]
         return Published(self, source, run, bundle, self.trust_file())
 
     def copy_to(self, folder):

@@ -14,11 +14,13 @@ from reperform.verify.container import Container
 from reperform.verify.evidence import Objects, Records, Withheld
 from reperform.verify.keys import to_pem
 from reperform.verify.merkle import is_included, leaf_hash
-from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
+from reperform.verify.records.key_change import KeyChange
 from reperform.verify.records.listing import CHECKPOINT, LISTING, PROOFS, Listing, Proofs, object_member
-from reperform.verify.records.record import Record, largest_envelope, open_provenance, open_record
+from reperform.verify.records.provenance import open_keyless, open_provenance
+from reperform.verify.records.record import Record, largest_envelope, open_record
 from reperform.verify.records.run import Run
+from reperform.verify.records.standard import SignedStandard
 
 
 @dataclass(frozen=True)
@@ -26,14 +28,26 @@ class Bundle:
     """The contents of a bundle in which no check failed. `main` is the record that it was made for."""
 
     listing: Listing
+    checkpoint: Checkpoint
     main: Record[Header]
     records: Records
     objects: Objects
-    standard: Standard | None
+    standards: dict[str, Standard]
 
     @property
     def run(self) -> Record[Run] | None:
         return self.records.run_of(self.main)
+
+    @property
+    def root(self) -> Record[Header]:
+        return self.records.root_of(self.main)
+
+    @property
+    def standard(self) -> Standard | None:
+        """The one that the run is judged under, if this version can judge it, or that the bundle signs."""
+        signed = self.main.of(SignedStandard)
+        record = self.run or signed
+        return self.standards[record.body.standard] if record and record.checkable else None
 
 
 @dataclass(frozen=True)
@@ -66,9 +80,8 @@ def inspect(file: IO[bytes], limits: Limits) -> Inspection:
     if any(check.result == "failed" for check in checks):
         return Inspection(tuple(checks), None)
     main = reader.records.by_id[reader.listed.about]
-    run = reader.records.run_of(main)
-    standard = objects.standard_of(run.body) if run and run.checkable else None
-    bundle = Bundle(reader.listed, main, reader.records, objects, standard)
+    standards = objects.standards_of(reader.records)
+    bundle = Bundle(reader.listed, reader.checkpoint, main, reader.records, objects, standards)
     return Inspection(tuple(checks), bundle)
 
 
@@ -77,6 +90,7 @@ class _Reader:
 
     zip: Container
     listed: Listing
+    checkpoint: Checkpoint
     records: Records
 
     def __init__(self, file: IO[bytes], limits: Limits) -> None:
@@ -116,10 +130,17 @@ class _Reader:
                 records.append(open_record(self._envelope(name), name, self._limits))
                 require(records[-1].entry.member == name, f"{name} is not named for its id")
             elif name.startswith("provenance/"):
-                provenance.append(open_provenance(self._envelope(name), name, self._limits))
+                content, about = self._envelope(name), name.removeprefix("provenance/")[:64]
+                keyless = name.endswith(".sigstore.json")
+                provenance.append(
+                    open_keyless(content, about, name)
+                    if keyless
+                    else open_provenance(content, name, self._limits)
+                )
                 require(provenance[-1].entry.member == name, f"{name} is not named for its id")
         self.records = Records(records, provenance)
-        return f"{counted(len(records), 'record')} and {counted(len(provenance), 'attestation')} verify"
+        by_key = sum(attestation.kind == "key" for attestation in provenance)
+        return f"{counted(len(records), 'record')} and {counted(by_key, 'attestation')} by key verify"
 
     def pins(self) -> str:
         pinned: set[str] = set()
@@ -138,8 +159,8 @@ class _Reader:
         return "every pinned file is present" + (f", but for {len(withheld)} withheld" if withheld else "")
 
     def inclusion(self) -> str:
-        checkpoint = Checkpoint.opened(self.zip.read(CHECKPOINT, 64 * KB), self.listed.log.note_key)
-        size, root = checkpoint.size, checkpoint.root
+        self.checkpoint = Checkpoint.opened(self.zip.read(CHECKPOINT, 64 * KB), self.listed.log.note_key)
+        size, root = self.checkpoint.size, self.checkpoint.root
         proofs = parse_model(Proofs, self.zip.read(PROOFS, self._limits.record), PROOFS)
         proven = {inclusion.entry: inclusion for inclusion in proofs.inclusions}
         entries = [r.entry for r in self.records.by_id.values()] + [p.entry for p in self.records.provenance]
@@ -155,18 +176,23 @@ class _Reader:
         for missing in sorted({*self.listed.records, self.listed.about} - present.keys()):
             raise IntegrityError(f"the listing names the record {missing[:12]}, which is missing")
         main = present[self.listed.about]
-        root = main.body.about or main.id
+        root, standards = self.records.root_of(main).id, {run.body.standard for run in self.records.of(Run)}
         for record in present.values():
+            body = record.body
             require(record.id in self.listed.records, f"the listing does not name {record.title}")
-            require((record.body.about or record.id) == root, f"{record.title} is about something else")
+            require_links_are_present(record, self.records)
+            bears = isinstance(body, KeyChange) or (
+                isinstance(body, SignedStandard) and body.standard in standards
+            )
+            require(
+                bears or self.records.root_of(record).id == root, f"{record.title} is about something else"
+            )
         for attestation in self.records.provenance:
             require(attestation.about in present, "an attestation is about a record that is not here")
-        require(root in present, f"the record that {main.title} is about is missing")
-        if present[root].body.log != self.listed.log:
-            raise Unchecked(
-                f"{self.listed.log.origin} listed this, and is not the home of {present[root].title}"
-            )
-        return f"all that {self.listed.log.origin} held on this run at {self.listed.time}"
+        subject = self.records.run_of(main) or main
+        if subject.body.log != self.listed.log:
+            raise Unchecked(f"{self.listed.log.origin} listed this, and is not the home of {subject.title}")
+        return f"all that {self.listed.log.origin} held on this {subject.kind} at {self.listed.time}"
 
     def open_object(self, digest: str) -> IO[bytes]:
         if object_member(digest) not in self.zip.sizes:
@@ -179,7 +205,21 @@ class _Reader:
 
 def require_needs_are_pinned(record: Record[Header]) -> None:
     body = record.body
+    for digest, role in sorted(body.needs - {(pin.digest, pin.role) for pin in body.objects}):
+        raise IntegrityError(f"{record.title} uses the {role} {digest[:12]} without pinning it")
+
+
+def require_links_are_present(record: Record[Header], records: Records) -> None:
+    body = record.body
     require(not isinstance(body, Run) or body.about is None, f"{record.title} cannot be about another record")
-    if isinstance(body, Run | Grading):
-        for digest, role in sorted(body.needs - {(pin.digest, pin.role) for pin in body.objects}):
-            raise IntegrityError(f"{record.title} uses the {role} {digest[:12]} without pinning it")
+    if body.about:
+        concerned = records.by_id.get(body.about)
+        require(concerned, f"the record that {record.title} is about is missing")
+        on_a_run = record.kind not in ("grading", "dispute") or (concerned and concerned.kind == "run")
+        require(on_a_run, f"{record.title} is not about a run")
+    if body.previous:
+        earlier = records.by_id.get(body.previous)
+        require(
+            earlier and earlier.kind == record.kind,
+            f"the {record.kind} that {record.title} revises is missing",
+        )

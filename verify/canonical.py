@@ -34,18 +34,28 @@ def canonical(value: Any) -> bytes:
 
 
 def parse_canonical(content: bytes, what: str, depth: int = 64) -> Any:
+    value, spelling = _parsed(content, what, depth)
+    if spelling != content:
+        raise IntegrityError(f"{what} is not in canonical form (RFC 8785)")
+    return value
+
+
+def parse_json(content: bytes, what: str, depth: int = 64) -> Any:
+    """For others' formats, in any layout. The value is one that `canonical` can write."""
+    return _parsed(content, what, depth)[0]
+
+
+def _parsed(content: bytes, what: str, depth: int) -> tuple[Any, bytes]:
     """Refuse anything that two parsers could read differently."""
     try:
         value = json.loads(content, object_pairs_hook=_without_duplicates)
         if _deeper_than(value, depth):
             raise RecursionError
-        if rfc8785.dumps(value) != content:
-            raise IntegrityError(f"{what} is not in canonical form (RFC 8785)")
+        return value, rfc8785.dumps(value)
     except RecursionError:
         raise IntegrityError(f"{what} is nested deeper than the limit of {depth} levels") from None
     except ValueError as error:
         raise IntegrityError(f"{what} is not valid JSON: {error}") from None
-    return value
 
 
 def parse_model(shape: type[M], content: bytes, what: str, depth: int = 64) -> M:

@@ -14,7 +14,11 @@ from reperform.standards.limits import MB, Limits, format_size
 from reperform.verify.archive import BROKEN_ARCHIVE
 from reperform.verify.records.listing import CHECKPOINT, LISTING, PROOFS
 
-_NAME = re.compile(r"objects/[0-9a-f]{64}|(?:records|provenance)/[0-9a-f]{64}\.dsse\.json")
+_NAME = re.compile(
+    r"objects/H|(?:records|provenance)/H\.dsse\.json|provenance/H\.H\.sigstore\.json".replace(
+        "H", "[0-9a-f]{64}"
+    )
+)
 _FOLDERS = ("objects/", "records/", "provenance/")
 _UNREADABLE = (*BROKEN_ARCHIVE, OSError, struct.error, OverflowError)
 

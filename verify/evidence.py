@@ -9,8 +9,11 @@ from reperform.standards.errors import InputError, IntegrityError
 from reperform.standards.limits import MB, Limits, format_size
 from reperform.standards.standard import Standard, parse_standard
 from reperform.verify.records.header import Header
-from reperform.verify.records.record import Provenance, Record
+from reperform.verify.records.key_change import KeyChange
+from reperform.verify.records.provenance import Provenance
+from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
+from reperform.verify.records.standard import SignedStandard
 
 K = TypeVar("K", bound=Header)
 
@@ -22,12 +25,12 @@ class Withheld(Exception):
 class Records:
     """A set of records, and who has attested each."""
 
-    def __init__(self, records: Iterable[Record[Header]], provenance: Iterable[Provenance]) -> None:
+    def __init__(self, records: Iterable[Record[Header]] = (), provenance: Iterable[Provenance] = ()) -> None:
         self.by_id = {record.id: record for record in records}
-        self.provenance = list(provenance)
-        self._attesters: dict[str, set[str]] = defaultdict(set)
+        self.provenance = list({attestation.id: attestation for attestation in provenance}.values())
+        self._attestations: dict[str, list[Provenance]] = defaultdict(list)
         for attestation in self.provenance:
-            self._attesters[attestation.about].add(attestation.identity)
+            self._attestations[attestation.about].append(attestation)
 
     def __add__(self, other: "Records") -> "Records":
         return Records([*self.by_id.values(), *other.by_id.values()], self.provenance + other.provenance)
@@ -35,13 +38,36 @@ class Records:
     def of(self, shape: type[K]) -> list[Record[K]]:
         return [found for record in self.by_id.values() if (found := record.of(shape))]
 
-    def signers_of(self, record: Record[Header]) -> list[str]:
-        """Anybody can attest any id, so only the identities that the record itself names count."""
-        return sorted(self._attesters[record.id].intersection(record.body.signers))
+    def provenance_of(self, record: Record[Header]) -> list[Provenance]:
+        """Anybody can attest any id, so only the record's own signers count, and those whom they endorse."""
+        offered, named = self._attestations[record.id], set(record.body.signers)
+        admitted = named.union(*(p.endorses for p in offered if p.signer.id in named))
+        return [p for p in offered if p.signer.names & admitted]
+
+    @property
+    def admitted_provenance(self) -> list[Provenance]:
+        return [p for record in self.by_id.values() for p in self.provenance_of(record)]
+
+    @property
+    def strangers_provenance(self) -> list[Provenance]:
+        admitted = {attestation.id for attestation in self.admitted_provenance}
+        return [attestation for attestation in self.provenance if attestation.id not in admitted]
+
+    def key_changes(self) -> list[Record[KeyChange]]:
+        """Those that every key concerned has attested."""
+        changes = self.of(KeyChange)
+        return [c for c in changes if c.body.keys <= {p.signer.id for p in self.provenance_of(c)}]
 
     def run_of(self, record: Record[Header]) -> Record[Run] | None:
         concerned = self.by_id.get(record.body.about or record.id)
         return concerned.of(Run) if concerned else None
+
+    def root_of(self, record: Record[Header]) -> Record[Header]:
+        """The first revision of what a record concerns, as far back as these records go."""
+        # An id covers the ids that its record names, so there is no cycle.
+        while earlier := self.by_id.get(record.body.about or record.body.previous or ""):
+            record = earlier
+        return record
 
 
 @dataclass(frozen=True)
@@ -58,8 +84,14 @@ class Objects:
             raise IntegrityError(f"the object {digest[:12]} is over its limit of {format_size(most)}")
         return content
 
-    def standard_of(self, run: Run) -> Standard:
+    def standard(self, digest: str) -> Standard:
         try:
-            return parse_standard(self.read(run.standard, MB), "the run's standard")
+            return parse_standard(self.read(digest, MB), f"the standard {digest[:12]}")
         except InputError as error:
             raise IntegrityError(error.cause) from None
+
+    def standards_of(self, records: Records) -> dict[str, Standard]:
+        """By digest, each standard that these records are judged under, or sign."""
+        used = {run.body.standard for run in records.of(Run) if run.checkable}
+        used |= {signed.body.standard for signed in records.of(SignedStandard)}
+        return {digest: self.standard(digest) for digest in used}

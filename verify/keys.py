@@ -1,19 +1,13 @@
 """Public keys, the identities that name them, and signature checks."""
 
-from typing import Annotated
-
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
-from pydantic import StringConstraints
 
 from reperform.standards.errors import IntegrityError
 
 PublicKey = ed25519.Ed25519PublicKey | ec.EllipticCurvePublicKey
-
-# An identity is its public key, so there is no name for anybody to squat on.
-Identity = Annotated[str, StringConstraints(pattern=r"^ed25519:[0-9a-f]{64}$")]
 
 
 def identity_of(key: ed25519.Ed25519PublicKey) -> str:
@@ -22,10 +16,6 @@ def identity_of(key: ed25519.Ed25519PublicKey) -> str:
 
 def key_of(identity: str) -> ed25519.Ed25519PublicKey:
     return ed25519.Ed25519PublicKey.from_public_bytes(bytes.fromhex(identity.removeprefix("ed25519:")))
-
-
-def abbreviated(identity: str) -> str:
-    return identity[: len("ed25519:") + 16] + "…"
 
 
 def to_pem(key: PublicKey) -> str:

@@ -1,22 +1,33 @@
 """Answer the reader's three questions of a bundle: is it intact, attributed, and confirmed?"""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from reperform.standards.judging import rejudge
 from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Finding, Verdict, leading_cause
 from reperform.verify.bundle import Bundle, Inspection
-from reperform.verify.checks.outcome import Check, counted
+from reperform.verify.checks import reader
+from reperform.verify.checks.against import Consulted, against
+from reperform.verify.checks.outcome import Check
+from reperform.verify.dossier import Dossier, Revision
 from reperform.verify.evidence import Records
-from reperform.verify.keys import abbreviated
-from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
 from reperform.verify.records.record import Record
-from reperform.verify.records.run import Run
-from reperform.verify.standing import Standing, standing
-from reperform.verify.trust import Role, Trust
+from reperform.verify.standing import Standing
+from reperform.verify.trust import Trust
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a reader brings. `known` is signed standards from elsewhere, and `consulted` is by first revision."""
+
+    trust: Trust
+    now: datetime
+    standard: Standard | None = None
+    known: Records = field(default_factory=Records)
+    consulted: Mapping[str, Sequence[Consulted]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -26,15 +37,21 @@ class Report:
     checks: tuple[Check, ...]
     bundle: Bundle | None = None
     signers: tuple[str, ...] = ()
-    attributed: bool = False
+    trusted_signers: tuple[str, ...] = ()
     complete: bool = False
     standard: Standard | None = None
     standing: Standing | None = None
     findings: tuple[Finding, ...] = ()
+    records: Records = field(default_factory=Records)
+    other_revisions: tuple[Revision, ...] = ()
 
     @property
     def intact(self) -> bool:
         return self.bundle is not None
+
+    @property
+    def attributed(self) -> bool:
+        return self._passed("attribution")
 
     @property
     def confirmed(self) -> bool:
@@ -42,88 +59,77 @@ class Report:
 
     @property
     def verdict(self) -> Verdict | None:
-        return leading_cause(self.findings).verdict if self.standard else None
+        return leading_cause(self.findings).verdict if self.standing else None
 
     @property
     def checked(self) -> bool:
         """Whether this version could check the conclusions of the bundle's own record and of its run."""
-        run = self.bundle.run if self.bundle else None
-        return bool(self.bundle and run and self.bundle.main.checkable and run.checkable)
+        if self.bundle is None or self.bundle.main.kind == "external":
+            return False
+        return self.bundle.main.checkable and (self.bundle.run or self.bundle.main).checkable
 
     @property
     def exit_status(self) -> int:
-        if not self.intact:
+        if not self.intact or any(check.result == "failed" for check in self.checks):
             return 1
-        stands = (
-            self.standing
-            and self.standing.meets_quorum
-            and self.standing.status in ("unconfirmed", "confirmed")
-        )
-        return 0 if self.attributed and stands and self.complete and self.checked else 3
+        stands = self.standing is None or (self.standing.meets_quorum and self._passed("currency"))
+        compared = all(check.result == "passed" for check in self.checks if check.name == "against")
+        return 0 if self.attributed and stands and compared and self.complete and self.checked else 3
+
+    def _passed(self, name: str) -> bool:
+        return any((check.name, check.result) == (name, "passed") for check in self.checks)
 
 
-def reports(
-    inspections: Sequence[Inspection], trust: Trust, now: datetime, standard: Standard | None = None
-) -> list[Report]:
-    """A grading in any intact bundle counts for its run in all of them. `standard` replaces the author's."""
-    by_run: dict[str, list[Bundle]] = {}
-    for bundle in (inspection.bundle for inspection in inspections):
-        if bundle and bundle.run:
-            by_run.setdefault(bundle.run.id, []).append(bundle)
-    return [_report(inspection, by_run, trust, now, standard) for inspection in inspections]
+def reports(inspections: Sequence[Inspection], reading: Reading) -> list[Report]:
+    """What any intact bundle says of a run, a key or a standard counts in all of them."""
+    by_root: dict[str, list[Bundle]] = {}
+    trust, known = reading.trust, reading.known
+    for bundle in (inspection.bundle for inspection in inspections if inspection.bundle):
+        by_root.setdefault(bundle.root.id, []).append(bundle)
+        trust = trust.informed_by(bundle.records)
+        known = known + bundle.records if bundle.main.kind == "standard" else known
+    informed = Reading(trust, reading.now, reading.standard, known, reading.consulted)
+    return [_report(inspection, by_root, informed) for inspection in inspections]
 
 
-def _report(
-    inspection: Inspection,
-    by_run: dict[str, list[Bundle]],
-    trust: Trust,
-    now: datetime,
-    applied: Standard | None,
-) -> Report:
+def _report(inspection: Inspection, by_root: dict[str, list[Bundle]], reading: Reading) -> Report:
     bundle = inspection.bundle
     if bundle is None:
         return Report(inspection.checks)
-    run, signers = bundle.run, tuple(bundle.records.signers_of(bundle.main))
+    main, run, together = bundle.main, bundle.run, by_root[bundle.root.id]
+    consulted = reading.consulted.get(bundle.root.id, ()) if run else ()
+    sources: list[Bundle | Consulted] = [*together, *consulted]
+    records = sum((source.records for source in sources), reading.known)
+    trust = reading.trust.informed_by(records)
+    # The bundle of a grading or a dispute states the run's verdict too, so both must be attributed.
+    examined: list[Record[Header]] = [main] if run is None or run.id == main.id else [run, main]
+    checks = [*inspection.checks, reader.provenance(bundle.records, trust)]
+    checks.append(reader.attribution(examined, records, trust))
+    attesters, home = trust.attesters(main, records), (run or main).body.log
+    signers = tuple(dict.fromkeys(signer.id for signer in attesters))
+    trusted = tuple(dict.fromkeys(signer.id for signer in trust.as_role(attesters, None)))
+    compared = [against(bundle, ledger) for ledger in consulted]
+    listed = any(b.listing.log == home and (run or main).id in b.records.by_id for b in together)
+    seen = any(c.log == home and (run or main).id in c.records.by_id for c in consulted)
+    complete = (listed or seen) and all(check.result != "failed" for check in compared)
     if run is None or bundle.standard is None:
-        return Report(inspection.checks, bundle, signers)
-    together = by_run[run.id]
-    records = sum((other.records for other in together if other is not bundle), bundle.records)
-    standard, findings = applied or bundle.standard, run.body.findings
-    if applied:
-        findings = tuple(rejudge(finding, run.body.attempts, applied.terms.tolerance) for finding in findings)
-    stands = standing(run, standard.terms, records, trust, now)
-    attribution = _attribution(run, bundle.main.of(Grading), records, trust)
-    complete = any(other.listing.log == run.body.log for other in together)
-    checks = (*inspection.checks, attribution, _quorum(stands))
+        return Report((*checks, *compared), bundle, signers, trusted, complete, bundle.standard)
+    standards = {digest: found for source in sources for digest, found in source.standards.items()}
+    dossier = Dossier(run, records, standards, trust, reading.now, reading.standard)
+    this, findings = dossier.revision(run), run.body.findings
+    if reading.standard:
+        findings = tuple(rejudge(f, run.body.attempts, reading.standard.terms.tolerance) for f in findings)
+    checks += [reader.quorum(this.standing), reader.currency(this.standing), *compared]
+    others = tuple(revision for revision in dossier.history() if revision.record.id != run.id)
     return Report(
-        checks, bundle, signers, attribution.result == "passed", complete, standard, stands, findings
+        tuple(checks),
+        bundle,
+        signers,
+        trusted,
+        complete,
+        this.standard,
+        this.standing,
+        findings,
+        records,
+        others,
     )
-
-
-def _attribution(run: Record[Run], grading: Record[Grading] | None, records: Records, trust: Trust) -> Check:
-    """A grading's bundle states the run's verdict too, so both must be attributed."""
-    parts: list[tuple[Record[Header], Role]] = [(run, "author")]
-    if grading:
-        parts.append((grading, "grader"))
-    said, everyone = [], True
-    for record, role in parts:
-        signers = records.signers_of(record)
-        trusted = trust.as_role(signers, role)
-        everyone = everyone and bool(trusted)
-        if trusted:
-            said.append(
-                f"the {record.kind} is attested by {abbreviated(trusted[0])}, whom you trust as {role}"
-            )
-        elif signers:
-            said.append(f"the {record.kind} is attested by {signers[0]}, whom you do not trust as {role}")
-        else:
-            said.append(f"none of the signers that the {record.kind} names has attested it")
-    return Check("attribution", "passed" if everyone else "unchecked", "; ".join(said))
-
-
-def _quorum(stands: Standing) -> Check:
-    agreeing, dissenting = len(stands.operators(agrees=True)), len(stands.operators(agrees=False))
-    uncounted = sum(vote.not_counted is not None for vote in stands.votes)
-    tally = f"{agreeing} agreeing and {dissenting} dissenting operators, of {stands.quorum} demanded"
-    detail = tally + (f"; {counted(uncounted, 'grading')} not counted" if uncounted else "")
-    return Check("quorum", "passed" if stands.confirmed else "unchecked", detail)

@@ -1,94 +1,243 @@
-"""Where a run stands with a reader: who confirms it, who dissents, and who does not count."""
+"""Where a run stands with a reader: who confirms it, who objects, and who does not count.
 
+This is the one place that decides a status, for bundles and SQL alike.
+
+1. A grader is accepted if the reader trusts it, or trusts the maker of a standard that names it.
+2. The author's operator has no say as a grader, and graders that the author chose have none in favour.
+3. Each operator counts once.
+4. A dispute counts if the standard admits its maker, and the reader trusts or accepts them.
+5. Only an attester of the first revision, or its rotated key, makes a later one.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from enum import StrEnum
 from typing import Literal
 
-from reperform.standards.agreement import agrees_on, overall_agreement
-from reperform.standards.judging import rejudge
-from reperform.standards.model import moment
-from reperform.standards.standard import Terms, Tolerance
-from reperform.verify.evidence import Records
-from reperform.verify.records.grading import Grading
-from reperform.verify.records.record import Record
-from reperform.verify.records.run import Run
-from reperform.verify.trust import Trust
+from reperform.standards.identities import Party
+from reperform.standards.model import moment, timestamp
+from reperform.standards.standard import Terms
+from reperform.verify.signer import Signer
+from reperform.verify.trust import Trust, joined
 
-Status = Literal["unconfirmed", "confirmed", "disputed", "expired"]
+Status = Literal["unconfirmed", "confirmed", "disputed", "expired", "superseded"]
+
+
+class Discount(StrEnum):
+    """Why a grading or a dispute decides nothing."""
+
+    UNATTESTED = "unattested"
+    SELF_GRADING = "self_grading"
+    REVOKED = "revoked"
+    OWN_JURY = "own_jury"
+    UNTRUSTED = "untrusted"
+    UNKNOWN_RULES = "unknown_rules"
+    COULD_NOT_REGRADE = "could_not_regrade"
+    COUNTED_ALREADY = "counted_already"
+    NOT_A_PARTY = "not_a_party"
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Discount.UNATTESTED: "nobody that it names has attested it",
+    Discount.SELF_GRADING: "the author's own operator made it",
+    Discount.REVOKED: "its signer's key is revoked",
+    Discount.OWN_JURY: "only a standard of the author's own choosing accepts its signer",
+    Discount.UNTRUSTED: "you do not trust its signer for this",
+    Discount.UNKNOWN_RULES: "this version cannot check its rules",
+    Discount.COULD_NOT_REGRADE: "it could not regrade",
+    Discount.COUNTED_ALREADY: "its operator is counted already",
+    Discount.NOT_A_PARTY: "the standard lets only the parties dispute",
+}
+
+
+@dataclass(frozen=True)
+class Act:
+    """All that a status needs of a record. `topic` is the run that it is about, or that it revises."""
+
+    id: str
+    kind: str
+    time: str
+    topic: str | None
+    named: Sequence[str]
+    attesters: Sequence[Signer]
+    agrees: bool | None = None
+    checkable: bool = True
 
 
 @dataclass(frozen=True)
 class Vote:
-    grading: str
-    grader: str | None
+    """A grading, or a dispute, which never agrees."""
+
+    record: str
+    signer: str | None
     operator: str | None
+    trusted: bool
     agrees: bool | None
-    not_counted: str | None
+    not_counted: Discount | None
 
 
 @dataclass(frozen=True)
 class Standing:
+    signer: str | None
+    attributed: bool
     votes: tuple[Vote, ...]
+    disputes: tuple[Vote, ...]
     quorum: int
+    expires: str | None
     expired: bool
+    usurps: bool
+    superseded_by: str | None
 
-    def operators(self, agrees: bool) -> set[str | None]:
-        return {vote.operator for vote in self.votes if vote.not_counted is None and vote.agrees is agrees}
+    def count(self, agrees: bool) -> int:
+        return sum(vote.not_counted is None and vote.agrees is agrees for vote in self.votes)
+
+    @property
+    def disputed(self) -> bool:
+        return bool(self.count(agrees=False)) or any(d.not_counted is None for d in self.disputes)
 
     @property
     def meets_quorum(self) -> bool:
-        return len(self.operators(agrees=True)) >= self.quorum
+        return self.count(agrees=True) >= self.quorum
 
     @property
     def confirmed(self) -> bool:
-        return self.meets_quorum and bool(self.operators(agrees=True)) and not self.operators(agrees=False)
+        return self.meets_quorum and bool(self.count(agrees=True)) and not self.disputed
 
     @property
     def status(self) -> Status:
-        # The view `runs` computes the same in SQL, and a test holds the two together.
-        if self.operators(agrees=False):
+        if self.disputed:
             return "disputed"
+        if self.superseded_by:
+            return "superseded"
         if self.expired:
             return "expired"
         return "confirmed" if self.confirmed else "unconfirmed"
 
 
-def expiry(run: Run, terms: Terms) -> datetime | None:
-    return moment(run.time) + timedelta(days=terms.valid_days) if terms.valid_days else None
+@dataclass(frozen=True)
+class Rules:
+    """A standard's terms, and who stands behind them: those who signed it, or the reader, who applied it."""
+
+    terms: Terms
+    makers: Sequence[Signer] = ()
+    applied_by_reader: bool = False
 
 
-def standing(run: Record[Run], terms: Terms, records: Records, trust: Trust, now: datetime) -> Standing:
-    """Agreement is worked out afresh under `terms`, which may be a reader's and stricter than the author's."""
-    gradings = sorted(records.of(Grading), key=lambda grading: (grading.body.time, grading.id))
-    votes = [_vote(g, run, terms, records, trust) for g in gradings if g.body.about == run.id]
-    expires = expiry(run.body, terms)
-    return Standing(tuple(votes), terms.quorum, expires is not None and now >= expires)
+def expiry(time: str, terms: Terms) -> str | None:
+    return timestamp(moment(time) + timedelta(days=terms.valid_days)) if terms.valid_days else None
 
 
-def _vote(grading: Record[Grading], run: Record[Run], terms: Terms, records: Records, trust: Trust) -> Vote:
-    agrees = _agreement(run.body, grading.body, terms.tolerance) if grading.checkable else grading.body.agrees
-    # Being named is enough to lose a say in favour. It must not be enough to silence a dissenter.
-    authors = records.signers_of(run) if agrees is False else run.body.signers
-    signers = records.signers_of(grading)
-    trusted = trust.as_role(signers, "grader")
-    grader = next(iter(trusted or signers), None)
-    if grader is None:
-        reason = "nobody attests it"
-    elif set(map(trust.operator_of, signers)) & set(map(trust.operator_of, authors)):
-        reason = "the author's own operator made it"
-    elif not trusted:
-        reason = "you do not trust its signer as a grader"
-    elif not grading.checkable:
-        reason = "this version cannot check its rules"
-    elif agrees is None:
-        reason = "it could not regrade"
-    else:
-        reason = None
-    return Vote(grading.id, grader, grader and trust.operator_of(grader), agrees, reason)
+class Lineage:
+    """A first run, its revisions, and all that was said of them."""
+
+    def __init__(self, acts: Iterable[Act], trust: Trust) -> None:
+        self.acts = {act.id: act for act in sorted(acts, key=lambda act: (act.time, act.id))}
+        self._trust = trust
+        self._about: dict[str | None, list[Act]] = {}
+        for act in self.acts.values():
+            self._about.setdefault(act.topic, []).append(act)
+        self.first = self._about[None][0]
+        self.revisions = [self.first]
+        for revision in self.revisions:
+            self.revisions += [act for act in self._said("run", revision) if self.is_owner(act.attesters)]
+
+    def is_owner(self, signers: Iterable[Signer]) -> bool:
+        trust = self._trust
+        owners = {(key, s.owner_id) for s in self.first.attesters for key in trust.line_of(s.id)}
+        return any((s.id, s.owner_id) in owners and s.id not in trust.revoked for s in signers)
+
+    def standing(self, run_id: str, rules: Rules, now: datetime) -> Standing:
+        run, rightful = self.acts[run_id], {revision.id for revision in self.revisions}
+        panel, trusted = _Panel(run, rules, self._trust), self._trust.as_role(run.attesters, "author")
+        # A signer can write any time, but not one later than Sigstore saw the record.
+        expires = expiry(min([run.time, *(s.time for s in run.attesters if s.time)]), rules.terms)
+        return Standing(
+            signer=next((signer.id for signer in (*trusted, *run.attesters)), None),
+            attributed=bool(trusted),
+            votes=panel.votes(self._said("grading", run)),
+            disputes=tuple(map(panel.dispute, self._said("dispute", run))),
+            quorum=rules.terms.quorum,
+            expires=expires,
+            expired=expires is not None and now >= moment(expires),
+            usurps=run_id not in rightful,
+            superseded_by=next((a.id for a in reversed(self._said("run", run)) if a.id in rightful), None),
+        )
+
+    def _said(self, kind: str, run: Act) -> list[Act]:
+        return [act for act in self._about.get(run.id, ()) if act.kind == kind]
 
 
-def _agreement(run: Run, grading: Grading, tolerance: Tolerance) -> bool | None:
-    authors, graders = (
-        [rejudge(f, each.attempts, tolerance) for f in each.findings] for each in (run, grading)
-    )
-    return overall_agreement([agrees_on(*pair, tolerance) for pair in zip(authors, graders, strict=False)])
+def may_dispute(signers: Sequence[Signer], authors: Sequence[Signer], terms: Terms, trust: Trust) -> bool:
+    if terms.disputes == "anyone" or trust.operators(signers) & trust.operators(authors):
+        return True
+    return any(trust.is_named(s, party) for s in signers for party in (*terms.graders, *terms.parties))
+
+
+class _Panel:
+    """Weighs what was said of one run."""
+
+    def __init__(self, run: Act, rules: Rules, trust: Trust) -> None:
+        self._run, self._terms, self._trust = run, rules.terms, trust
+        vouching = trust.as_role(rules.makers, "standards")
+        self._vouched_for = rules.applied_by_reader or bool(vouching)
+        as_named = [*run.attesters, *map(Signer, run.named)]
+        others = [maker for maker in vouching if not trust.operators([maker]) & trust.operators(as_named)]
+        self._impartial = rules.applied_by_reader or bool(others)
+        self._jury: Sequence[Party] = rules.terms.graders if self._impartial else ()
+        # Being named is enough to lose a say in favour. It must not be enough to silence a dissenter.
+        self._authors_named = trust.operators(as_named, self._jury)
+        self._authors = trust.operators(run.attesters, self._jury)
+
+    def votes(self, gradings: Sequence[Act]) -> tuple[Vote, ...]:
+        known_as = [self._trust.operators(grading.attesters, self._jury) for grading in gradings]
+        # Identities that attest one grading together are one operator in the others too.
+        groups, counted, votes = joined(known_as), set(), []
+        for grading, names in zip(gradings, known_as, strict=True):
+            group = groups[min(names)] if names else names
+            own = names & self._authors if grading.agrees is False else group & self._authors_named
+            named = self._named(grading, self._terms.graders)
+            accepted = self._trust.as_role(grading.attesters, "grader")
+            if self._impartial or (self._vouched_for and grading.agrees is False):
+                accepted += named
+            reason = Discount.SELF_GRADING if own else self._distrust(grading, accepted, bool(named))
+            if reason is None and grading.agrees is None:
+                reason = Discount.COULD_NOT_REGRADE
+            elif reason is None and (group, grading.agrees) in counted:
+                reason = Discount.COUNTED_ALREADY
+            elif reason is None:
+                counted.add((group, grading.agrees))
+            votes.append(self._vote(grading, accepted, grading.agrees, reason))
+        return tuple(votes)
+
+    def dispute(self, dispute: Act) -> Vote:
+        accepted = self._trust.as_role(dispute.attesters, None)
+        if self._vouched_for:
+            accepted += self._named(dispute, (*self._terms.graders, *self._terms.parties))
+        reason = self._distrust(dispute, accepted, named=False)
+        if dispute.attesters and not may_dispute(
+            dispute.attesters, self._run.attesters, self._terms, self._trust
+        ):
+            reason = Discount.NOT_A_PARTY
+        return self._vote(dispute, accepted, False, reason)
+
+    def _named(self, act: Act, parties: Sequence[Party]) -> list[Signer]:
+        return [s for s in act.attesters if any(self._trust.is_named(s, party) for party in parties)]
+
+    def _distrust(self, act: Act, accepted: Sequence[Signer], named: bool) -> Discount | None:
+        if not act.attesters:
+            return Discount.UNATTESTED
+        if accepted:
+            return None if act.checkable else Discount.UNKNOWN_RULES
+        if any(signer.id in self._trust.revoked for signer in act.attesters):
+            return Discount.REVOKED
+        return Discount.OWN_JURY if named else Discount.UNTRUSTED
+
+    def _vote(self, act: Act, accepted: list[Signer], agrees: bool | None, reason: Discount | None) -> Vote:
+        signer = next(iter((*accepted, *act.attesters)), None)
+        operator = self._trust.operator_name(signer, self._jury) if signer else None
+        return Vote(act.id, signer.id if signer else None, operator, bool(accepted), agrees, reason)

@@ -1,36 +1,24 @@
-"""The commands about who signs and who is trusted."""
+"""The commands about who is trusted."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from reperform.cli.keys import Operator
 from reperform.cli.terminal import AsJson, print_json, say, say_table
 from reperform.standards.errors import InputError
 
 trust = typer.Typer(help="Choose whose runs and gradings count for you.", no_args_is_help=True)
 
-Operator = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="Who controls the identity. Graders with one operator count once."),
-]
-
-
-def identity(operator: Operator = None, as_json: AsJson = False) -> None:
-    """Print a trust file for this installation, as author and grader. It holds no secret."""
-    from reperform.ledger.home import Home, format_trust_file
-
-    own = Home.from_environment().as_trusted(operator or None)
-    if as_json:
-        print_json({"identity": own.id, "roles": own.roles, "operator": own.operator})
-    else:
-        print(format_trust_file([own]), end="")
-
 
 @trust.command()
 def add(
     whom: Annotated[
-        str, typer.Argument(metavar="FILE|ID", help="A file from `reperform identity`, or an ed25519: id.")
+        str,
+        typer.Argument(
+            metavar="FILE|ID", help="A file from `reperform identity`, or an ed25519:, oidc: or github: id."
+        ),
     ],
     role: Annotated[
         list[str] | None,
@@ -39,22 +27,31 @@ def add(
         ),
     ] = None,
     operator: Operator = None,
+    owner_id: Annotated[
+        int | None,
+        typer.Option(metavar="NUMBER", help="The GitHub account's number, which outlasts its name."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Trust an identity. Adding one again replaces its roles."""
     from pydantic import ValidationError
 
     from reperform.ledger.home import Home, read_trust_file
+    from reperform.standards.identities import SCHEMES
     from reperform.standards.model import first_problem
     from reperform.verify.trust import Trusted
 
-    if whom.startswith("ed25519:"):
+    if whom.startswith(SCHEMES):
         given = [{"id": whom, "roles": ("author", "grader")}]
     else:
         given = [entry.model_dump() for entry in read_trust_file(Path(whom))]
     if not given:
         raise InputError(f"{whom} names no identity", "make such a file with `reperform identity`")
-    flags = {name: value for name, value in (("roles", role), ("operator", operator)) if value}
+    flags = {
+        name: value
+        for name, value in (("roles", role), ("operator", operator), ("owner_id", owner_id))
+        if value
+    }
     try:
         entries = [Trusted.model_validate({**entry, **flags}) for entry in given]
     except ValidationError as error:
@@ -64,22 +61,28 @@ def add(
         print_json({"added": [entry.model_dump() for entry in entries]})
     for entry in entries if not as_json else ():
         operated = f", operated by {entry.operator}" if entry.operator else ""
-        say(f"trusting {entry.id} as {' and '.join(entry.roles)}{operated}")
+        trusting = f"trusting {entry.id} as {' and '.join(entry.roles)}{operated}"
+        say(f"{entry.id} is revoked" if entry.revoked else trusting)
 
 
 @trust.command("list")
 def list_trusted(as_json: AsJson = False) -> None:
     """List the identities that you trust."""
     from reperform.ledger.home import Home
+    from reperform.ledger.knowledge import knowledge
 
     home = Home.from_environment()
-    own = home.identity
-    entries = list(home.trust().identities.values())
+    own, known = {entry.id for entry in home.as_trusted()}, home.trust().informed_by(knowledge(home))
+    entries = [e.model_copy(update={"revoked": e.id in known.revoked}) for e in known.identities.values()]
     if as_json:
-        print_json({"identities": [entry.model_dump() | {"own": entry.id == own} for entry in entries]})
+        print_json({"identities": [entry.model_dump() | {"own": entry.id in own} for entry in entries]})
     else:
         rows = (
-            (e.id, ", ".join(e.roles), e.operator or ("this installation" if e.id == own else ""))
+            (
+                e.id,
+                "revoked" if e.revoked else ", ".join(e.roles),
+                "this installation" if e.id in own else e.operator or "",
+            )
             for e in entries
         )
         say_table(("identity", "roles", "operator"), rows)

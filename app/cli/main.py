@@ -10,7 +10,19 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from reperform.cli import bundles, identities, queries, running, standards, upkeep
+from reperform.cli import (
+    bundles,
+    identities,
+    keys,
+    opinions,
+    provenance,
+    publishing,
+    queries,
+    running,
+    standards,
+    upkeep,
+    verifying,
+)
 from reperform.cli.terminal import print_json, say_error
 from reperform.standards.errors import ReperformError
 from reperform.standards.version import VERSION
@@ -28,14 +40,19 @@ app = typer.Typer(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "claims": running.claims,
     "run": running.run,
+    "reverify": running.reverify,
     "show": queries.show,
     "list": queries.list_runs,
+    "history": queries.history,
     "diff": queries.diff,
+    "sign": provenance.sign,
     "export": bundles.export,
     "import": bundles.import_bundles,
-    "verify": bundles.verify,
-    "regrade": running.regrade,
-    "identity": identities.identity,
+    "verify": verifying.verify,
+    "regrade": opinions.regrade,
+    "dispute": opinions.dispute,
+    "publish": publishing.publish,
+    "follow": publishing.follow,
     "sql": queries.sql,
     "audit": upkeep.audit,
     "reindex": upkeep.reindex,
@@ -44,7 +61,9 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 for command_name, command in _COMMANDS.items():
     app.command(command_name)(command)
 app.add_typer(standards.standard, name="standard")
+app.add_typer(keys.identity, name="identity")
 app.add_typer(identities.trust, name="trust")
+app.add_typer(opinions.grader, name="grader")
 
 _INTERRUPTED = 130
 _REMEDIES = {

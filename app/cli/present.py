@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from reperform.cli.terminal import Piece, coloured, say, say_field, say_table
 from reperform.ledger.history import PastRun
 from reperform.standards.claims import Claim, with_unit
+from reperform.standards.identities import abbreviated
 from reperform.standards.limits import format_size
 from reperform.standards.scale import observed_as_printed
 from reperform.standards.standard import Standard
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Attempt, Finding
-from reperform.verify.keys import abbreviated
+from reperform.verify.dossier import Revision
+from reperform.verify.evidence import Records
+from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.record import Record
-from reperform.verify.standing import Vote
+from reperform.verify.standing import Standing, Vote
 
 AGREEMENT = {True: "agrees", False: "dissents", None: "could not regrade"}
 
@@ -57,15 +60,40 @@ def run_json(past: PastRun) -> dict[str, object]:
         "command": run.recipe and run.recipe.command,
         **standard_json(past.standard),
         "signers": past.signers,
-        "attributed": past.attributed,
+        "attributed": past.standing.attributed,
         "claims": [finding_json(finding, run.attempts) for finding in run.findings],
-        "gradings": [vote_json(vote) for vote in past.standing.votes],
+        "previous": run.previous,
+        **opinions_json(past.standing, past.dossier.records),
         "notes": run.notes,
     }
 
 
-def vote_json(vote: Vote) -> dict[str, object]:
-    return {**vars(vote), "counted": vote.not_counted is None}
+def opinions_json(stands: Standing | None, records: Records) -> dict[str, object]:
+    votes, disputes = (stands.votes, stands.disputes) if stands else ((), ())
+    return {
+        "expires": stands and stands.expires,
+        "superseded_by": stands and stands.superseded_by,
+        "gradings": [{"grading": vote.record, "agrees": vote.agrees, **_weight(vote)} for vote in votes],
+        "disputes": [
+            {
+                "dispute": vote.record,
+                **_dispute(vote, records).model_dump(include={"reason", "evidence"}),
+                **_weight(vote),
+            }
+            for vote in disputes
+        ],
+    }
+
+
+def revision_json(revision: Revision, records: Records) -> dict[str, object]:
+    run = revision.record.body
+    return {
+        "run": revision.record.id,
+        **run.model_dump(mode="json", include={"time", "previous", "verdict"}),
+        "status": revision.standing.status,
+        **standard_json(revision.standard),
+        **opinions_json(revision.standing, records),
+    }
 
 
 def say_claims(claims: Sequence[Claim]) -> None:
@@ -132,6 +160,8 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
     say_standard(past.standard)
     for note in run.notes:
         say_field("note", note)
+    if run.previous:
+        say_field("revises", run.previous[:12], "; its owner did not make this" * past.standing.usurps)
     if in_full:
         _say_details(past)
     say_field("run", past.record.id if in_full else past.record.id[:12], "  ", coloured(past.standing.status))
@@ -140,7 +170,10 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
 def run_row(past: PastRun) -> list[Piece]:
     run = past.record.body
     claim = run.findings[0].claim if run.findings else None
-    warnings = {"untrusted signer": not past.attributed, "looser standard": past.standard.looser_than_default}
+    warnings = {
+        "untrusted signer": not past.standing.attributed,
+        "looser standard": past.standard.looser_than_default,
+    }
     return [
         past.record.id[:12],
         run.time,
@@ -164,16 +197,24 @@ def standard_json(standard: Standard | None) -> dict[str, object]:
     }
 
 
-def say_vote(vote: Vote) -> None:
-    who = abbreviated(vote.grader) if vote.grader else "nobody"
-    operator = f" ({vote.operator})" if vote.operator != vote.grader else ""
-    counted = f"not counted: {vote.not_counted}" if vote.not_counted else "counted"
-    say_field(
-        "grading",
-        f"{vote.grading[:12]} ",
-        coloured(AGREEMENT[vote.agrees]),
-        f", by {who}{operator}; {counted}",
-    )
+def say_opinions(stands: Standing, records: Records) -> None:
+    for vote in stands.votes:
+        say_field("grading", f"{vote.record[:12]} ", coloured(AGREEMENT[vote.agrees]), f", {_by(vote)}")
+    for vote in stands.disputes:
+        dispute = _dispute(vote, records)
+        say_field("dispute", f"{vote.record[:12]} {_by(vote)}")
+        for line in (f"“{dispute.reason}”", *dispute.evidence):
+            say_field("", (f"  {line}", "dim"))
+
+
+def say_revision(revision: Revision, records: Records) -> None:
+    run, stands = revision.record.body, revision.standing
+    observed = f" ({_observed(run.findings[0])})" if run.findings else ""
+    remarks = [f", expires {stands.expires}"] * bool(stands.expires)
+    remarks += [", looser standard"] * revision.standard.looser_than_default
+    when = f"{revision.record.id[:12]} {run.time} "
+    say_field("revision", when, coloured(run.verdict), f"{observed}, ", coloured(stands.status), *remarks)
+    say_opinions(stands, records)
 
 
 def say_grading(record: Record[Grading]) -> None:
@@ -203,10 +244,36 @@ def _say_details(past: PastRun) -> None:
         say_field(f"attempt {number}", f"{attempt.seconds} s{memory}: {ending}")
     if machine := run.machine:
         say_field("machine", f"{machine.processor}, {machine.cores} cores, {machine.sandbox}")
-    trusted = "trusted" if past.attributed else "not trusted"
+    trusted = "trusted" if past.standing.attributed else "not trusted"
     say_field("signed", f"{run.time} by {', '.join(map(abbreviated, past.signers)) or 'nobody'} ({trusted})")
-    for vote in past.standing.votes:
-        say_vote(vote)
+    say_opinions(past.standing, past.dossier.records)
+    if past.standing.expires:
+        say_field("expires", past.standing.expires)
+    for revision in past.dossier.history():
+        if revision.record.id != past.record.id:
+            say_revision(revision, past.dossier.records)
+
+
+def _weight(vote: Vote) -> dict[str, object]:
+    who = {"signer": vote.signer, "operator": vote.operator}
+    return {**who, "counted": vote.not_counted is None, "not_counted": vote.not_counted}
+
+
+def _by(vote: Vote) -> str:
+    # In full unless it is trusted already, so that the reader can copy it.
+    who = abbreviated(vote.signer) if vote.signer and vote.trusted else vote.signer or "nobody"
+    operator = (
+        f" ({vote.operator})" if vote.operator and not (vote.signer or "").startswith(vote.operator) else ""
+    )
+    return f"by {who}{operator}; " + (
+        f"not counted: {vote.not_counted.meaning}" if vote.not_counted else "counted"
+    )
+
+
+def _dispute(vote: Vote, records: Records) -> Dispute:
+    body = records.by_id[vote.record].body
+    assert isinstance(body, Dispute), "only disputes are weighed as such"
+    return body
 
 
 def _about(claim: Claim) -> str:

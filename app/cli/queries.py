@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from reperform.cli.terminal import AsJson, coloured, harmless, print_json, progress, say, say_table
+from reperform.cli.options import RunId
+from reperform.cli.terminal import AsJson, coloured, harmless, print_json, progress, say, say_field, say_table
 from reperform.standards.errors import InputError
 
 
@@ -65,8 +66,32 @@ def list_runs(
         say("The ledger has no runs yet. Try: reperform run pypi:river==0.27.0")
 
 
+def history(record: RunId, as_json: AsJson = False) -> None:
+    """Show every revision of a run, the first one first, with all its gradings and disputes."""
+    from reperform.cli.present import revision_json, say_revision
+    from reperform.ledger.history import past_run
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+
+    past = past_run(Ledger(Home.from_environment()), record)
+    dossier, revisions = past.dossier, past.dossier.history()
+    rightful = {revision.record.id for revision in revisions}
+    usurping = [
+        act.id for act in dossier.lineage.acts.values() if act.kind == "run" and act.id not in rightful
+    ]
+    if as_json:
+        listed = [revision_json(revision, dossier.records) for revision in revisions]
+        print_json({"run": past.record.id, "revisions": listed, "not_the_owners": usurping})
+        return
+    say((past.record.body.source.address, "bold"))
+    for revision in revisions:
+        say_revision(revision, dossier.records)
+    for other in usurping:
+        say_field("ignored", f"run {other[:12]} calls itself a revision, but the owner did not make it")
+
+
 def diff(
-    first: Annotated[str, typer.Argument(metavar="RUN", help="The id of a run, or its start.")],
+    first: RunId,
     second: Annotated[str, typer.Argument(metavar="OTHER", help="The run to compare it with.")],
     as_json: AsJson = False,
 ) -> None:
@@ -102,7 +127,7 @@ def sql(
     examples: Annotated[bool, typer.Option("--examples", help="Print example queries.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Query the ledger. The views are runs, verdicts (a row a claim), gradings and graded_claims."""
+    """Query the ledger. The views are runs, verdicts (a row a claim), gradings, disputes and more."""
     from reperform.cli.tabular import as_csv, as_json_text, cell_text
     from reperform.ledger.exchange import check_destination
     from reperform.ledger.files import write_durably

@@ -1,15 +1,28 @@
 """The commands that read a source or run code. Each imports what it uses, so that the others start quickly."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reperform.cli.options import (
+    BundleOutput,
+    Disk,
+    MaxOutput,
+    Memory,
+    Processes,
+    RunId,
+    Signers,
+    Sigstore,
+    Timeout,
+    run_limits,
+)
 from reperform.cli.terminal import AsJson, print_json, progress, say, say_field
 from reperform.standards.errors import InputError
 
 if TYPE_CHECKING:
-    from reperform.standards.limits import RunLimits
+    from reperform.cli.delivery import Delivery
+    from reperform.ledger.ledger import Ledger
+    from reperform.runs.pipeline import Answer
 
 
 Source = Annotated[
@@ -24,19 +37,6 @@ Document = Annotated[
     typer.Option(
         metavar="PATH", help="The file in the repository that states the results. Default: its README."
     ),
-]
-Timeout = Annotated[int | None, typer.Option(metavar="SECONDS", help="The time limit. Default: 900.")]
-Memory = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="The memory limit, such as 8GB. Default: 4GB.")
-]
-Disk = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="The limit on what is written to disk. Default: 4GB.")
-]
-Processes = Annotated[
-    int | None, typer.Option(metavar="COUNT", help="The limit on processes and threads. Default: 256.")
-]
-MaxOutput = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="The limit on what is printed. Default: 64MB.")
 ]
 
 _EXIT_STATUS = {"verified": 0, "contradicted": 1}
@@ -108,11 +108,26 @@ def run(
     ] = None,
     standard: Annotated[
         str,
-        typer.Option(metavar="NAME|FILE", help="The rules to judge by: a built-in standard, or a TOML file."),
+        typer.Option(
+            metavar="NAME|FILE",
+            help="The rules to judge by: a built-in standard, a TOML file, or a signed one.",
+        ),
     ] = "default",
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Run again even if the ledger has the answer.")
     ] = False,
+    revises: Annotated[
+        str | None, typer.Option(metavar="RUN", help="File it as the next revision of this run of yours.")
+    ] = None,
+    output: BundleOutput = None,
+    sigstore: Sigstore = False,
+    signers: Signers = None,
+    log: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEY", help="Name the ledger with this log key as its home, to import it there."
+        ),
+    ] = None,
     timeout: Timeout = None,
     memory: Memory = None,
     disk: Disk = None,
@@ -124,9 +139,10 @@ def run(
 
     Exits 0 for verified, 1 for contradicted, and 3 for any other verdict.
     """
-    from reperform.cli.present import run_json, say_run
-    from reperform.ledger.home import Home, load_standard
+    from reperform.cli.delivery import Delivery
+    from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.ledger.signed_standards import load_standard
     from reperform.runs import pipeline
     from reperform.runs.choices import Choices
     from reperform.sandbox.workshop import Workshop
@@ -149,111 +165,48 @@ def run(
         metric_pattern=metric_pattern,
     )
     home = Home.from_environment()
-    limits = _limits(home.limits.run, timeout, memory, disk, processes, max_output)
-    request = pipeline.Request(source, flags, load_standard(standard), limits, fresh)
-    answer = pipeline.run(Workshop(home, progress), Ledger(home), request)
-    notes = answer.run.record.body.notes
-    if as_json:
-        print_json(
-            {
-                **run_json(answer.run),
-                "cached": answer.cached,
-                "notes": list(dict.fromkeys(answer.notes + notes)),
-            }
-        )
-    else:
-        say_run(answer.run, in_full=False)
-        if answer.cached:
-            say_field(
-                "cached",
-                f"answered from the ledger, as run at {answer.run.record.body.time}; --fresh runs it again",
-            )
-    raise typer.Exit(_EXIT_STATUS.get(answer.run.record.body.verdict, 3))
+    ledger, limits = Ledger(home), run_limits(home.limits.run, timeout, memory, disk, processes, max_output)
+    delivery, rules = (
+        Delivery(ledger, output, sigstore, signers, log),
+        load_standard(standard, home.limits, ledger),
+    )
+    request = pipeline.Request(source, flags, rules, limits, fresh, revises, delivery.authorship)
+    raise _conclude(ledger, pipeline.run(Workshop(home, progress), ledger, request), delivery, as_json)
 
 
-def regrade(
-    bundle: Annotated[Path, typer.Argument(metavar="FILE", help="The bundle of a run.")],
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Write the grading's bundle here, for the author to import.",
-        ),
-    ] = None,
-    timeout: Timeout = None,
-    memory: Memory = None,
-    disk: Disk = None,
-    processes: Processes = None,
-    max_output: MaxOutput = None,
-    as_json: AsJson = False,
+def reverify(
+    record: RunId, output: BundleOutput = None, sigstore: Sigstore = False, as_json: AsJson = False
 ) -> None:
-    """Run somebody's bundle again, and sign agreement or dissent. Your limits cap the recipe's.
+    """Run the recipe of a run of yours again, as a new revision with a new expiry.
 
-    Exits 0 for agreement, 1 for dissent or a bundle that is not intact, and 3 if it could not regrade.
+    Its gradings and disputes stay on view, and the new revision starts unconfirmed. Exits as `run` does.
     """
-    from reperform.cli.present import finding_json, say_grading, say_standard, standard_json
-    from reperform.grader import regrade as grader
-    from reperform.ledger.exchange import check_destination, export_bundle, intact_bundle
+    from reperform.cli.delivery import Delivery
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.runs import reverify as reverifying
+    from reperform.runs.pipeline import Answer
     from reperform.sandbox.workshop import Workshop
 
-    home = Home.from_environment()
-    ledger, caps = Ledger(home), _limits(home.limits.run, timeout, memory, disk, processes, max_output)
-    if output:
-        check_destination(ledger, output)
-        if output.resolve() == bundle.resolve():
-            raise InputError("the grading would overwrite the bundle that it grades", "give -o another name")
-    with intact_bundle(bundle, home.limits) as opened:
-        record = grader.regrade(Workshop(home, progress), ledger, opened, caps)
-    grading, standard = record.body, opened.standard
-    assert standard is not None, "a bundle with no readable standard is not regraded"
-    progress(f"filed grading {record.id[:12]}")
-    if output:
-        export_bundle(ledger, record.id, output)
+    ledger = Ledger(Home.from_environment())
+    delivery = Delivery(ledger, output, sigstore)
+    revision = reverifying.reverify(Workshop(ledger.home, progress), ledger, record)
+    raise _conclude(ledger, Answer(revision, False, ()), delivery, as_json)
+
+
+def _conclude(ledger: "Ledger", answer: "Answer", delivery: "Delivery", as_json: bool) -> typer.Exit:
+    from reperform.cli.present import run_json, say_run
+    from reperform.ledger.history import past_run
+
+    delivery.deliver(answer.run.record.id, cached=answer.cached)
+    past = past_run(ledger, answer.run.record.id) if delivery.keyless else answer.run
+    body = past.record.body
     if as_json:
-        judged = zip(grading.findings, grading.opinions, strict=True)
-        facts = grading.model_dump(mode="json", include={"agrees", "upstream", "could_not_rebuild"})
-        graded = [
-            finding_json(finding, grading.attempts) | opinion.model_dump() for finding, opinion in judged
-        ]
-        print_json(
-            {
-                "grading": record.id,
-                "run": grading.about,
-                **facts,
-                **standard_json(standard),
-                "claims": graded,
-                "file": output and str(output),
-            }
-        )
+        notes = list(dict.fromkeys(answer.notes + body.notes))
+        print_json({**run_json(past), "cached": answer.cached, "notes": notes, **delivery.json})
     else:
-        say_grading(record)
-        say_standard(standard)
-        say_field(
-            "bundle", str(output) if output else f"not written; `reperform export {record.id[:12]}` writes it"
-        )
-    raise typer.Exit({True: 0, False: 1, None: 3}[grading.agrees])
-
-
-def _limits(
-    settings: "RunLimits",
-    seconds: int | None,
-    memory: str | None,
-    disk: str | None,
-    processes: int | None,
-    output: str | None,
-) -> "RunLimits":
-    from pydantic import ValidationError
-
-    from reperform.standards.model import first_problem
-
-    flags = {"seconds": seconds, "memory": memory, "disk": disk, "processes": processes, "output": output}
-    try:
-        return settings.model_validate(
-            settings.model_dump() | {k: v for k, v in flags.items() if v is not None}
-        )
-    except ValidationError as error:
-        raise InputError(f"the limit {first_problem(error)}", "see --help") from None
+        say_run(past, in_full=False)
+        if answer.cached:
+            say_field("cached", f"answered from the ledger, as run at {body.time}; --fresh runs it again")
+        delivery.say()
+    return delivery.exit(_EXIT_STATUS.get(body.verdict, 3))

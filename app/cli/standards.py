@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reperform.cli.options import BundleOutput, Sigstore
 from reperform.cli.terminal import AsJson, harmless, print_json, say, say_table
 from reperform.standards.errors import InputError
 
@@ -31,14 +32,17 @@ def list_standards(as_json: AsJson = False) -> None:
 
 @standard.command()
 def show(
-    name: Annotated[str, typer.Argument(metavar="NAME|FILE", help="A built-in standard, or a TOML file.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME|FILE", help="A built-in standard, a TOML file, or a signed one.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Check a standard, and print it. The JSON also has the values that it leaves to their defaults."""
-    from reperform.ledger.home import load_standard
+    from reperform.ledger.home import Home
+    from reperform.ledger.signed_standards import load_standard
     from reperform.standards.text import decode
 
-    found = load_standard(name)
+    found = load_standard(name, Home.from_environment().limits)
     if as_json:
         print_json(_described(found))
     else:
@@ -69,6 +73,36 @@ def new(
         print_json({"file": str(path), **_described(draft)})
     else:
         say(f"wrote {path}; edit it, and pass it to `run --standard`")
+
+
+@standard.command()
+def sign(
+    name: Annotated[str, typer.Argument(metavar="FILE", help="The TOML file.")],
+    output: BundleOutput = None,
+    sigstore: Sigstore = False,
+    as_json: AsJson = False,
+) -> None:
+    """Vouch for a standard, so that its graders count for readers who trust your standards.
+
+    Authors pass the bundle to `run --standard`, and their own bundles then carry your signature.
+    """
+    from reperform.cli.delivery import Delivery
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.signed_standards import load_standard, sign_standard
+
+    ledger = Ledger(Home.from_environment())
+    if output and output.resolve() == Path(name).resolve():
+        raise InputError("the bundle would overwrite the standard", "give -o another name")
+    found, delivery = load_standard(name, ledger.limits), Delivery(ledger, output, sigstore)
+    record = sign_standard(ledger, found, delivery.authorship)
+    delivery.deliver(record.id)
+    if as_json:
+        print_json({"record": record.id, **_described(found), **delivery.json})
+    else:
+        say(f"signed `{found.terms.name}`, SHA-256 {found.digest[:12]}, as {record.title}")
+        delivery.say()
+    raise delivery.exit()
 
 
 def _described(found: "Standard") -> dict[str, object]:

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from reperform.ledger.ledger import Ledger
-from reperform.standards.model import timestamp
 from reperform.standards.scale import observed_as_printed, scale_claim, scale_observations
 from reperform.standards.spread import mean_of
 from reperform.standards.verdicts import Finding, leading_cause
 from reperform.standards.version import RULES
+from reperform.verify.records.dispute import Dispute
+from reperform.verify.records.external import External
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.listing import Entry
 from reperform.verify.records.run import Run
@@ -17,43 +18,68 @@ from reperform.verify.standing import expiry
 Row = dict[str, object]
 
 
-def _columns(**by_type: str) -> dict[str, str]:
+def columns(**by_type: str) -> dict[str, str]:
     return {
         name: kind.replace("LIST", "VARCHAR[]") for kind, names in by_type.items() for name in names.split()
     }
 
 
 TABLES = {
-    "runs": _columns(
-        VARCHAR="run verdict cause source repository commit tree command python image standard ledger tool",
+    "runs": columns(
+        VARCHAR="run verdict cause source repository commit tree command python image standard ledger tool"
+        " standard_digest previous",
         LIST="signers",
         TIMESTAMP="time expires",
-        BIGINT="position patches attempts claims quorum",
+        BIGINT="position patches attempts claims",
         DOUBLE="seconds",
         BOOLEAN="looser",
     ),
-    "findings": _columns(
+    "findings": columns(
         VARCHAR="record run claim metric cutoff split dataset subject verdict cause claimed_text observed_text unit"
         " form quote",
         BIGINT="rank line repeats",
         DOUBLE="claimed claimed_low claimed_high observed",
         BOOLEAN="digits_match agrees pointed",
     ),
-    "gradings": _columns(
+    "gradings": columns(
         VARCHAR="grading run verdict could_not_rebuild upstream ledger",
         TIMESTAMP="time",
         BIGINT="position attempts",
         BOOLEAN="agrees checkable",
     ),
-    "signers": _columns(VARCHAR="record identity"),
+    "disputes": columns(
+        VARCHAR="dispute run reason ledger",
+        LIST="evidence",
+        TIMESTAMP="time",
+        BIGINT="position",
+        BOOLEAN="checkable",
+    ),
+    "signers": columns(VARCHAR="record identity time", LIST="aliases", BIGINT="owner_id"),
+    "external_runs": columns(
+        VARCHAR="record run format dataset agent model harness repository maintainer status",
+        TIMESTAMP="time expires",
+        BIGINT="tasks passed failed errored calls refused position",
+        LIST="gaps",
+        BOOLEAN="anchored",
+    ),
+    "external_attempts": columns(
+        VARCHAR="record run task verdict", BIGINT="attempt calls refused", DOUBLE="seconds"
+    ),
+    "external_regrades": columns(
+        VARCHAR="record run file name key repository", BOOLEAN="agrees accepted independent"
+    ),
 }
 
 
 def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, Row]]:
     if entry.type == "provenance":
         attestation = ledger.provenance(entry)
-        # Filing takes provenance only from a signer that the record names.
-        yield "signers", {"record": attestation.about, "identity": attestation.identity}
+        # Filing takes provenance only from a signer that the record names or endorses.
+        if attestation.kind == "key" or not ledger.home.authority.objection(attestation.envelope):
+            yield (
+                "signers",
+                {"record": attestation.about, "identity": attestation.signer.id, **vars(attestation.signer)},
+            )
         return
     body = ledger.record(entry).body
     if isinstance(body, Run):
@@ -69,14 +95,21 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
         for rank, (finding, opinion) in enumerate(zip(body.findings, body.opinions, strict=False)):
             graded = {"agrees": opinion.agrees, "pointed": opinion.needed_pointer}
             yield "findings", {"record": entry.id, "run": body.about, **graded, **_finding(rank, finding)}
+    elif isinstance(body, Dispute):
+        said = {"reason": body.reason, "evidence": body.evidence, "checkable": body.rules == RULES}
+        filing = {"time": body.time, "ledger": body.log.origin, "position": position}
+        yield "disputes", {"dispute": entry.id, "run": body.about, **said, **filing}
+    elif isinstance(body, External):
+        from reperform.ledger.external import external_rows
+
+        yield from external_rows(ledger, position, entry.id, body)
 
 
 def _run(ledger: Ledger, run: Run) -> Row:
-    standard, code, recipe = ledger.objects.standard_of(run), run.code, run.recipe
-    expires = expiry(run, standard.terms)
+    standard, code, recipe = ledger.objects.standard(run.standard), run.code, run.recipe
     return {
         "time": run.time,
-        "expires": expires and timestamp(expires),
+        "expires": expiry(run.time, standard.terms),
         "verdict": run.verdict,
         "cause": run.cause,
         "source": run.source.address,
@@ -89,7 +122,8 @@ def _run(ledger: Ledger, run: Run) -> Row:
         "patches": len(recipe.patches) if recipe else 0,
         "standard": standard.terms.name,
         "looser": standard.looser_than_default,
-        "quorum": standard.terms.quorum,
+        "standard_digest": run.standard,
+        "previous": run.previous,
         "signers": run.signers,
         "attempts": len(run.attempts),
         "claims": len(run.findings),

@@ -4,18 +4,18 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
-from filelock import FileLock
 
-from reperform.ledger.index.rows import TABLES, rows_of
+from reperform.ledger.files import locked, read_given
+from reperform.ledger.index.rows import TABLES, Row, rows_of
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head
-from reperform.verify.canonical import shaped
+from reperform.verify.canonical import sha256, shaped
 from reperform.verify.records.listing import Entry
 
 # Raise this when the tables change; segments in an older folder are then simply not found.
@@ -30,6 +30,12 @@ class Segment:
 
     def table(self, name: str) -> Path:
         return self.folder / f"{name}.parquet"
+
+
+def folder_of(ledger: Ledger) -> Path:
+    """Only provenance that verifies is indexed, so another Sigstore root has another index."""
+    config = ledger.home.sigstore_config
+    return ledger.index_folder / (f"{LAYOUT}-{sha256(read_given(config))[:12]}" if config else LAYOUT)
 
 
 def connect() -> duckdb.DuckDBPyConnection:
@@ -60,14 +66,14 @@ def scan(table: str, segments: Sequence[Segment]) -> str:
 
 def refresh(ledger: Ledger, spare: Path) -> list[Segment]:
     """Segments that cover the whole log. What a read-only ledger lacks is written under `spare`."""
-    folder = ledger.index_folder / LAYOUT
+    folder = folder_of(ledger)
     head = ledger.log.head()
     found = covering(folder, head)
     if _end(found) == head.size:
         return found
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(ledger.index_folder / ".lock"):
+        with locked(ledger.index_folder / ".lock"):
             return _extend(ledger, folder)
     except OSError:
         return [*found, write_segment(ledger, head, _end(found), spare)]
@@ -76,13 +82,13 @@ def refresh(ledger: Ledger, spare: Path) -> list[Segment]:
 def rebuild(ledger: Ledger) -> int:
     """Derive the index afresh from the log, and return how many entries it covers."""
     ledger.index_folder.mkdir(exist_ok=True)
-    with FileLock(ledger.index_folder / ".lock"):
+    with locked(ledger.index_folder / ".lock"):
         for old in ledger.index_folder.glob("v*"):
             shutil.rmtree(old)
         (ledger.index_folder / "catalog.sqlite").unlink(missing_ok=True)
-        (ledger.index_folder / LAYOUT).mkdir()
+        folder_of(ledger).mkdir()
         with ledger.catalog():
-            return _end(_extend(ledger, ledger.index_folder / LAYOUT))
+            return _end(_extend(ledger, folder_of(ledger)))
 
 
 def covering(folder: Path, head: Head) -> list[Segment]:
@@ -104,21 +110,34 @@ def covering(folder: Path, head: Head) -> list[Segment]:
 
 def write_segment(ledger: Ledger, head: Head, start: int, folder: Path, end: int | None = None) -> Segment:
     end = head.size if end is None else end
+    entries = zip(range(start, end), head.tiles.entries(start), strict=False)
+    rows = (
+        row for n, content in entries for row in rows_of(ledger, n, shaped(Entry, content, "a log entry"))
+    )
+    with staged(TABLES, rows) as queries:
+        return _publish(queries.items(), Segment(folder / _name(head, start, end), start, end))
+
+
+@contextmanager
+def staged(
+    tables: Mapping[str, Mapping[str, str]], rows: Iterable[tuple[str, Row]]
+) -> Iterator[dict[str, str]]:
+    """For each table, a query for its rows. They go through files, since inserting one by one is slow."""
     with tempfile.TemporaryDirectory() as scratch:
-        lines = {table: Path(scratch, f"{table}.jsonl") for table in TABLES}
+        lines = {table: Path(scratch, f"{table}.jsonl") for table in tables}
         with ExitStack() as stack:
             files = {table: stack.enter_context(path.open("w")) for table, path in lines.items()}
-            for position, content in zip(range(start, end), head.tiles.entries(start), strict=False):
-                for table, row in rows_of(ledger, position, shaped(Entry, content, "a log entry")):
-                    files[table].write(json.dumps(row) + "\n")
+            for table, row in rows:
+                files[table].write(json.dumps(row) + "\n")
         queries = {}
         for table, path in lines.items():
-            columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in TABLES[table].items())
+            columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in tables[table].items())
+            longest = min(max(path.stat().st_size, 1024), 2**28)
             options = (
-                f"format = 'newline_delimited', maximum_object_size = 268435456, columns = {{{columns}}}"
+                f"format = 'newline_delimited', maximum_object_size = {longest}, columns = {{{columns}}}"
             )
             queries[table] = f"SELECT * FROM read_json({_path(path)}, {options})"
-        return _publish(queries.items(), Segment(folder / _name(head, start, end), start, end))
+        yield queries
 
 
 def _extend(ledger: Ledger, folder: Path) -> list[Segment]:

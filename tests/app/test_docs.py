@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from reperform.ledger.home import Settings
-from reperform.ledger.index.query import query
+from reperform.ledger.index.query import VIEWS, query
 from reperform.runs.choices import Choices
 from reperform.standards.config import parse_config
 from reperform.standards.standard import Terms
 from reperform.standards.verdicts import Cause
+from reperform.verify.standing import Discount
 from reperform.verify.trust import TrustFile
 from tests.driving import commit, git
 from tests.reference import reference
@@ -49,7 +50,8 @@ def test_the_readmes_commands_work_and_print_what_it_shows(author, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "shape"), [("running", Choices), ("verdicts", Terms), ("trust", TrustFile), ("ledger", Settings)]
+    ("name", "shape"),
+    [("running", Choices), ("verdicts", Terms), ("identities", TrustFile), ("ledger", Settings)],
 )
 def test_each_example_file_is_valid(name, shape):
     parsed = parse_config(shape, block(f"docs/{name}.md", "toml").encode(), name)
@@ -58,6 +60,7 @@ def test_each_example_file_is_valid(name, shape):
 
 def test_every_cause_and_check_is_documented(published):
     assert all(f"`{cause}` | {cause.meaning} |" in page("docs/verdicts.md") for cause in Cause)
+    assert all(f"`{reason}` | {reason.meaning} |" in page("docs/trust.md") for reason in Discount)
     documented = re.findall(r"^\| `(\w+)`", page("docs/format.md").partition("## Checks")[2], re.MULTILINE)
     assert documented == [
         check["name"] for check in published.author("verify", published.bundle).report["checks"]
@@ -66,7 +69,7 @@ def test_every_cause_and_check_is_documented(published):
 
 def test_the_views_have_exactly_the_documented_columns(published):
     ledger, sections = published.author.ledger, page("docs/sql.md").split("\n## ")[1:]
-    assert len(sections) == 4
+    assert [section.split("`")[1] for section in sections] == list(VIEWS)
     for section in sections:
         first_cells = " ".join(re.findall(r"^\| (`.*?) \|", section, re.MULTILINE))
         columns = query(ledger, f"FROM {section.split('`')[1]}").columns
@@ -78,7 +81,9 @@ def test_links_lead_somewhere():
     for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", path.read_text()):
             headings = re.findall(r"^#+ (.*)", (path.parent / target).read_text(), re.MULTILINE)
-            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in [
+                re.sub(r"[`,]", "", h.lower()).replace(" ", "-") for h in headings
+            ]
 
 
 def test_bad_usage_is_an_error_with_a_remedy(reader):

@@ -5,11 +5,11 @@ import io
 import json
 import tarfile
 import textwrap
-import threading
 import uuid
 import zipfile
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.standins.web import serving
 
 # A build back end with no requirements, so that a source release needs nothing else from the index.
 BACKEND = """
@@ -110,25 +110,11 @@ class Index:
 def serving_index():
     index = Index()
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            body = b"" if index.down else index.answer(self.path)
-            self.send_response(503 if index.down else 404 if body is None else 200)
-            self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json")
-            self.send_header("Content-Length", str(len(body or b"")))
-            self.end_headers()
-            return body or b""
+    def answer(request):
+        body = b"" if index.down else index.answer(request.path)
+        status = 503 if index.down else 404 if body is None else 200
+        return status, {"Content-Type": "application/vnd.pypi.simple.v1+json"}, body or b""
 
-        def do_GET(self):
-            self.wfile.write(self.do_HEAD())
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        index.url = f"http://127.0.0.1:{server.server_port}/{index.salt}/simple"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield index
-        finally:
-            server.shutdown()
+    with serving(answer) as address:
+        index.url = f"{address}/{index.salt}/simple"
+        yield index

@@ -23,10 +23,8 @@ def test_an_honest_bundle_passes_each_check_by_name(published, reader):
     result = reader.text("verify", published.bundle, "--trust", published.trust_file)
     assert result.exit_code == 0
     passed = [line.split()[1] for line in result.stdout.splitlines() if line.startswith("  passed")]
-    assert passed == [*CHECKS.split(), "attribution"]
-    assert result.stdout.index("This bundle establishes") < result.stdout.index(
-        "This bundle does not establish"
-    )
+    assert passed == [*CHECKS.split(), "provenance", "attribution", "currency"]
+    assert result.stdout.index("It establishes") < result.stdout.index("It does not establish")
     assert not reader.folder.exists()
 
 

@@ -90,9 +90,8 @@ def test_we_read_and_write_the_same_tiles_as_tessera(shared, tmp_path):
     assert ours.size == 15
 
 
-def test_cosign_verifies_our_envelopes(published, tmp_path):
-    conda = published.author.workshop.conda
-    cosign = conda.tool("cosign", conda.solve(["cosign 3.*"])) / "bin/cosign"
+def test_cosign_verifies_our_envelopes(published, tool, tmp_path):
+    cosign = tool("cosign", "cosign 3.*")
     with zipfile.ZipFile(published.bundle) as bundle:
         bundle.extractall(tmp_path)
     envelope = tmp_path / f"records/{published.run}.dsse.json"

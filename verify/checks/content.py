@@ -112,6 +112,7 @@ def observations(records: Records, objects: Objects) -> str:
 
 
 def rules(records: Records, objects: Objects) -> str:
+    objects.standards_of(records)
     for record in records.by_id.values():
         if not record.checkable:
             raise Unchecked(f"this version does not know the kind or the rules of {record.title}")
@@ -124,7 +125,7 @@ def verdicts(records: Records, objects: Objects) -> str:
         digest = recipe_digest(run.code, run.recipe) if run.recipe else None
         require(execution.recipe_digest == digest, f"{record.title} names another recipe than the run holds")
         require(run.recipe or not execution.attempts, f"{record.title} has attempts, but there is no recipe")
-        terms = objects.standard_of(run).terms
+        terms = objects.standard(run.standard).terms
         for finding in execution.findings if record.checkable else ():
             derived = rejudge(finding, execution.attempts, terms.tolerance)
             stated = f"{record.title} says {finding.verdict} ({finding.cause}) of claim {finding.claim.id}"
@@ -147,7 +148,7 @@ def agreement(records: Records, objects: Objects) -> str:
         expected = [] if grading.could_not_rebuild is not None else [f.claim.assertion for f in run.findings]
         graded = [finding.claim.assertion for finding in grading.findings]
         require(graded == expected, f"{record.title} does not judge the run's claims")
-        tolerance = objects.standard_of(run).terms.tolerance
+        tolerance = objects.standard(run.standard).terms.tolerance
         derived = [agrees_on(*pair, tolerance) for pair in zip(run.findings, grading.findings, strict=False)]
         stated = [opinion.agrees for opinion in grading.opinions]
         follows = stated == derived and grading.agrees == overall_agreement(derived)

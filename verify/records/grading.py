@@ -3,7 +3,7 @@
 from typing import Literal
 
 from reperform.standards.model import Digest, Model
-from reperform.verify.records.header import Header, Subject, record_subject
+from reperform.verify.records.header import Header
 from reperform.verify.records.run import Execution
 
 Upstream = Literal["found", "not_found", "different", "unchecked"]
@@ -22,10 +22,6 @@ class Grading(Header, Execution):
     could_not_rebuild: str | None
     opinions: tuple[Opinion, ...]
     agrees: bool | None
-
-    @property
-    def subject(self) -> Subject:
-        return record_subject(self.about)
 
     @property
     def needs(self) -> set[tuple[str, str]]:

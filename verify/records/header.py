@@ -5,9 +5,9 @@ from typing import Annotated, Generic, Literal, Self, TypeVar, cast
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from reperform.standards.errors import IntegrityError
+from reperform.standards.identities import AnyIdentity
 from reperform.standards.model import Count, Digest, Model, Timestamp
 from reperform.verify.checkpoint import NoteKey
-from reperform.verify.keys import Identity
 
 P = TypeVar("P", bound=Model)
 Word = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
@@ -73,13 +73,28 @@ class Pin(Model):
 
 class Header(Model):
     key: str
-    signers: tuple[Identity, ...]
+    signers: tuple[AnyIdentity, ...] = Field(max_length=64)
     log: Log
     time: Timestamp
     rules: Count
     about: Digest | None
     previous: Digest | None
     objects: tuple[Pin, ...]
+
+    @property
+    def subject(self) -> Subject:
+        """What was examined: unless a kind says otherwise, the record that it comments on."""
+        return record_subject(self.about or "")
+
+    @property
+    def topic(self) -> str | None:
+        """What the log files it under."""
+        return self.about or self.previous
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        """Each digest that the fields name, with the role under which it must be pinned."""
+        return set()
 
     @property
     def withholdable(self) -> set[str]:

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from reperform.standards.model import Count, Digest, Model
-from reperform.verify.records.header import Header, Subject, Word, record_subject
+from reperform.verify.records.header import Header, Word
 
 LISTING = "listing.dsse.json"
 CHECKPOINT = "checkpoint"
@@ -11,7 +11,7 @@ PROOFS = "proofs.json"
 
 
 class Entry(Model):
-    """A leaf of the log. `object` is the digest of the envelope, and `id` that of its statement."""
+    """A leaf of the log. `object` is the digest of the envelope, and `about` is a record's topic."""
 
     type: Literal["record", "provenance"]
     kind: Word
@@ -21,6 +21,8 @@ class Entry(Model):
 
     @property
     def member(self) -> str:
+        if (self.type, self.kind) == ("provenance", "sigstore"):
+            return f"provenance/{self.about}.{self.object}.sigstore.json"
         return f"{'records' if self.type == 'record' else 'provenance'}/{self.id}.dsse.json"
 
 
@@ -48,7 +50,3 @@ class Listing(Header):
     members: dict[str, Member]
     records: tuple[Digest, ...]
     withheld: tuple[Digest, ...]
-
-    @property
-    def subject(self) -> Subject:
-        return record_subject(self.about)

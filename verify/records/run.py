@@ -72,7 +72,6 @@ class Run(Header, Execution):
 
     @property
     def needs(self) -> set[tuple[str, str]]:
-        """Each digest that the fields name, with the role under which it must be pinned."""
         named: list[tuple[str | None, str]] = [(self.source.digest, "source"), (self.standard, "standard")]
         named += [(digest, "output") for digest in self.output_digests]
         if code := self.code:

@@ -20,7 +20,7 @@ from reperform.verify.records.run import Run
 
 
 class CannotRebuild(Exception):
-    """Why this grader cannot run the recipe. It is signed, and is neither agreement nor dissent."""
+    """Why the recipe cannot be run here. A grader signs that, which is neither agreement nor dissent."""
 
 
 def rebuild(

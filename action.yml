@@ -1,0 +1,127 @@
+name: Reperform
+description: Rerun the README's number in a sandbox, attest the run, and publish the ledger to a branch.
+
+inputs:
+  job:
+    description: >-
+      `run` or `publish`. They belong in two jobs, so that the one that runs code has no secret and may sign nothing.
+    required: true
+  log:
+    description: For `run`, the public key of the ledger's log, as `reperform identity backup` prints it.
+  source:
+    description: For `run`, the folder or document in the repository. A reperform.toml gives any other choice.
+    default: .
+  standard:
+    description: For `run`, a built-in standard, or a file in the repository.
+    default: default
+  keys:
+    description: For `publish`, the secret that holds the file from `reperform identity backup`.
+  branch:
+    description: For `publish`, the branch that holds the ledger.
+    default: reperform
+  trust:
+    description: For `publish`, a trust file in the repository, whose graders count on the badges.
+  gradings:
+    description: For `publish`, the URLs of gradings to import, one on each line. With these, no new run is expected.
+
+runs:
+  using: composite
+  steps:
+    - name: Check the inputs
+      shell: bash
+      env:
+        JOB: ${{ inputs.job }}
+        HAS_LOG: ${{ inputs.log != '' }}
+        HAS_KEYS: ${{ inputs.keys != '' }}
+      run: |
+        case "$JOB $HAS_LOG $HAS_KEYS" in
+          "run true false" | "publish "*" true") ;;
+          *) echo "error: give job: run with log and no keys, or job: publish with keys" >&2; exit 2 ;;
+        esac
+        if [ "$JOB" = run ] && [ -n "${ACTIONS_ID_TOKEN_REQUEST_URL:-}" ]; then
+          echo "error: the job that runs code may sign; take id-token out of its permissions" >&2
+          exit 2
+        fi
+    - uses: actions/checkout@v5
+      with:
+        path: reperform-checkout
+        persist-credentials: ${{ inputs.job == 'publish' }}
+    - uses: actions/setup-python@v6
+      with:
+        python-version: "3.12"
+    - name: Install Reperform, at the version of this action
+      shell: bash
+      run: |
+        python -m venv "$RUNNER_TEMP/venv"
+        "$RUNNER_TEMP/venv/bin/pip" install --quiet --no-compile \
+          --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+        echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
+
+    - name: Allow the sandbox its user namespaces
+      if: inputs.job == 'run' && runner.environment == 'github-hosted'
+      shell: bash
+      run: sudo sysctl --write --ignore kernel.apparmor_restrict_unprivileged_userns=0
+    - name: Run under a throw-away key
+      if: inputs.job == 'run'
+      shell: bash
+      working-directory: reperform-checkout
+      env:
+        REPERFORM_HOME: ${{ runner.temp }}/running
+        LOG: ${{ inputs.log }}
+        SOURCE: ${{ inputs.source }}
+        STANDARD: ${{ inputs.standard }}
+      run: |
+        # Any verdict is published. The other job fails afterwards if it is not `verified`.
+        reperform run --signer "github:$GITHUB_REPOSITORY" --log "$LOG" --standard "$STANDARD" \
+          --output "$RUNNER_TEMP/run.zip" -- "$SOURCE" || test -f "$RUNNER_TEMP/run.zip"
+    - uses: actions/upload-artifact@v5
+      if: inputs.job == 'run'
+      with:
+        name: reperform-run
+        path: ${{ runner.temp }}/run.zip
+
+    - uses: actions/download-artifact@v6
+      if: inputs.job == 'publish' && inputs.gradings == ''
+      with:
+        name: reperform-run
+        path: ${{ runner.temp }}/unattested
+    - name: Attest and publish
+      if: inputs.job == 'publish'
+      shell: bash
+      working-directory: reperform-checkout
+      env:
+        REPERFORM_HOME: ${{ runner.temp }}/publishing
+        KEYS: ${{ inputs.keys }}
+        BRANCH: ${{ inputs.branch }}
+        TRUST: ${{ inputs.trust }}
+        GRADINGS: ${{ inputs.gradings }}
+      run: |
+        reperform trust add "github:$GITHUB_REPOSITORY" --role author
+        [ -z "$TRUST" ] || reperform trust add -- "$TRUST"
+        # Only a branch that is known to be absent may start a new log.
+        listed=$(git ls-remote origin "refs/heads/$BRANCH")
+        if [ -n "$listed" ]; then
+          git fetch --quiet --depth 1 origin "refs/heads/$BRANCH"
+          git switch --quiet --detach FETCH_HEAD
+          mkdir "$REPERFORM_HOME/ledger"
+          cp -r ledger.json checkpoint objects tile "$REPERFORM_HOME/ledger"
+        else
+          git switch --quiet --orphan reperform-first-publication
+        fi
+        reperform identity restore --start-ledger - <<< "$KEYS"
+        verdict=verified
+        if [ -n "$GRADINGS" ]; then
+          read -r -d '' -a urls <<< "$GRADINGS" || true
+          reperform import -- "${urls[@]}"
+        else
+          reperform sign "$RUNNER_TEMP/unattested/run.zip" --kind run --sigstore --json > "$RUNNER_TEMP/signed.json"
+          run=$(python -I -c 'import json, sys; print(json.load(sys.stdin)["record"])' < "$RUNNER_TEMP/signed.json")
+          verdict=$(reperform show "$run" --json | python -I -c 'import json, sys; print(json.load(sys.stdin)["verdict"])')
+          echo "$verdict: $GITHUB_SERVER_URL/$GITHUB_REPOSITORY/raw/$BRANCH/bundles/$run.zip" >> "$GITHUB_STEP_SUMMARY"
+        fi
+        reperform publish .
+        git add --all --force
+        git diff --cached --quiet || git -c user.name="$GITHUB_ACTOR" \
+          -c user.email="$GITHUB_ACTOR@users.noreply.github.com" commit --quiet --message "Publish the ledger"
+        git push --quiet origin "HEAD:refs/heads/$BRANCH"
+        [ "$verdict" = verified ] || { echo "error: published, but the verdict is $verdict" >&2; exit 1; }

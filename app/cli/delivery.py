@@ -1,0 +1,78 @@
+"""What every command does around making a record: check the flags first, then attest it and write its bundle."""
+
+from pathlib import Path
+
+import typer
+
+from reperform.cli.terminal import progress, say_error, say_field
+from reperform.ledger.attesting import attest_keyless, prepare_keyless
+from reperform.ledger.exchange import check_destination, export_bundle
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.signing import Authorship
+from reperform.standards.errors import InputError, IntegrityError, ReperformError
+from reperform.standards.identities import parse_identity
+from reperform.verify.checkpoint import NoteKey
+from reperform.verify.records.header import Log
+
+
+class Delivery:
+    def __init__(
+        self,
+        ledger: Ledger,
+        output: Path | None,
+        sigstore: bool = False,
+        signers: list[str] | None = None,
+        log: str | None = None,
+    ) -> None:
+        self._ledger, self._output, self._sigstore = ledger, output, sigstore
+        self.keyless: str | None = None
+        self._failure: ReperformError | None = None
+        if len(signers or ()) > 16:
+            raise InputError("a record takes at most 16 further signers", "give --signer fewer times")
+        self.authorship = Authorship(
+            tuple(map(parse_identity, signers or ())), _log(log) if log is not None else None
+        )
+        if output:
+            check_destination(ledger, output)
+        if sigstore:
+            prepare_keyless(ledger, progress)
+
+    def deliver(self, record_id: str, *, cached: bool = False) -> None:
+        """The record is filed by now, so a failure to attest it loses nothing, and is told at the end."""
+        if self._sigstore:
+            record, records = self._ledger.concerning(record_id)
+            earlier = [p for p in records.provenance_of(record) if p.kind == "sigstore" and cached]
+            try:
+                self.keyless = (earlier[0] if earlier else attest_keyless(self._ledger, record)).signer.id
+            except (ReperformError, KeyboardInterrupt) as error:
+                cause = error.cause if isinstance(error, ReperformError) else "interrupted"
+                self._failure = ReperformError(
+                    f"{record.title} is filed, but has no keyless provenance: {cause}",
+                    f"add that later with `reperform sign {record.id[:12]} --sigstore`",
+                )
+        if self._output:
+            export_bundle(self._ledger, record_id, self._output)
+
+    @property
+    def json(self) -> dict[str, object]:
+        failure = {"error": self._failure.cause, "remedy": self._failure.remedy} if self._failure else {}
+        return {"file": self._output and str(self._output), "sigstore": self.keyless, **failure}
+
+    def say(self) -> None:
+        if self.keyless:
+            say_field("sigstore", f"attested as {self.keyless}")
+        if self._output:
+            say_field("bundle", str(self._output))
+
+    def exit(self, status: int = 0) -> typer.Exit:
+        if self._failure:
+            say_error(self._failure.cause, self._failure.remedy)
+        return typer.Exit(2 if self._failure else status)
+
+
+def _log(verifier_key: str) -> Log:
+    try:
+        key = NoteKey.parse(verifier_key)
+    except IntegrityError as error:
+        raise InputError(f"--log: {error.cause}", "copy `key` from that ledger's ledger.json") from None
+    return Log(origin=key.name, key=str(key))

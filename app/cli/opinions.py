@@ -1,0 +1,126 @@
+"""The commands that give a second opinion."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reperform.cli.options import (
+    BundleOutput,
+    Disk,
+    MaxOutput,
+    Memory,
+    Processes,
+    Signers,
+    Sigstore,
+    Timeout,
+    run_limits,
+)
+from reperform.cli.terminal import AsJson, print_json, progress, say, say_field
+from reperform.standards.errors import InputError
+
+grader = typer.Typer(help="Set up a grader that runs on GitHub.", no_args_is_help=True)
+
+
+def regrade(
+    bundle: Annotated[str, typer.Argument(metavar="FILE|URL", help="The bundle of a run.")],
+    output: BundleOutput = None,
+    sigstore: Sigstore = False,
+    signers: Signers = None,
+    timeout: Timeout = None,
+    memory: Memory = None,
+    disk: Disk = None,
+    processes: Processes = None,
+    max_output: MaxOutput = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run somebody's bundle again, and sign agreement or dissent. Your limits cap the recipe's.
+
+    Exits 0 for agreement, 1 for dissent or a bundle that is not intact, and 3 if it could not regrade.
+    """
+    from reperform.cli.delivery import Delivery
+    from reperform.cli.present import finding_json, say_grading, say_standard, standard_json
+    from reperform.grader import regrade as regrading
+    from reperform.ledger.exchange import intact_bundle
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.sandbox.workshop import Workshop
+
+    home = Home.from_environment()
+    ledger, caps = Ledger(home), run_limits(home.limits.run, timeout, memory, disk, processes, max_output)
+    _refuse_to_overwrite(bundle, output)
+    delivery = Delivery(ledger, output, sigstore, signers)
+    with intact_bundle(bundle, home.limits) as opened:
+        record = regrading.regrade(Workshop(home, progress), ledger, opened, caps, delivery.authorship)
+    grading, standard = record.body, opened.standard
+    assert standard is not None, "a bundle with no readable standard is not regraded"
+    progress(f"filed grading {record.id[:12]}")
+    delivery.deliver(record.id)
+    if as_json:
+        judged = zip(grading.findings, grading.opinions, strict=True)
+        facts = grading.model_dump(mode="json", include={"agrees", "upstream", "could_not_rebuild"})
+        graded = [
+            finding_json(finding, grading.attempts) | opinion.model_dump() for finding, opinion in judged
+        ]
+        ids = {"grading": record.id, "run": grading.about}
+        print_json({**ids, **facts, **standard_json(standard), "claims": graded, **delivery.json})
+    else:
+        say_grading(record)
+        say_standard(standard)
+        delivery.say()
+        if not output:
+            say_field("bundle", f"not written; `reperform export {record.id[:12]}` writes it")
+    raise delivery.exit({True: 0, False: 1, None: 3}[grading.agrees])
+
+
+def dispute(
+    run: Annotated[str, typer.Argument(metavar="RUN|FILE|URL", help="A run in this ledger, or its bundle.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="What is wrong with it.")],
+    evidence: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Where to read more. Repeatable.")
+    ] = None,
+    output: BundleOutput = None,
+    sigstore: Sigstore = False,
+    signers: Signers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Sign an objection to a run. It makes the run disputed for readers who trust you."""
+    from reperform.cli.delivery import Delivery
+    from reperform.grader import dispute as disputing
+    from reperform.ledger.exchange import filed_id
+    from reperform.ledger.history import past_run
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+
+    ledger = Ledger(Home.from_environment())
+    _refuse_to_overwrite(run, output)
+    delivery = Delivery(ledger, output, sigstore, signers)
+    past = past_run(ledger, filed_id(ledger, run))
+    record = disputing.dispute(ledger, past, reason, evidence or (), delivery.authorship, keyless=sigstore)
+    delivery.deliver(record.id)
+    if as_json:
+        print_json({"dispute": record.id, "run": past.record.id, **delivery.json})
+    else:
+        say(f"filed {record.title} about {past.record.title}")
+        delivery.say()
+    raise delivery.exit()
+
+
+@grader.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder, to push to GitHub.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write a repository whose workflow regrades any bundle, with this version of Reperform."""
+    from reperform.grader.scaffold import write_grader
+
+    written = write_grader(folder)
+    if as_json:
+        print_json({"folder": str(folder), "files": written})
+    else:
+        say(f"wrote a grader in {folder}; its README.md says how to start it")
+
+
+def _refuse_to_overwrite(bundle: str, output: Path | None) -> None:
+    if output and output.resolve() == Path(bundle).resolve():
+        raise InputError("the output would overwrite the bundle that it is about", "give -o another name")

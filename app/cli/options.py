@@ -1,0 +1,66 @@
+"""Arguments and flags that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reperform.standards.errors import InputError
+
+if TYPE_CHECKING:
+    from reperform.standards.limits import RunLimits
+
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="The id of a run, or its start.")]
+BundleOutput = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Also write the new record's bundle here."),
+]
+Sigstore = Annotated[
+    bool, typer.Option("--sigstore", help="Also attest it through Sigstore, which publishes your identity.")
+]
+Signers = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--signer", metavar="ID", help="Name another identity that will attest it later. Repeatable."
+    ),
+]
+MaintainerKeys = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--maintainer-key", metavar="HEX", help="The key that anchors a verified-runs folder. Repeatable."
+    ),
+]
+Timeout = Annotated[int | None, typer.Option(metavar="SECONDS", help="The time limit. Default: 900.")]
+Memory = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="The memory limit, such as 8GB. Default: 4GB.")
+]
+Disk = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="The limit on what is written to disk. Default: 4GB.")
+]
+Processes = Annotated[
+    int | None, typer.Option(metavar="COUNT", help="The limit on processes and threads. Default: 256.")
+]
+MaxOutput = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="The limit on what is printed. Default: 64MB.")
+]
+
+
+def run_limits(
+    settings: "RunLimits",
+    seconds: int | None,
+    memory: str | None,
+    disk: str | None,
+    processes: int | None,
+    output: str | None,
+) -> "RunLimits":
+    from pydantic import ValidationError
+
+    from reperform.standards.model import first_problem
+
+    flags = {"seconds": seconds, "memory": memory, "disk": disk, "processes": processes, "output": output}
+    try:
+        return settings.model_validate(
+            settings.model_dump() | {k: v for k, v in flags.items() if v is not None}
+        )
+    except ValidationError as error:
+        raise InputError(f"the limit {first_problem(error)}", "see --help") from None

@@ -1,0 +1,143 @@
+"""Show what `verify` found, as text and as JSON."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from reperform.cli.present import (
+    finding_json,
+    opinions_json,
+    revision_json,
+    say_findings,
+    say_opinions,
+    say_revision,
+    say_standard,
+    standard_json,
+)
+from reperform.cli.terminal import coloured, say, say_field
+from reperform.ledger.reading import Result
+from reperform.verify.checks.outcome import Check
+from reperform.verify.meaning import does_not_establish, establishes
+from reperform.verify.report import Report
+
+if TYPE_CHECKING:
+    from reperform.verify.verified_runs.report import ExternalReport
+
+
+def result_json(result: Result) -> dict[str, object]:
+    report = result.report
+    details = _bundle_json(report) if isinstance(report, Report) else _external_json(report)
+    return {
+        "file": result.name,
+        **_answers(report),
+        **details,
+        "checks": [vars(check) for check in report.checks],
+    }
+
+
+def say_result(result: Result, *, rejudged: bool) -> None:
+    report = result.report
+    if isinstance(report, Report):
+        _say_checks(result.name, report.bundle.main.title if report.bundle else "", report.checks)
+        _say_run(report, rejudged)
+        meanings = {"establishes": establishes(report), "does not establish": does_not_establish(report)}
+    else:
+        _say_checks(result.name, "in the verified-runs format", report.checks)
+        _say_external(report)
+        meanings = {"has gaps": [f"{gap}: {said}" for gap, said in report.gaps.items()]}
+    answers = _answers(report)
+    say(
+        *(
+            piece
+            for name, yes in answers.items()
+            for piece in (f"  {name}: ", coloured("yes" if yes else "no"))
+        )
+    )
+    for title, lines in meanings.items():
+        if lines:
+            say()
+            say((f"  It {title}:", "bold"))
+        for line in lines:
+            say(f"  - {line}")
+
+
+def _answers(report: "Report | ExternalReport") -> dict[str, bool]:
+    return {"intact": report.intact, "attributed": report.attributed, "confirmed": report.confirmed}
+
+
+def _say_checks(name: str, title: str, checks: Iterable[Check]) -> None:
+    say((name, "bold"), f"  {title}")
+    for check in checks:
+        say("  ", coloured(f"{check.result:<10}"), f"{check.name:<14}", (check.detail, "dim"))
+    say()
+
+
+def _bundle_json(report: Report) -> dict[str, object]:
+    bundle, stands = report.bundle, report.standing
+    run = bundle.run if bundle else None
+    return {
+        "complete": report.complete,
+        "status": stands and stands.status,
+        "verdict": report.verdict,
+        "record": bundle and bundle.main.id,
+        "kind": bundle and bundle.main.kind,
+        "run": run and run.id,
+        "signers": report.signers,
+        **standard_json(report.standard),
+        "claims": [finding_json(finding, run.body.attempts) for finding in report.findings] if run else [],
+        **opinions_json(stands, report.records),
+        "other_revisions": [revision_json(revision, report.records) for revision in report.other_revisions],
+        "establishes": establishes(report),
+        "does_not_establish": does_not_establish(report),
+    }
+
+
+def _say_run(report: Report, rejudged: bool) -> None:
+    run = report.bundle.run if report.bundle else None
+    if run and report.standard and report.standing:
+        say_field("source", run.body.source.address)
+        say_findings(report.findings, run.body.attempts)
+        authors = [f"; under the author's, the verdict is {run.body.verdict}"] if rejudged else []
+        say_standard(report.standard, *authors)
+        say_opinions(report.standing, report.records)
+        say_field("status", coloured(report.standing.status))
+        for revision in report.other_revisions:
+            say_revision(revision, report.records)
+    elif report.standard:
+        say_standard(report.standard)
+
+
+def _external_json(report: "ExternalReport") -> dict[str, object]:
+    found = report.examination
+    manifest = found.manifest if found.intact else None
+    return {
+        "status": report.status,
+        # Nothing was run again here, so there is no verdict of ours to give.
+        "verdict": None,
+        "kind": "verified-runs",
+        "binding": found.binding,
+        "run": manifest and manifest.run_id,
+        "maintainer": found.maintainer if manifest else None,
+        "summary": manifest and manifest.summary.model_dump(),
+        "regrades": [vars(regrade) for regrade in found.regrades if manifest],
+        "gaps": [{"name": name, "detail": said} for name, said in report.gaps.items() if manifest],
+    }
+
+
+def _say_external(report: "ExternalReport") -> None:
+    found = report.examination
+    if found.manifest is None or report.status is None:
+        return
+    summary = found.manifest.summary
+    say_field("run", f"{found.manifest.run_id}, {found.binding}")
+    say_field("score", f"{summary.passed} of {summary.tasks} tasks passed on {found.manifest.dataset.name}")
+    for regrade in found.regrades:
+        weight = (
+            "not accepted"
+            if not regrade.accepted
+            else "accepted"
+            if regrade.independent
+            else "accepted, but not shown to be independent"
+        )
+        by = regrade.repository or f"the key {regrade.key[:16]}…"
+        say_field("regrade", coloured("agrees" if regrade.agrees else "dissents"), f", by {by}; {weight}")
+    say_field("status", coloured(report.status))

@@ -1,0 +1,96 @@
+"""The command that checks bundles, and folders in the verified-runs format."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reperform.cli.options import MaintainerKeys
+from reperform.cli.terminal import AsJson, print_json, progress, say_error
+
+if TYPE_CHECKING:
+    from reperform.verify.trust import Role, Trusted
+
+
+def verify(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Bundles, their URLs, or verified-runs folders.")
+    ],
+    trust: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Also trust the identities in this file. Repeatable."),
+    ] = None,
+    author: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Also trust this identity as an author. Repeatable."),
+    ] = None,
+    grader: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Also trust this identity as a grader. Repeatable.")
+    ] = None,
+    standards_by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Also trust the standards that this identity signs. Repeatable."),
+    ] = None,
+    standard: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|FILE", help="Judge by this standard and its graders, in place of the author's."
+        ),
+    ] = None,
+    against: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL", help="Also count what this published ledger holds on the run. Repeatable."
+        ),
+    ] = None,
+    sigstore_root: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The trusted root of another Sigstore than the public one."),
+    ] = None,
+    maintainer_keys: MaintainerKeys = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check bundles offline: are they intact, attributed and confirmed?
+
+    The exit status is about the bundle, not the claim: 0 if it is intact and attributed, 1 if a check
+    fails, and 3 if it is unattributed, disputed, expired, superseded, short of its quorum or of unknown
+    completeness. The network is used only for a URL.
+    """
+    from reperform.cli.reporting import result_json, say_result
+    from reperform.ledger.home import Home, read_trust_file
+    from reperform.ledger.reading import Verification, names_a_ledger, verify_all
+    from reperform.ledger.signed_standards import load_standard
+
+    home = Home.from_environment()
+    entries = [entry for path in trust or () for entry in read_trust_file(path)]
+    entries += [
+        *_flagged(author, "author"),
+        *_flagged(grader, "grader"),
+        *_flagged(standards_by, "standards"),
+    ]
+    # `--against A B` arrives as one ledger and one more file.
+    more = [name for name in files[1:] if against and names_a_ledger(name)]
+    asked = Verification(
+        files=[name for name in files if name not in more],
+        trusted=entries,
+        standard=load_standard(standard, home.limits) if standard else None,
+        against=[*(against or ()), *more],
+        sigstore_root=sigstore_root,
+        maintainer_keys=maintainer_keys or (),
+    )
+    results = verify_all(home, asked, progress)
+    for result in results:
+        if result.unreadable:
+            say_error(result.unreadable.cause, result.unreadable.remedy)
+        elif not as_json:
+            say_result(result, rejudged=standard is not None)
+    if as_json:
+        print_json({"results": [result_json(result) for result in results]})
+    raise typer.Exit(min({result.exit_status for result in results} - {0}, default=0))
+
+
+def _flagged(identities: list[str] | None, role: "Role") -> list["Trusted"]:
+    from reperform.standards.identities import parse_identity
+    from reperform.verify.trust import Trusted
+
+    return [Trusted(id=parse_identity(identity), roles=(role,)) for identity in identities or ()]

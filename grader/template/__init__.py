@@ -1,0 +1,1 @@
+"""The files of a grader that anybody can fork."""

@@ -1,0 +1,54 @@
+"""The SVG badge of a run."""
+
+import re
+from dataclasses import dataclass
+from html import escape
+
+from reperform.standards.text import shortened
+
+_GREEN, _BLUE, _RED, _AMBER, _GREY = "#2c7a33", "#2469a0", "#b3261e", "#8a6100", "#666"
+_CHARACTER_WIDTH, _PADDING = 6.4, 12
+
+
+@dataclass(frozen=True)
+class Badge:
+    """Green is kept for a verdict that others confirmed, under a standard no looser than `default`."""
+
+    claim: str | None
+    verdict: str
+    status: str
+    agreeing: int
+    looser: bool
+    patches: int
+
+    @property
+    def message(self) -> str:
+        standing = {"unconfirmed": "self-run", "confirmed": f"independently confirmed ×{self.agreeing}"}
+        parts = [self.verdict.replace("_", " "), standing.get(self.status, self.status)]
+        return " · ".join(parts + ["patched"] * bool(self.patches) + ["looser standard"] * self.looser)
+
+    @property
+    def colour(self) -> str:
+        if self.status == "disputed" or self.verdict == "contradicted":
+            return _RED
+        if self.status not in ("confirmed", "unconfirmed") or self.verdict != "verified":
+            return _GREY
+        return _AMBER if self.looser else _GREEN if self.status == "confirmed" else _BLUE
+
+    def svg(self) -> bytes:
+        # XML cannot hold control characters even when they are escaped.
+        label = shortened(re.sub(r"[^ -~\xa0-\u2027]+", " ", self.claim or "reperform"), 40)
+        left, right = (round(len(text) * _CHARACTER_WIDTH) + _PADDING for text in (label, self.message))
+        title = escape(f"Reperform: {label}: {self.message}")
+        texts = "".join(
+            f'<text x="{start + _PADDING // 2}" y="14" textLength="{width - _PADDING}">{escape(text)}</text>'
+            for text, start, width in ((label, 0, left), (self.message, left, right))
+        )
+        return (
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{left + right}" height="20" role="img"'
+            f' aria-label="{title}"><title>{title}</title>'
+            f'<clipPath id="c"><rect width="{left + right}" height="20" rx="3"/></clipPath>'
+            f'<g clip-path="url(#c)"><rect width="{left}" height="20" fill="#444"/>'
+            f'<rect x="{left}" width="{right}" height="20" fill="{self.colour}"/></g>'
+            f'<g fill="#fff" font-family="Verdana,DejaVu Sans,sans-serif" font-size="11">{texts}</g></svg>\n'
+        ).encode()

@@ -1,0 +1,25 @@
+"""Check records that stand in a ledger."""
+
+from reperform.ledger.ledger import Ledger
+from reperform.standards.errors import IntegrityError
+from reperform.verify.bundle import require_links_are_present, require_needs_are_pinned
+from reperform.verify.checks.content import check_content
+from reperform.verify.checks.outcome import require
+from reperform.verify.evidence import Records
+from reperform.verify.records.listing import Entry
+
+
+def check_family(ledger: Ledger, entries: list[Entry]) -> Records:
+    """Check records as a bundle's are checked, but for the files that they pin being there."""
+    records = ledger.records(entries)
+    derived = {record.entry for record in records.by_id.values()} | {p.entry for p in records.provenance}
+    for entry in entries:
+        require(entry in derived, f"the log's entry for {entry.id[:12]} does not describe its envelope")
+    for attestation in records.strangers_provenance:
+        raise IntegrityError(f"the record {attestation.about[:12]} is attested by a stranger")
+    for record in records.by_id.values():
+        require_needs_are_pinned(record)
+        require_links_are_present(record, records)
+    for outcome in check_content(records, ledger.objects):
+        require(outcome.result != "failed", outcome.detail)
+    return records

@@ -1,0 +1,116 @@
+"""Follow other people's ledgers, and consult them about a run."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.ledger.checking import check_family
+from reperform.ledger.family import family, key_changes, root_of, signed_standards
+from reperform.ledger.fetch import fetcher
+from reperform.ledger.files import make_folder
+from reperform.ledger.home import Home
+from reperform.ledger.mirror import Mirror, mirror_folder
+from reperform.ledger.site import Site
+from reperform.standards.errors import InputError, IntegrityError, NotIntact
+from reperform.verify.bundle import Bundle
+from reperform.verify.canonical import sha256, shaped
+from reperform.verify.checks.against import Consulted
+from reperform.verify.records.listing import Entry
+
+
+@dataclass(frozen=True)
+class Followed:
+    address: str
+    origin: str
+    folder: Path
+    entries: int
+    new_records: int
+
+
+def follow(home: Home, address: str, progress: Callable[[str], None]) -> Followed:
+    with _site(address) as site:
+        try:
+            mirror = Mirror(home, site)
+            mirror.advance()
+            new = _complete(mirror, progress)
+        except IntegrityError as error:
+            remedy = error.remedy if isinstance(error, NotIntact) else "try again later, or tell its owner"
+            raise NotIntact(f"{site.address}: {error.cause}", remedy) from None
+    return Followed(site.address, mirror.memory.log.origin, mirror.folder, mirror.memory.checked, new)
+
+
+def forget(home: Home, address: str) -> Path | None:
+    """Delete a mirror. A copy that holds evidence is set aside instead, and its new place returned."""
+    with _site(address) as site:
+        folder = mirror_folder(home, site.address)
+    if not (folder / "mirror.json").exists():
+        raise InputError(f"{site.address} is not followed", "`reperform follow` lists those that are")
+    if not (folder / "evidence").exists():
+        shutil.rmtree(folder)
+        return None
+    kept = home.folder / "evidence" / f"{folder.name}-{sha256((folder / 'checkpoint').read_bytes())[:12]}"
+    make_folder(kept.parent)
+    shutil.copytree(folder, kept, dirs_exist_ok=True)
+    shutil.rmtree(folder)
+    return kept
+
+
+def consult(
+    home: Home, address: str, bundles: Iterable[Bundle], progress: Callable[[str], None]
+) -> dict[str, Consulted]:
+    """By first revision, what the ledger holds on each bundle's run. Only that much is fetched."""
+    standards: dict[str, set[str]] = {}
+    for bundle in bundles:
+        standards.setdefault(bundle.root.id, set()).update(bundle.standards)
+    with _site(address) as site:
+        progress(f"consulting {site.address}")
+        try:
+            mirror = Mirror(home, site)
+            mirror.advance()
+            if mirror.memory.followed:
+                _complete(mirror, progress)
+            return {root: _holdings(mirror, root, digests) for root, digests in standards.items()}
+        except IntegrityError as error:
+            return dict.fromkeys(standards, Consulted(site.address, fault=error.cause))
+
+
+@contextmanager
+def _site(address: str) -> Iterator[Site]:
+    with fetcher() as client:
+        yield Site(address, client)
+
+
+def _complete(mirror: Mirror, progress: Callable[[str], None]) -> int:
+    """Fetch and check every record that has not been, and return how many those are."""
+    ledger = mirror.ledger
+    head = ledger.log.head()
+    entries = [shaped(Entry, content, "a log entry") for content in head.tiles.entries(mirror.memory.checked)]
+    if entries:
+        progress(f"fetching and checking {len(entries):,} entries of {mirror.site.address}")
+    mirror.fetch(entries, whole=True)
+    with ledger.catalog() as catalog:
+        for root in dict.fromkeys(root_of(catalog, entry.id) for entry in entries):
+            check_family(ledger, [filed.entry for filed in family(catalog, root)])
+    mirror.remember(followed=True, checked=head.size)
+    return sum(entry.type == "record" for entry in entries)
+
+
+def _holdings(mirror: Mirror, root: str, standards: set[str]) -> Consulted:
+    ledger = mirror.ledger
+    with ledger.catalog() as catalog:
+        head = catalog.head
+        held = [*family(catalog, root), *signed_standards(catalog, standards), *key_changes(catalog)]
+    entries = [filed.entry for filed in held]
+    mirror.fetch(entries, whole=False)
+    records = check_family(ledger, entries)
+    return Consulted(
+        mirror.site.address,
+        log=ledger.identity,
+        size=head.size,
+        subtree=head.tiles.subtree,
+        records=records,
+        positions={filed.entry.id: filed.position for filed in reversed(held)},
+        standards=ledger.objects.standards_of(records),
+    )

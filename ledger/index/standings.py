@@ -1,0 +1,93 @@
+"""Work out, for the reader of a query, where the runs stand that a join alone cannot place.
+
+Those are the runs with a grading, a dispute, a revision or keyless provenance. They go through the same
+rules as a bundle does, from the index's rows, so that no signature is checked twice.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache
+
+import duckdb
+
+from reperform.ledger.index.rows import Row, columns
+from reperform.ledger.knowledge import knowledge
+from reperform.ledger.ledger import Ledger
+from reperform.verify.dossier import makers_of
+from reperform.verify.signer import Signer
+from reperform.verify.standing import Act, Lineage, Rules
+from reperform.verify.trust import Trust, in_order
+
+READER_TABLES = {
+    "authors": columns(VARCHAR="identity"),
+    "standings": columns(
+        VARCHAR="run signer status superseded_by",
+        TIMESTAMP="expires",
+        BIGINT="agreeing dissenting disputes",
+        BOOLEAN="trusted",
+    ),
+    "votes": columns(VARCHAR="record signer operator not_counted", BOOLEAN="trusted"),
+}
+
+_ACTS = """
+WITH comments AS (
+    SELECT grading AS id, 'grading' AS kind, time, run, agrees, checkable FROM stored.gradings
+    UNION ALL SELECT dispute, 'dispute', time, run, NULL, checkable FROM stored.disputes
+), eventful AS (
+    SELECT run FROM comments
+    UNION SELECT unnest([run, previous]) FROM stored.runs WHERE previous IS NOT NULL
+    UNION SELECT record FROM stored.signers WHERE time IS NOT NULL
+), acts AS (
+    SELECT id, kind, time, run AS topic, [] AS named, agrees, checkable, NULL AS standard FROM comments
+    UNION ALL SELECT run, 'run', time, previous, signers, NULL, true, standard_digest
+    FROM stored.runs SEMI JOIN eventful USING (run)
+), attesters AS (
+    SELECT record AS id, list((identity, aliases, owner_id, time)) AS signers
+    FROM stored.signers WHERE record IN (SELECT id FROM acts) GROUP BY record
+)
+SELECT id, kind, strftime(time, '%Y-%m-%dT%H:%M:%SZ'), topic, named, signers, agrees, checkable, standard
+FROM acts LEFT JOIN attesters USING (id)
+"""
+
+
+def reader_rows(
+    ledger: Ledger, connection: duckdb.DuckDBPyConnection, now: datetime
+) -> Iterator[tuple[str, Row]]:
+    acts, standards = {}, {}
+    for record, kind, time, topic, named, signers, agrees, checkable, standard in connection.sql(
+        _ACTS
+    ).fetchall():
+        attesters = in_order(Signer(who, tuple(aliases), *rest) for who, aliases, *rest in signers or ())
+        acts[record] = Act(record, kind, time, topic, named, attesters, agrees, checkable)
+        if standard:
+            standards[record] = standard
+    known = knowledge(ledger.home, standards.values())
+    trust = ledger.home.trust().informed_by(known)
+    keys = {key for identity in trust.identities for key in trust.line_of(identity)}
+    for author in trust.as_role(map(Signer, keys), "author"):
+        yield "authors", {"identity": author.id}
+
+    @cache
+    def rules(digest: str) -> Rules:
+        return Rules(ledger.objects.standard(digest).terms, makers_of(digest, known, trust))
+
+    for lineage in _lineages(acts, trust):
+        for run in lineage.acts.keys() & standards.keys():
+            stands = lineage.standing(run, rules(standards[run]), now)
+            counts = {"agreeing": stands.count(agrees=True), "dissenting": stands.count(agrees=False)}
+            counts["disputes"] = sum(dispute.not_counted is None for dispute in stands.disputes)
+            facts = {name: getattr(stands, name) for name in ("signer", "status", "superseded_by", "expires")}
+            yield "standings", {"run": run, "trusted": stands.attributed, **facts, **counts}
+            yield from (("votes", vars(vote)) for vote in (*stands.votes, *stands.disputes))
+
+
+def _lineages(acts: dict[str, Act], trust: Trust) -> Iterator[Lineage]:
+    by_topic: dict[str | None, list[Act]] = defaultdict(list)
+    for act in acts.values():
+        by_topic[act.topic].append(act)
+    for first in by_topic[None]:
+        members = [first]
+        for act in members:
+            members += by_topic.get(act.id, ())
+        yield Lineage(members, trust)

@@ -1,0 +1,167 @@
+"""Keep a copy of somebody's log, and accept a later checkpoint only if it extends the one remembered."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from reperform.ledger.files import chunks_of, locked, make_folder, write_durably
+from reperform.ledger.home import Home
+from reperform.ledger.ledger import Ledger, describe, log_described
+from reperform.ledger.site import Site
+from reperform.ledger.store import object_path
+from reperform.ledger.tiles import Tiles
+from reperform.standards.errors import InputError, IntegrityError, NotIntact
+from reperform.standards.limits import KB, MB
+from reperform.standards.model import Count, Model
+from reperform.verify.canonical import canonical, sha256, shaped
+from reperform.verify.checkpoint import Checkpoint
+from reperform.verify.merkle import EMPTY_ROOT, consistency_proof, is_consistent
+from reperform.verify.records.header import Log
+from reperform.verify.records.listing import Entry
+from reperform.verify.records.record import largest_envelope
+
+_LARGEST_TILE = 17 * MB
+
+
+class Memory(Model):
+    """What is remembered of an address. `checked` entries have had their records fetched and checked."""
+
+    address: str
+    log: Log
+    followed: bool = False
+    checked: Count = 0
+
+
+def remembered(home: Home) -> list[tuple[Path, Memory]]:
+    paths = sorted((home.folder / "mirrors").glob("*/mirror.json"))
+    return [(path.parent, shaped(Memory, path.read_bytes(), str(path))) for path in paths]
+
+
+def mirror_folder(home: Home, address: str) -> Path:
+    return home.folder / "mirrors" / sha256(address.encode())[:16]
+
+
+class Mirror:
+    """The copy is a ledger like any other, which nobody here holds the key of."""
+
+    def __init__(self, home: Home, site: Site) -> None:
+        self.site, self.folder = site, mirror_folder(home, site.address)
+        try:
+            log = log_described(site.read("ledger.json", 64 * KB), site.address)
+        except (FileNotFoundError, NotADirectoryError, IntegrityError):
+            raise InputError(
+                f"{site.address} is not a published ledger",
+                "give the address of the folder that holds ledger.json",
+            ) from None
+        path = self.folder / "mirror.json"
+        known = shaped(Memory, path.read_bytes(), str(path)) if path.exists() else None
+        self.memory = known or Memory(address=site.address, log=log)
+        if self.memory.log != log:
+            self._keep("replaced", {"offered.ledger.json": describe(log)})
+            raise self._refusal(
+                f"it was replaced: its log was {self.memory.log.origin}, and is now {log.origin}"
+            )
+        write_durably(self.folder / "ledger.json", describe(log))
+        self.ledger = Ledger(home, self.folder)
+
+    def remember(self, **changes: object) -> None:
+        self.memory = self.memory.model_copy(update=changes)
+        write_durably(self.folder / "mirror.json", canonical(self.memory))
+
+    def advance(self) -> None:
+        with locked(self.folder / ".lock"):
+            try:
+                note = self.site.read("checkpoint", 64 * KB)
+            except FileNotFoundError:
+                raise NotIntact("its checkpoint is missing", "try again later") from None
+            key = self.memory.log.note_key
+            offered, started = Checkpoint.opened(note, key), (self.folder / "checkpoint").exists()
+            held = self.ledger.log.head().checkpoint if started else Checkpoint(key.name, 0, EMPTY_ROOT)
+            theirs = Tiles(self.folder, offered.size, lambda path: self.site.read(path, _LARGEST_TILE))
+            self._require_extension(held, offered, note, theirs)
+            ours = Tiles(self.folder, held.size).extended_by(map(_an_entry, theirs.entries(held.size)))
+            if ours.root() != offered.root:
+                raise NotIntact(
+                    "its entries do not give the root that its checkpoint signs", "try again later"
+                )
+            write_durably(self.folder / "checkpoint", note)
+            ours.drop_partial_tiles_since(held.size)
+            self.remember()
+
+    def fetch(self, entries: Sequence[Entry], *, whole: bool) -> None:
+        """Envelopes and the files that they pin. Only a `whole` copy has the documents and code."""
+        ledger, limits = self.ledger, self.ledger.limits
+        self._fetch_objects((entry.object, largest_envelope(limits), True) for entry in entries)
+        for body in (ledger.record(entry).body for entry in entries if entry.type == "record"):
+            optional = body.withholdable
+            wanted = [
+                pin for pin in body.objects if not pin.private and (whole or pin.digest not in optional)
+            ]
+            if sum(pin.size for pin in wanted) > limits.bundle:
+                raise IntegrityError("a record pins more than the `bundle` limit allows")
+            self._fetch_objects((pin.digest, pin.size, pin.digest not in optional) for pin in wanted)
+
+    def _fetch_objects(self, wanted: Iterable[tuple[str, int, bool]]) -> None:
+        for digest, most, needed in wanted:
+            if digest in self.ledger.store:
+                continue
+            try:
+                with self.site.open(f"objects/{object_path(digest)}", most) as file:
+                    self.ledger.store.put(digest, chunks_of(file))
+            except FileNotFoundError:
+                if needed:
+                    raise IntegrityError(
+                        f"its log names the object {digest[:12]}, which it does not serve"
+                    ) from None
+            except (IntegrityError, InputError):
+                raise IntegrityError(f"it serves other bytes as the object {digest[:12]}") from None
+
+    def _require_extension(self, held: Checkpoint, offered: Checkpoint, note: bytes, theirs: Tiles) -> None:
+        evidence = {"offered.checkpoint": note}
+        if offered.size < held.size:
+            is_prefix = (
+                not offered.size or Tiles(self.folder, held.size).subtree(0, offered.size) == offered.root
+            )
+            fault = "rolled back" if is_prefix else "forked"
+        elif offered.size == held.size:
+            fault = "forked" if offered.root != held.root else ""
+        elif held.size:
+            # The proof shows which earlier root the new one really extends, so damage is not called a fork.
+            proof, prefix = (
+                consistency_proof(held.size, offered.size, theirs.subtree),
+                theirs.subtree(0, held.size),
+            )
+            if not is_consistent(held.size, offered.size, proof, prefix, offered.root):
+                raise NotIntact("its tiles do not give the root that its checkpoint signs", "try again later")
+            fault = "forked" if prefix != held.root else ""
+            evidence["proof.json"] = canonical(
+                {"prefix": prefix.hex(), "path": [node.hex() for node in proof]}
+            )
+        else:
+            fault = ""
+        if fault:
+            self._keep(fault, evidence)
+            raise self._refusal(
+                f"its log was rewritten ({fault}): the checkpoint of {offered.size:,} entries does not extend"
+                f" the one of {held.size:,} that it signed before"
+            )
+
+    def _keep(self, fault: str, evidence: dict[str, bytes]) -> None:
+        folder = (
+            self.folder / "evidence" / f"{fault.replace(' ', '-')}-{sha256(b''.join(evidence.values()))[:12]}"
+        )
+        make_folder(folder)
+        held = {f"held.{name}": (self.folder / name).read_bytes() for name in ("checkpoint", "ledger.json")}
+        for name, content in (held | evidence).items():
+            write_durably(folder / name, content)
+
+    def _refusal(self, cause: str) -> NotIntact:
+        return NotIntact(
+            f"{cause}; the evidence is kept in {self.folder / 'evidence'}",
+            "ask its owner; `reperform follow --forget` starts afresh",
+        )
+
+
+def _an_entry(content: bytes) -> bytes:
+    """The catalogue could not be built past a leaf that is no entry."""
+    shaped(Entry, content, "a log entry")
+    return content

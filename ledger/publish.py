@@ -1,0 +1,140 @@
+"""Write a ledger out for a static host. Only what is new is written, and the checkpoint last."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.ledger.badge import Badge
+from reperform.ledger.catalog import Catalog, Filed
+from reperform.ledger.exchange import bearing_on, write_bundle
+from reperform.ledger.family import family, root_of
+from reperform.ledger.files import locked, make_folder, write_durably, write_if_changed
+from reperform.ledger.index.query import VIEWS, query, views_to_parquet
+from reperform.ledger.ledger import Ledger, describe, log_described
+from reperform.ledger.log import Head, TileLog
+from reperform.ledger.store import Store
+from reperform.ledger.tiles import Tiles
+from reperform.standards.claims import with_unit
+from reperform.standards.errors import InputError, IntegrityError, LimitError
+
+_BUNDLED = ("run", "standard", "rotation", "revocation")
+# GitHub Pages would hide some files, and git on Windows would change line ends that digests cover.
+_FOR_GIT_HOSTS = {".nojekyll": b"", ".gitattributes": b"* -text\n"}
+_BADGES = """
+SELECT run, r.ledger, v.metric, v.claimed_text, v.unit, r.verdict, r.status, r.agreeing, r.looser, r.patches
+FROM runs r LEFT JOIN (FROM verdicts WHERE rank = 0) v USING (run) WHERE r.trusted AND r.position < {size}
+ORDER BY r.position
+"""
+
+
+@dataclass(frozen=True)
+class Publication:
+    entries: int
+    new_entries: int
+    bundles: int
+    badges: int
+
+
+def publish(ledger: Ledger, folder: Path, progress: Callable[[str], None]) -> Publication:
+    ledger.log_key()
+    _check_folder(ledger, folder)
+    make_folder(ledger.home.folder)
+    with locked(ledger.home.folder / ".publish.lock"), ledger.catalog() as catalog:
+        head = catalog.head
+        start = _published_size(ledger, folder, head)
+        for name, content in {"ledger.json": describe(ledger.identity), **_FOR_GIT_HOSTS}.items():
+            if not (folder / name).exists():
+                write_durably(folder / name, content)
+        new = catalog.since(start)
+        progress(f"writing {len(new):,} new log entries")
+        _copy_objects(ledger, new, Store(folder / "objects"))
+        tiles = Tiles(folder, start).extended_by(head.tiles.entries(start))
+        bundles = _write_bundles(ledger, catalog, new, folder / "bundles", progress)
+        # Trust and time change these without the log changing.
+        views_to_parquet(ledger, {view: folder / "parquet" / f"{view}.parquet" for view in VIEWS})
+        badges = _write_badges(ledger, head, folder / "badges")
+        write_if_changed(folder / "checkpoint", head.note)
+        tiles.drop_partial_tiles_since(start)
+    return Publication(head.size, len(new), bundles, badges)
+
+
+def _check_folder(ledger: Ledger, folder: Path) -> None:
+    place, home = folder.resolve(), ledger.home
+    if place.is_relative_to(ledger.folder) or any(
+        p.is_relative_to(place) for p in (home.folder, ledger.folder)
+    ):
+        raise InputError(f"{folder} holds, or is inside, the ledger or the home", "name a folder of its own")
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is not a folder", "name a new or empty folder")
+    ours = ("checkpoint", "tile", "objects", "bundles", "badges", "parquet")
+    if not (folder / "ledger.json").exists() and (taken := [n for n in ours if (folder / n).exists()]):
+        raise InputError(f"{folder} has its own {taken[0]}, and no ledger.json", "name a new or empty folder")
+
+
+def _published_size(ledger: Ledger, folder: Path, head: Head) -> int:
+    described = folder / "ledger.json"
+    if described.exists() and log_described(described.read_bytes(), str(folder)) != ledger.identity:
+        raise InputError(f"{folder} holds another ledger", "name a new or empty folder")
+    if not (folder / "checkpoint").exists():
+        return 0
+    try:
+        old = TileLog(folder, ledger.log.key).head().checkpoint
+    except IntegrityError as error:
+        raise InputError(f"{folder}: {error.cause}", "delete its checkpoint, and publish again") from None
+    if old.size > head.size or (old.size and head.tiles.subtree(0, old.size) != old.root):
+        raise InputError(
+            f"{folder} has entries that this ledger lacks, so publishing would rewrite its log",
+            "the published folder is a ledger too: copy it, and point REPERFORM_LEDGER at the copy",
+        )
+    return old.size
+
+
+def _copy_objects(ledger: Ledger, new: list[Filed], store: Store) -> None:
+    for entry in (filed.entry for filed in new):
+        digests = [entry.object]
+        if entry.type == "record":
+            body = ledger.record(entry).body
+            absent = {digest for digest in body.withholdable if digest not in ledger.store}
+            digests += [pin.digest for pin in body.objects if not pin.private and pin.digest not in absent]
+        for digest in digests:
+            if digest not in store:
+                store.put(digest, ledger.store.chunks(digest))
+
+
+def _write_bundles(
+    ledger: Ledger, catalog: Catalog, new: list[Filed], folder: Path, progress: Callable[[str], None]
+) -> int:
+    """A bundle is written again when anything that it would hold is new."""
+    fresh = {filed.position for filed in new}
+    roots = {root_of(catalog, filed.entry.id) for filed in new}
+    kinds = {filed.entry.kind for root in roots for filed in catalog.with_id(root)}
+    if kinds & {"standard", "rotation", "revocation"}:
+        roots |= {root_of(catalog, filed.entry.id) for filed in catalog.latest("run", -1)}
+    written = 0
+    for root in sorted(roots):
+        members = family(catalog, root)
+        contents = bearing_on(ledger, catalog, members)
+        if fresh.isdisjoint(filed.position for filed in contents):
+            continue
+        for entry in (f.entry for f in members if f.entry.type == "record" and f.entry.kind in _BUNDLED):
+            try:
+                write_bundle(ledger, catalog.head, entry, contents, folder / f"{entry.id}.zip")
+                written += 1
+            except LimitError as error:
+                progress(f"no bundle for {entry.id[:12]}: {error.cause}")
+    return written
+
+
+def _write_badges(ledger: Ledger, head: Head, folder: Path) -> int:
+    badges, latest = {}, {}
+    for run, origin, metric, value, unit, *rest in query(ledger, _BADGES.format(size=head.size)).rows:
+        claim = f"{metric.replace('_', ' ')} {with_unit(value, unit)}" if metric else None
+        badges[f"{run}.svg"] = Badge(claim, *rest).svg()
+        if origin == ledger.identity.origin:
+            latest["latest.svg"] = badges[f"{run}.svg"]
+    for name, content in (badges | latest).items():
+        write_if_changed(folder / name, content)
+    for path in (*folder.glob("[0-9a-f]" * 64 + ".svg"), *folder.glob("latest.svg")):
+        if path.name not in badges and path.name not in latest:
+            path.unlink()
+    return len(badges)

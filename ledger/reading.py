@@ -1,0 +1,92 @@
+"""Gather all that `verify` decides from: the files given, the reader's knowledge, and ledgers to consult."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reperform.ledger.home import Home
+from reperform.ledger.keyless import authority
+from reperform.ledger.knowledge import knowledge
+from reperform.ledger.site import is_url, opened
+from reperform.standards.errors import InfrastructureError, InputError, ReperformError
+from reperform.standards.standard import Standard
+from reperform.standards.text import without_credentials
+from reperform.verify.bundle import Inspection, inspect
+from reperform.verify.checks.against import Consulted
+from reperform.verify.checks.outcome import Check
+from reperform.verify.report import Reading, Report, reports
+from reperform.verify.trust import Trust, Trusted
+
+if TYPE_CHECKING:
+    from reperform.verify.verified_runs.report import ExternalReport
+
+
+@dataclass(frozen=True)
+class Verification:
+    files: Sequence[str]
+    trusted: Sequence[Trusted] = ()
+    standard: Standard | None = None
+    against: Sequence[str] = ()
+    sigstore_root: Path | None = None
+    maintainer_keys: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    report: "Report | ExternalReport"
+    unreadable: ReperformError | None = None
+
+    @property
+    def exit_status(self) -> int:
+        return 2 if self.unreadable else self.report.exit_status
+
+
+def verify_all(home: Home, asked: Verification, progress: Callable[[str], None]) -> list[Result]:
+    now, trust = datetime.now(UTC), home.trust(asked.trusted, asked.sigstore_root)
+    inspections: dict[str, Inspection] = {}
+    results: dict[str, Result] = {}
+    for name in asked.files:
+        shown = without_credentials(name)
+        try:
+            if not is_url(name) and Path(name).is_dir():
+                results[name] = Result(name, _external(home, Path(name), asked, trust, now))
+            else:
+                with opened(name, home.limits.bundle) as file:
+                    inspections[name] = inspect(file, home.limits)
+        except (InputError, InfrastructureError) as error:
+            named = InputError(
+                error.cause if shown in error.cause else f"{shown}: {error.cause}", error.remedy
+            )
+            results[name] = Result(shown, Report((Check("container", "failed", error.cause),)), named)
+    bundles = [inspection.bundle for inspection in inspections.values() if inspection.bundle]
+    consulted: dict[str, list[Consulted]] = {}
+    for address in asked.against:
+        from reperform.ledger.following import consult
+
+        for root, found in consult(home, address, bundles, progress).items():
+            consulted.setdefault(root, []).append(found)
+    known = knowledge(home, (digest for bundle in bundles for digest in bundle.standards))
+    reading = Reading(trust.informed_by(known), now, asked.standard, known, consulted)
+    for name, report in zip(inspections, reports(list(inspections.values()), reading), strict=True):
+        results[name] = Result(without_credentials(name), report)
+    return [results[name] for name in asked.files]
+
+
+def _external(home: Home, folder: Path, asked: Verification, trust: Trust, now: datetime) -> "ExternalReport":
+    from reperform.ledger.external import anchors, read_folder
+    from reperform.verify.verified_runs.report import ExternalReport, examine
+
+    keys = anchors(asked.maintainer_keys, trust.informed_by(knowledge(home)))
+    # That format is defined against the public Sigstore, whatever this installation signs with.
+    return ExternalReport(
+        examine(read_folder(folder, home.limits), authority(asked.sigstore_root)), keys, now
+    )
+
+
+def names_a_ledger(address: str) -> bool:
+    if is_url(address):
+        return not address.partition("?")[0].lower().endswith(".zip")
+    return Path(address, "ledger.json").is_file()

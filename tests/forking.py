@@ -1,0 +1,34 @@
+"""Start the program by forking a process that has imported it, since importing is most of a short command's time."""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+_CONTEXT = multiprocessing.get_context("forkserver")
+_CONTEXT.set_forkserver_preload(["tests.preloaded"])
+
+
+def run_forked(arguments, environment, cwd=None, input=""):
+    """The exit status, standard output and standard error."""
+    with tempfile.TemporaryDirectory() as scratch:
+        streams = [Path(scratch, name) for name in ("stdin", "stdout", "stderr")]
+        streams[0].write_text(input)
+        process = _CONTEXT.Process(target=_become, args=(arguments, environment, cwd or os.getcwd(), streams))
+        process.start()
+        process.join()
+        return process.exitcode, streams[1].read_text(), streams[2].read_text()
+
+
+def _become(arguments, environment, cwd, streams):
+    from reperform.cli.main import main
+
+    os.environ.clear()
+    os.environ.update(environment)
+    os.chdir(cwd)
+    for number, path in enumerate(streams):
+        os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), number)
+    sys.stdin, sys.stdout, sys.stderr = (os.fdopen(n, "w" if n else "r", closefd=False) for n in range(3))
+    sys.argv = ["reperform", *arguments]
+    main()

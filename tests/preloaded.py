@@ -1,0 +1,20 @@
+"""What the process that tests fork from has imported and built."""
+
+import importlib
+import pkgutil
+import sys
+
+import reperform
+from reperform.standards.model import Model
+
+for name in ("httpx", "rich.table", "sigstore.sign", "sigstore.verify", "tests.forking"):
+    importlib.import_module(name)
+for room in ("", ".grader", ".runs", ".sandbox", ".ledger", ".verify", ".standards"):
+    package = importlib.import_module(reperform.__name__ + room)
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        if not module.name.endswith("__main__"):
+            importlib.import_module(module.name)
+for name, module in list(sys.modules.items()):
+    for shape in vars(module).values() if name.startswith("reperform.") else ():
+        if isinstance(shape, type) and issubclass(shape, Model):
+            shape.model_rebuild()

@@ -1,0 +1,65 @@
+"""The checks whose answers depend on the reader's trust and clock. None of them fails a bundle."""
+
+from reperform.standards.identities import abbreviated
+from reperform.verify.checks.outcome import Check, counted
+from reperform.verify.evidence import Records
+from reperform.verify.records.header import Header
+from reperform.verify.records.record import Record
+from reperform.verify.standing import Standing
+from reperform.verify.trust import Role, Trust
+
+_ROLES: dict[str, Role] = {"run": "author", "grading": "grader", "standard": "standards"}
+
+
+def provenance(records: Records, trust: Trust) -> Check:
+    said = [
+        f"{p.signer.id} is a stranger to {records.by_id[p.about].title}, so its attestation is ignored"
+        for p in records.strangers_provenance
+    ]
+    for attestation in records.admitted_provenance:
+        if objection := trust.objection_to(attestation):
+            said.append(
+                f"the attestation by {attestation.signer.id} does not verify under your Sigstore root: {objection}"
+            )
+    if said:
+        return Check("provenance", "unchecked", "; ".join(said[:5]))
+    return Check("provenance", "passed", "each attestation verifies, and is by a signer of its record")
+
+
+def attribution(examined: list[Record[Header]], records: Records, trust: Trust) -> Check:
+    said, everyone = [], True
+    for record in examined:
+        role, signers = _ROLES.get(record.kind), trust.attesters(record, records)
+        trusted, capacity = trust.as_role(signers, role), f" as {role}" if role else ""
+        everyone = everyone and bool(trusted)
+        if trusted:
+            who = f"{abbreviated(trusted[0].id)}, whom you trust{capacity}"
+        elif revoked := [signer.id for signer in signers if signer.id in trust.revoked]:
+            who = f"{abbreviated(revoked[0])}, which is revoked"
+        elif signers:
+            who = f"{' and '.join(dict.fromkeys(s.id for s in signers))}, whom you do not trust{capacity}"
+        else:
+            who = "none of the signers that it names"
+        said.append(f"the {record.kind} is attested by {who}")
+    return Check("attribution", "passed" if everyone else "unchecked", "; ".join(said))
+
+
+def quorum(stands: Standing) -> Check:
+    agreeing, dissenting = stands.count(agrees=True), stands.count(agrees=False)
+    uncounted = sum(vote.not_counted is not None for vote in stands.votes)
+    tally = f"{agreeing} agreeing and {dissenting} dissenting operators, of {stands.quorum} demanded"
+    detail = tally + (f"; {counted(uncounted, 'grading')} not counted" if uncounted else "")
+    return Check("quorum", "passed" if stands.confirmed else "unchecked", detail)
+
+
+def currency(stands: Standing) -> Check:
+    faults = {
+        "it is disputed": stands.disputed,
+        f"it is superseded by run {(stands.superseded_by or '')[:12]}": stands.superseded_by,
+        f"it expired at {stands.expires}": stands.expired,
+        "it calls itself a revision of a run whose owner did not make it": stands.usurps,
+    }
+    if found := [fault for fault, applies in faults.items() if applies]:
+        return Check("currency", "unchecked", "; ".join(found))
+    until = f"expires at {stands.expires}" if stands.expires else "does not expire"
+    return Check("currency", "passed", f"it is neither disputed nor superseded, and {until}")

@@ -1,0 +1,82 @@
+"""The records about one run and its revisions, as one reader weighs them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from reperform.standards.agreement import agrees_on, overall_agreement
+from reperform.standards.judging import rejudge
+from reperform.standards.standard import Standard, Tolerance
+from reperform.verify.evidence import Records
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.header import Header
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
+from reperform.verify.records.standard import SignedStandard
+from reperform.verify.signer import Signer
+from reperform.verify.standing import Act, Lineage, Rules, Standing
+from reperform.verify.trust import Trust
+
+
+@dataclass(frozen=True)
+class Revision:
+    record: Record[Run]
+    standard: Standard
+    standing: Standing
+
+
+class Dossier:
+    """`applied` is a reader's standard, which takes the place of the authors'."""
+
+    def __init__(
+        self,
+        run: Record[Run],
+        records: Records,
+        standards: Mapping[str, Standard],
+        trust: Trust,
+        now: datetime,
+        applied: Standard | None = None,
+    ) -> None:
+        self.records, self.trust = records, trust.informed_by(records)
+        self._standards, self._now, self._applied = standards, now, applied
+        root = records.root_of(run).id
+        family = [record for record in records.by_id.values() if records.root_of(record).id == root]
+        self.lineage = Lineage(map(self._act, family), self.trust)
+
+    def attesters(self, record: Record[Header]) -> tuple[Signer, ...]:
+        return self.trust.attesters(record, self.records)
+
+    def revision(self, run: Record[Run]) -> Revision:
+        standard = self._applied or self._standards[run.body.standard]
+        makers = makers_of(standard.digest, self.records, self.trust)
+        rules = Rules(standard.terms, makers, applied_by_reader=self._applied is not None)
+        return Revision(run, standard, self.lineage.standing(run.id, rules, self._now))
+
+    def history(self) -> list[Revision]:
+        """The owner's revisions that this version can judge, the first one first."""
+        runs = (self.records.by_id[act.id].of(Run) for act in self.lineage.revisions)
+        return [self.revision(run) for run in runs if run and run.body.standard in self._standards]
+
+    def _act(self, record: Record[Header]) -> Act:
+        body, run = record.body, self.records.run_of(record)
+        topic = body.topic if body.topic in self.records.by_id else None
+        # A later version of a dispute or a run cannot be read, and so cannot be weighed.
+        kind = record.kind if type(body) is not Header else "unknown"
+        act = Act(record.id, kind, body.time, topic, body.signers, self.attesters(record))
+        if not isinstance(body, Grading):
+            return act
+        if self._applied and run and record.checkable:
+            return replace(act, agrees=_agreement(run.body, body, self._applied.terms.tolerance))
+        return replace(act, agrees=body.agrees, checkable=record.checkable)
+
+
+def makers_of(digest: str, records: Records, trust: Trust) -> list[Signer]:
+    signed = [record for record in records.of(SignedStandard) if record.body.standard == digest]
+    return [signer for record in signed for signer in trust.attesters(record, records)]
+
+
+def _agreement(run: Run, grading: Grading, tolerance: Tolerance) -> bool | None:
+    authors, graders = (
+        [rejudge(f, each.attempts, tolerance) for f in each.findings] for each in (run, grading)
+    )
+    return overall_agreement([agrees_on(*pair, tolerance) for pair in zip(authors, graders, strict=False)])

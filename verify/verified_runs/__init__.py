@@ -1,0 +1,1 @@
+"""Check runs in the verified-runs format, which another project defines."""
