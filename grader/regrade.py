@@ -1,12 +1,13 @@
 """Run somebody's bundle again, observe by our own rules, and sign whatever comes of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from reperform.grader.upstream import find_upstream
 from reperform.ledger.exchange import import_bundle
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
+from reperform.runs.bench import Bench
 from reperform.runs.brief import brief_for
 from reperform.runs.claims.extract import extract
 from reperform.runs.execution import measure
@@ -14,12 +15,14 @@ from reperform.runs.observing.observe import Made, observe_unaided_first
 from reperform.runs.rebuild import CannotRebuild, document_of, rebuild
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
+from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.machine import describe_machine
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.agreement import agrees_on, overall_agreement
 from reperform.standards.claims import Claim
 from reperform.standards.errors import InputError
 from reperform.standards.limits import RunLimits
+from reperform.standards.origins import USUAL_ORIGINS
 from reperform.standards.verdicts import Attempt, Finding, Observation, Trouble
 from reperform.standards.version import VERSION
 from reperform.verify.bundle import Bundle
@@ -38,18 +41,31 @@ class _Rerun:
 
 
 def regrade(
-    workshop: Workshop, ledger: Ledger, bundle: Bundle, caps: RunLimits, authorship: Authorship
+    workshop: Workshop,
+    ledger: Ledger,
+    bundle: Bundle,
+    caps: RunLimits,
+    origins: Sequence[str],
+    authorship: Authorship,
 ) -> Record[Grading]:
-    """The run is filed too, so that the grader's ledger holds what its grading is about."""
+    """The run is filed too, so that the grader's ledger holds what its grading is about.
+
+    `origins` are allowed besides the grader's own. The run's standard is the author's, and allows nothing here.
+    """
     run = bundle.run
     if run is None or not run.checkable:
         raise InputError("the bundle holds no run that this version can judge", "upgrade Reperform")
     import_bundle(ledger, bundle)
     machine = describe_machine(workshop.sandbox.name)
     with workshop.cache.scratch() as scratch:
-        upstream, found = find_upstream(workshop, run.body.code, scratch)
+        upstream, found = find_upstream(
+            workshop, run.body.code, scratch, with_its_parts=bool(bundle.listing.withheld)
+        )
+        own = workshop.home.settings.download_origins
+        store = Downloads(workshop, [*(USUAL_ORIGINS if own is None else own), *origins])
         try:
-            rerun, obstacle = _rerun(workshop, run.body, bundle.objects, found, caps, scratch), None
+            bench = rebuild(workshop, run.body, bundle.objects, found, caps, store, scratch)
+            rerun, obstacle = _rerun(run.body, bundle.objects, bench), None
         except CannotRebuild as reason:
             rerun, obstacle = _Rerun(), str(reason)
     return file_new(
@@ -70,11 +86,8 @@ def regrade(
     )
 
 
-def _rerun(
-    workshop: Workshop, run: Run, objects: Objects, upstream: Tree | None, caps: RunLimits, scratch: Path
-) -> _Rerun:
-    bench = rebuild(workshop, run, objects, upstream, caps, scratch)
-    own = _as_we_read_them(run, document_of(run, objects, bench.tree), bench.tree)
+def _rerun(run: Run, objects: Objects, bench: Bench) -> _Rerun:
+    own = _as_we_read_them(run, document_of(run, objects, bench.site.tree), bench.site.tree)
     pointed = {f.claim.id for f in run.findings if any(seen.pointed for seen in f.observations)}
 
     def observer(claim: Claim, made: Made) -> Observation | Trouble:

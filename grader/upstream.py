@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from reperform.runs.sources.git import Repository
+from reperform.runs.sources.parts import with_parts
 from reperform.runs.sources.release import fetch_release
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop
@@ -12,7 +13,9 @@ from reperform.verify.records.grading import Upstream
 from reperform.verify.records.recipe import Code
 
 
-def find_upstream(workshop: Workshop, code: Code | None, scratch: Path) -> tuple[Upstream, Tree | None]:
+def find_upstream(
+    workshop: Workshop, code: Code | None, scratch: Path, *, with_its_parts: bool
+) -> tuple[Upstream, Tree | None]:
     """The address is a stranger's, so only the grader's own index and listed hosts are ever asked."""
     if code is None:
         return "unchecked", None
@@ -26,6 +29,8 @@ def find_upstream(workshop: Workshop, code: Code | None, scratch: Path) -> tuple
                 code.repository, code.commit, scratch / "git", workshop.limits, redirects=False
             )
             tree = repository.snapshot(commit, code.repository, scratch / "upstream.tar", workshop.limits)
+            if code.parts and with_its_parts:
+                tree = with_parts(workshop, tree, None, code.repository, scratch)[0]
         else:
             return "unchecked", None
     except (InfrastructureError, LimitError):

@@ -10,6 +10,7 @@ from typing import IO
 import httpx
 
 from reperform.ledger.files import replacing
+from reperform.ledger.guard import Guard, GuardedTransport
 from reperform.standards.errors import InfrastructureError, InputError, IntegrityError
 from reperform.standards.limits import format_size
 from reperform.standards.text import without_credentials
@@ -17,6 +18,7 @@ from reperform.standards.version import VERSION
 
 _PAUSES = (0.5, 2.0, None)
 _LONGEST_SECONDS = 3600
+_RETRY = "check the network or proxy, and try again"
 _PASSING = (408, 425, 429, 500, 502, 503, 504)
 
 
@@ -30,29 +32,41 @@ class Fetcher:
 
     def read(self, url: str, into: IO[bytes], most: int, accept: str = "*/*") -> httpx.Response:
         """Write the body into a file, and return the response for its headers and final address."""
+        response, shown = self.exchange("GET", url, into, most, {"Accept": accept}), without_credentials(url)
+        if response.status_code in (404, 410):
+            raise NotFound(f"{shown} was not found", "check the address")
+        if not response.is_success:
+            raise InfrastructureError(f"cannot fetch {shown}: HTTP {response.status_code}", _RETRY)
+        return response
+
+    def exchange(
+        self,
+        method: str,
+        url: str,
+        into: IO[bytes],
+        most: int,
+        headers: dict[str, str],
+        body: bytes | None = None,
+    ) -> httpx.Response:
+        """The server's settled answer, which may be a refusal. Only the body of a success is written."""
         shown = without_credentials(url)
         for pause in _PAUSES:
             into.seek(0)
             into.truncate()
             try:
-                with self._client.stream("GET", url, headers={"Accept": accept}) as response:
-                    if response.is_success:
+                with self._client.stream(method, url, headers=headers, content=body) as response:
+                    if response.is_success and method != "HEAD":
                         _copy(response, into, most, shown)
-                        return response
-                if response.status_code in (404, 410):
-                    raise NotFound(f"{shown} was not found", "check the address")
-                problem = f"HTTP {response.status_code}"
                 if response.status_code not in _PASSING:
-                    break
+                    return response
+                problem = f"HTTP {response.status_code}"
             except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
                 raise InputError(f"cannot fetch {shown}: {error}", "check the address") from None
             except httpx.HTTPError as error:
                 problem = str(error) or type(error).__name__
             if pause:
                 time.sleep(pause)
-        raise InfrastructureError(
-            f"cannot fetch {shown}: {problem}", "check the network or proxy, and try again"
-        )
+        raise InfrastructureError(f"cannot fetch {shown}: {problem}", _RETRY)
 
     def download(self, url: str, digest: str, destination: Path, most: int) -> None:
         """The file appears only if it has this SHA-256."""
@@ -65,10 +79,15 @@ class Fetcher:
 
 
 @contextmanager
-def fetcher() -> Iterator[Fetcher]:
+def fetcher(guard: Guard | None = None) -> Iterator[Fetcher]:
+    """An address that the user did not give needs a guard."""
     headers = {"User-Agent": f"reperform/{VERSION}"}
     with httpx.Client(
-        headers=headers, follow_redirects=True, max_redirects=5, timeout=httpx.Timeout(180, connect=20)
+        headers=headers,
+        transport=GuardedTransport(guard) if guard else None,
+        follow_redirects=True,
+        max_redirects=5,
+        timeout=httpx.Timeout(180, connect=20),
     ) as client:
         yield Fetcher(client)
 

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -36,6 +37,14 @@ def write_if_changed(path: Path, content: bytes) -> None:
     """So that tools which upload by time of change see only what is new."""
     if not path.is_file() or path.read_bytes() != content:
         write_durably(path, content)
+
+
+def link_or_copy(source: Path, destination: Path) -> None:
+    """For a large file that is only to be read at its new place."""
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copyfile(source, destination)
 
 
 def locked(path: Path) -> AbstractContextManager[object]:

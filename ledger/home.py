@@ -19,6 +19,7 @@ from reperform.standards.errors import InputError
 from reperform.standards.identities import parse_identity
 from reperform.standards.limits import Limits
 from reperform.standards.model import Config
+from reperform.standards.origins import Origin
 from reperform.verify.keyless import Authority
 from reperform.verify.keys import identity_of
 from reperform.verify.trust import Role, Trust, Trusted, TrustFile, merged
@@ -34,6 +35,8 @@ class Settings(Config):
         "bitbucket.org",
         "huggingface.co",
     )
+    download_origins: tuple[Origin, ...] | None = None
+    private_origins: tuple[Origin, ...] = ()
     sigstore_config: str | None = None
     limits: Limits = Field(default_factory=Limits)
 

@@ -54,6 +54,13 @@ class Attachments:
         self._pins[role, digest] = Pin(digest=digest, size=size, role=role)
         return digest
 
+    def read(self, digest: str) -> bytes:
+        return b"".join(_chunks(self._contents[digest]))
+
+    def update(self, other: "Attachments") -> None:
+        self._contents |= other._contents
+        self._pins |= other._pins
+
     @property
     def pins(self) -> tuple[Pin, ...]:
         return tuple(pin for _, pin in sorted(self._pins.items()))

@@ -3,10 +3,11 @@
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from reperform.runs.claims.extract import Extraction
-from reperform.runs.plans.plan import Cue, Plan
+from reperform.runs.plans.plan import Cue, Ranking
 from reperform.runs.plans.planner import Planner
 from reperform.runs.readings.labels import naming_words
 from reperform.runs.readings.names import covered, uncovered
@@ -25,29 +26,38 @@ _MOST_RIVALS = 50
 class Brief:
     """The chosen claim comes first, then the others that the same plan might answer."""
 
-    plan: Plan | None
+    ranking: Ranking
     claims: list[Claim]
 
 
+class Briefing:
+    def __init__(self, extraction: Extraction, document: Document, tree: Tree | None) -> None:
+        self._extraction = extraction
+        self._planner = Planner(
+            extraction.outline, extraction.session, tree, posixpath.dirname(document.path or "")
+        )
+        self._plan_for = cache(lambda claim: self._planner.plan(self._cue(claim)))
+
+    def brief(self, chosen: Claim) -> Brief:
+        extraction, ranking = self._extraction, self._planner.ranking(self._cue(chosen))
+        plan, step, sharing = ranking.chosen, extraction.pasted_for.get(chosen.id), [chosen]
+        for claim in extraction.claims:
+            pasted_for = extraction.pasted_for.get(claim.id)
+            if claim.id == chosen.id or len(sharing) >= _MOST_CLAIMS:
+                continue
+            if (plan and pasted_for in plan.statements) or (
+                self._plan_for(claim) == plan and (plan or pasted_for == step)
+            ):
+                sharing.append(claim)
+        return Brief(ranking, [_with_rivals(claim, sharing, extraction) for claim in sharing])
+
+    def _cue(self, claim: Claim) -> Cue:
+        step = self._extraction.pasted_for.get(claim.id)
+        return Cue(claim.line, step, claim.measure, naming_words(claim.dataset or ""))
+
+
 def brief_for(chosen: Claim, extraction: Extraction, document: Document, tree: Tree | None) -> Brief:
-    planner = Planner(extraction.outline, extraction.session, tree, posixpath.dirname(document.path or ""))
-
-    def plan_for(claim: Claim) -> Plan | None:
-        step, dataset = extraction.pasted_for.get(claim.id), naming_words(claim.dataset or "")
-        return planner.plan(Cue(claim.line, step, claim.measure, dataset))
-
-    plan = plan_for(chosen)
-    step = extraction.pasted_for.get(chosen.id)
-    sharing = [chosen]
-    for claim in extraction.claims:
-        pasted_for = extraction.pasted_for.get(claim.id)
-        if claim.id == chosen.id or len(sharing) >= _MOST_CLAIMS:
-            continue
-        if (plan and pasted_for in plan.statements) or (
-            plan_for(claim) == plan and (plan or pasted_for == step)
-        ):
-            sharing.append(claim)
-    return Brief(plan, [_with_rivals(claim, sharing, extraction) for claim in sharing])
+    return Briefing(extraction, document, tree).brief(chosen)
 
 
 def _with_rivals(claim: Claim, others: Sequence[Claim], extraction: Extraction) -> Claim:

@@ -1,15 +1,16 @@
 """What a person decides in place of our guesses, by flags or in the repository's reperform.toml."""
 
 import posixpath
+import re
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.image.pythons import RELEASED
 from reperform.standards.config import parse_config
 from reperform.standards.errors import InputError
-from reperform.standards.model import Config, first_problem
+from reperform.standards.model import Config, Digest, first_problem
 from reperform.verify.records.recipe import Argument, InnerPath, Pointer, VariableName
 
 FILE_NAME = "reperform.toml"
@@ -24,11 +25,25 @@ def _known_python(version: object) -> object:
     return minor
 
 
+def _by_digest(image: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._/:-]{0,200}@sha256:[0-9a-f]{64}", image):
+        raise ValueError("name it as NAME@sha256:DIGEST, since a tag can be moved")
+    return image
+
+
 def _tidy_path(path: object) -> object:
     return posixpath.normpath(path.replace("\\", "/")) if isinstance(path, str) else path
 
 
 _Path = Annotated[InnerPath, BeforeValidator(_tidy_path)]
+
+
+class Input(Config):
+    """A download that a person pins. With a `path`, it also stands there in the repository."""
+
+    url: Annotated[str, Field(pattern=r"^https?://[!-~]+$", max_length=4000)]
+    sha256: Annotated[Digest, BeforeValidator(lambda text: str(text).lower().removeprefix("sha256:"))]
+    path: _Path | None = None
 
 
 class Choices(Config):
@@ -40,6 +55,9 @@ class Choices(Config):
     directory: Annotated[str, BeforeValidator(_tidy_path)] | None = None
     python: Annotated[str, BeforeValidator(_known_python)] | None = None
     requirements: tuple[str, ...] | None = None
+    image: Annotated[str, AfterValidator(_by_digest)] | None = None
+    inputs: tuple[Input, ...] | None = Field(None, max_length=200)
+    repair: bool | None = None
     metric_file: _Path | None = None
     metric_pattern: str | None = None
     env: dict[VariableName, Argument] = Field(default_factory=dict, max_length=100)
@@ -60,8 +78,14 @@ class Choices(Config):
         return self
 
     def over(self, others: "Choices") -> "Choices":
-        given = self.model_dump(exclude_none=True) | {"env": others.env | self.env}
+        given = {name: value for name, value in self if value is not None} | {"env": others.env | self.env}
         return others.model_copy(update=given)
+
+    def without_its_claim(self) -> "Choices":
+        """A command and a pointer are for the claim that is named with them."""
+        return self.model_copy(
+            update=dict.fromkeys(("claim", "command", "directory", "metric_file", "metric_pattern"))
+        )
 
 
 def configured_in(tree: Tree | None, folder: str) -> Choices:

@@ -54,6 +54,8 @@ def _facts(past: PastRun, objects: Objects) -> Iterator[tuple[tuple[str, str], s
     if recipe := run.recipe:
         facts["recipe"] = {
             **recipe.model_dump(include={"command", "directory", "example"}),
+            "prepare": "; ".join(recipe.prepare) or None,
+            **{f"{d.method} {d.url}": d.sha256 or d.status for d in recipe.downloads},
             "python": recipe.image.python,
             "image": recipe.image.digest,
             "patches": " ".join(patch.diff for patch in recipe.patches) or None,

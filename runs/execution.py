@@ -4,47 +4,28 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from reperform.ledger.signing import Attachments
+from reperform.runs.bench import Bench
 from reperform.runs.observing.given import given_files
 from reperform.runs.observing.observe import Made, observe, observe_unaided_first
 from reperform.runs.observing.output import Output
-from reperform.runs.plans.examples import EXAMPLE_FILE
-from reperform.runs.sources.tree import Tree
-from reperform.sandbox.image.conda import open_to_all
-from reperform.sandbox.interface import JOB, PACKAGES, REPOSITORY, BuiltImage, Job
-from reperform.sandbox.machine import tuning
+from reperform.sandbox.downloads.recorder import Recorder
 from reperform.sandbox.trouble import trouble_of
-from reperform.sandbox.workshop import Workshop
-from reperform.sandbox.workspace import records_reads, regular_files, unpack, was_read, was_written
+from reperform.sandbox.workspace import records_reads, regular_files, was_read, was_written
 from reperform.standards.claims import Claim
 from reperform.standards.judging import judge
-from reperform.standards.limits import MB, RunLimits
+from reperform.standards.limits import MB
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Terms
 from reperform.standards.verdicts import Artefact, Attempt, Finding, Observation, Trouble
-from reperform.verify.records.recipe import Pointer, Recipe
+from reperform.verify.records.recipe import Pointer
 
 _LARGEST_RESULT, _MOST_RESULTS = 4 * MB, 200
 
 Observer = Callable[[Claim, Made], Observation | Trouble]
-
-
-@dataclass(frozen=True)
-class Bench:
-    """A recipe with everything that it pins at hand. `result_file` is kept whatever its format."""
-
-    workshop: Workshop
-    recipe: Recipe
-    tree: Tree | None
-    image: BuiltImage
-    packages: Path | None
-    example: bytes | None
-    limits: RunLimits
-    document_path: str | None
-    result_file: str | None
 
 
 def authors_observer(chosen: str, pointer: Pointer | None) -> Observer:
@@ -73,16 +54,16 @@ def measure(
     findings: list[Finding] = []
     earlier: list[Output] = []
     seen: list[tuple[Claim, list[Observation | Trouble]]] = [(claim, []) for claim in claims]
-    while must_repeat(attempts, findings, terms.repeats, bench.limits.seconds):
+    while must_repeat(attempts, findings, terms.repeats, bench.site.limits.seconds):
         shown = " ".join(bench.recipe.command.split())[:100]
-        bench.workshop.progress(f"attempt {len(attempts) + 1}: {shown}")
-        attempt, made = _attempt(bench, len(attempts), attachments)
+        bench.site.workshop.progress(f"attempt {len(attempts) + 1}: {shown}")
+        attempt, made = attempt_of(bench, len(attempts), attachments)
         attempts.append(attempt)
         # Reading a long log is slow, and a repeat often prints the very same bytes.
         made = replace(made, outputs=_as_before(made.outputs, earlier), given=_as_before(made.given, earlier))
         earlier = [*made.outputs, *made.given]
         if sum(len(output.content) for output in made.outputs) > MB:
-            bench.workshop.progress("reading the output")
+            bench.site.workshop.progress("reading the output")
         for claim, results in seen if not attempt.failed else ():
             results.append(observer(claim, made))
         if len(attempts) == 1 and not keep_unanswered:
@@ -106,45 +87,25 @@ def _finding(
     return judge(claim, attempts, observations, unobserved, terms.tolerance)
 
 
-def _attempt(bench: Bench, number: int, attachments: Attachments) -> tuple[Attempt, Made]:
-    """Each attempt starts from a fresh tree, so that none can read what an earlier one left."""
-    recipe = bench.recipe
-    with bench.workshop.cache.scratch() as scratch:
-        workspace = scratch / "repo"
-        unpack(bench.tree.items() if bench.tree else (), workspace)
-        readable = {PACKAGES: bench.packages} if bench.packages else {}
-        if bench.example is not None:
-            readable[JOB] = scratch / "job"
-            readable[JOB].mkdir()
-            (readable[JOB] / EXAMPLE_FILE).write_bytes(bench.example)
-            open_to_all(readable[JOB])
-        directory = posixpath.join(REPOSITORY, recipe.directory or "")
-        variables = tuning() | recipe.variables
-        job = Job(
-            bench.image,
-            recipe.command,
-            bench.limits,
-            scratch,
-            directory,
-            variables,
-            readable,
-            {REPOSITORY: workspace},
-        )
-        outcome = bench.workshop.sandbox.run(job)
-        trouble = trouble_of(outcome, bench.limits)
+def attempt_of(
+    bench: Bench, number: int, attachments: Attachments, recorder: Recorder | None = None
+) -> tuple[Attempt, Made]:
+    recipe, site = bench.recipe, bench.site
+    with bench.run(recorder) as (outcome, workspace):
+        trouble = trouble_of(outcome, site.limits)
         outputs = [
             Output("stdout", outcome.stdout.read_bytes()),
             Output("stderr", outcome.stderr.read_bytes()),
         ]
-        given = [Output("the command", recipe.command.encode())]
-        if outcome.succeeded:
+        given = [Output("the command", "\n".join([*recipe.prepare, recipe.command]).encode())]
+        if outcome.succeeded and not recorder:
             files = regular_files(workspace)
             # Where the disk keeps no access times, any file may have been read, but for the document itself.
-            knows = records_reads(scratch)
+            knows = records_reads(workspace.parent)
             untouched = (
-                {p for p, status in files.items() if not was_read(status)} if knows else {bench.document_path}
+                {p for p, status in files.items() if not was_read(status)} if knows else {site.document_path}
             )
-            given += given_files(bench.tree, untouched)
+            given += [*given_files(site.tree, untouched), *_handed_over(bench)]
             outputs += _results(bench, workspace, {p: s.st_size for p, s in files.items() if was_written(s)})
     artefacts = tuple(Artefact(name=o.name, digest=attachments.add("output", o.content)) for o in outputs)
     attempt = Attempt(
@@ -157,16 +118,36 @@ def _attempt(bench: Bench, number: int, attachments: Attachments) -> tuple[Attem
     return attempt, Made(number, recipe.command, outputs, given)
 
 
+def _handed_over(bench: Bench) -> Iterator[Output]:
+    """Downloads and patches are no more the run's own work than a committed file is."""
+    for download in bench.recipe.downloads:
+        if (
+            download.sha256
+            and (path := bench.site.store.path(download.sha256)).stat().st_size <= _LARGEST_RESULT
+        ):
+            content = path.read_bytes()
+            yield from [Output(download.url, content)] * (b"\0" not in content[:1024])
+    for edit in bench.edits:
+        lines = edit.diff.split(b"\n")[2:]
+        removed = b"\n".join(line for line in lines if line.startswith(b"-"))
+        added = b"\n".join(line[1:] for line in lines if line.startswith(b"+"))
+        if set(re.findall(rb"\d+\.?\d*", added)) - set(re.findall(rb"\d+\.?\d*", removed)):
+            yield Output(f"the patch to {edit.path or 'the example'}", added)
+
+
 def _results(bench: Bench, workspace: Path, written: dict[str, int]) -> Iterator[Output]:
     """The JSON files that the run wrote, and any file that the command's output was sent to."""
     inside = bench.recipe.directory or ""
     targets = re.findall(r"(?:>|\btee(?: -a)? )\s*[\"']?([\w./-]+)", bench.recipe.command)
-    asked = {bench.result_file, *(posixpath.normpath(posixpath.join(inside, target)) for target in targets)}
+    asked = {
+        bench.site.result_file,
+        *(posixpath.normpath(posixpath.join(inside, target)) for target in targets),
+    }
     wanted = [path for path in written if path in asked]
     wanted += [
         p for p, size in written.items() if p not in asked and p.endswith(".json") and size <= _LARGEST_RESULT
     ]
-    room = bench.limits.output
+    room = bench.site.limits.output
     for path in wanted[:_MOST_RESULTS]:
         if written[path] <= room and path.isprintable():
             room -= written[path]

@@ -1,39 +1,38 @@
-"""A run from beginning to end: source, claims, plan, environment, execution, signed manifest."""
+"""A run from beginning to end: source, claims, plan, trial, signed manifest."""
 
-import posixpath
 from dataclasses import dataclass, field, replace
 
 from reperform.ledger.history import PastRun, earlier_answer, past_run, revisable
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
-from reperform.runs.brief import brief_for
+from reperform.runs.arrangement import Arrangement
+from reperform.runs.bench import Bench, Site
 from reperform.runs.choices import Choices
-from reperform.runs.claims.extract import Extraction, extract, select
-from reperform.runs.execution import Bench, authors_observer, measure
-from reperform.runs.plans.environment import lock_for, needs_of, variables_for
-from reperform.runs.plans.plan import Plan
+from reperform.runs.claims.extract import Extraction, extract
+from reperform.runs.environments.needs import needs_of, variables_for
+from reperform.runs.environments.provision import with_setup_read
+from reperform.runs.execution import authors_observer, measure
+from reperform.runs.intention import Intention, intention_for, intentions_for_all
 from reperform.runs.sources.locate import Material, locate
-from reperform.runs.sources.tree import Tree
-from reperform.sandbox.image.build import build_image
-from reperform.sandbox.image.conda import host_platform
-from reperform.sandbox.image.pythons import image_lock
+from reperform.runs.trial import Trial
+from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.machine import describe_machine
-from reperform.sandbox.packages.install import Installer
-from reperform.sandbox.packages.lock import Uninstallable
 from reperform.sandbox.workshop import Workshop
-from reperform.standards.errors import InputError
+from reperform.standards.claims import Claim
 from reperform.standards.judging import judge
 from reperform.standards.limits import RunLimits
 from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Attempt, Cause, Finding, Trouble, leading_cause
 from reperform.standards.version import VERSION
 from reperform.verify.canonical import canonical, sha256
-from reperform.verify.records.recipe import Image, Pointer, Recipe, recipe_digest
-from reperform.verify.records.run import Machine, Run
+from reperform.verify.records.recipe import Pointer, Recipe, recipe_digest
+from reperform.verify.records.run import Machine, Repair, Run
 
 
 @dataclass(frozen=True)
 class Request:
+    """`origins` are allowed besides the standard's."""
+
     source: str
     flags: Choices
     standard: Standard
@@ -41,6 +40,8 @@ class Request:
     fresh: bool = False
     revises: str | None = None
     authorship: Authorship = field(default_factory=Authorship)
+    origins: tuple[str, ...] = ()
+    every_claim: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class _Draft:
     notes: list[str]
     attachments: Attachments = field(default_factory=Attachments)
     recipe: Recipe | None = None
+    repairs: list[Repair] = field(default_factory=list)
     pointer: Pointer | None = None
     machine: Machine | None = None
     attempts: list[Attempt] = field(default_factory=list)
@@ -66,24 +68,51 @@ class _Draft:
 
 
 def run(workshop: Workshop, ledger: Ledger, request: Request) -> Answer:
+    request = _settled(workshop, ledger, request)
+    with workshop.cache.scratch() as scratch:
+        return _answer(workshop, ledger, request, locate(workshop, request.source, request.flags, scratch))
+
+
+def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[Answer], list[Claim]]:
+    """One run for each command, and the claims that have none."""
+    request = replace(_settled(workshop, ledger, request), every_claim=True)
+    with workshop.cache.scratch() as scratch:
+        material = locate(workshop, request.source, request.flags, scratch)
+        extraction = extract(material.document)
+        intentions = intentions_for_all(material, extraction, request.flags)
+        each = [
+            replace(request, flags=request.flags.model_copy(update={"claim": i.claims[0].id}))
+            for i in intentions
+        ]
+        answers = [_answer(workshop, ledger, one, material) for one in each or [request]]
+    judged = {finding.claim.id for answer in answers for finding in answer.run.record.body.findings}
+    return answers, [claim for claim in extraction.claims if claim.id not in judged]
+
+
+def _settled(workshop: Workshop, ledger: Ledger, request: Request) -> Request:
     ledger.require_writable()
     previous = revisable(ledger, request.revises).record.id if request.revises is not None else None
     # No earlier run names these signers, or revises that run.
     fresh = request.fresh or previous is not None or request.authorship != Authorship()
-    request = replace(request, limits=request.standard.cap(request.limits), fresh=fresh, revises=previous)
-    with workshop.cache.scratch() as scratch:
-        material = locate(workshop, request.source, request.flags, scratch)
-        for note in material.notes:
-            workshop.progress(note)
-        digest = _request_digest(request, material)
-        if not request.fresh and (earlier := earlier_answer(ledger, digest)):
-            return Answer(earlier, True, material.notes)
-        draft = _Draft(list(material.notes))
-        extraction = extract(material.document)
-        if extraction.claims or request.flags.claim:
-            _evaluate(workshop, request, material, extraction, draft)
-        record_id = _file(ledger, request, material, digest, draft)
-    return Answer(past_run(ledger, record_id), False, material.notes)
+    own = workshop.home.settings.download_origins
+    origins = [origin for origin in request.standard.terms.origins if own is None or origin in own]
+    limits = request.standard.cap(request.limits)
+    return replace(
+        request, limits=limits, fresh=fresh, revises=previous, origins=(*origins, *request.origins)
+    )
+
+
+def _answer(workshop: Workshop, ledger: Ledger, request: Request, material: Material) -> Answer:
+    for note in material.notes:
+        workshop.progress(note)
+    digest = _request_digest(request, material)
+    if not request.fresh and (earlier := earlier_answer(ledger, digest)):
+        return Answer(earlier, True, material.notes)
+    draft, extraction = _Draft(list(material.notes)), extract(material.document)
+    if extraction.claims or request.flags.claim:
+        intention = intention_for(material, extraction, request.flags, pointing=not request.every_claim)
+        _evaluate(workshop, request, material, extraction, intention, draft)
+    return Answer(past_run(ledger, _file(ledger, request, material, digest, draft)), False, material.notes)
 
 
 def _request_digest(request: Request, material: Material) -> str:
@@ -93,121 +122,61 @@ def _request_digest(request: Request, material: Material) -> str:
     )
     code = material.tree.code.model_dump(mode="json", exclude={"date"}) if material.tree else None
     source, limits = material.document.source.model_dump(mode="json"), request.limits.model_dump(mode="json")
-    return sha256(canonical([source, code, flags, limits, request.standard.digest, VERSION]))
+    options = [flags, limits, sorted(request.origins), request.every_claim]
+    return sha256(canonical([source, code, options, request.standard.digest, VERSION]))
 
 
 def _evaluate(
-    workshop: Workshop, request: Request, material: Material, extraction: Extraction, draft: _Draft
-) -> None:
-    flags, configured, tree, terms = request.flags, material.configured, material.tree, request.standard.terms
-    chosen = select(extraction.claims, flags.claim or configured.claim)
-    if configured.claim and select(extraction.claims, configured.claim) != chosen:
-        # Its command and pointer are for its own claim.
-        configured = Choices(
-            python=configured.python, requirements=configured.requirements, env=configured.env
-        )
-    choices = flags.over(configured)
-    brief = brief_for(chosen, extraction, material.document, tree)
-    plan = _overridden(brief.plan, choices, tree, posixpath.dirname(material.document.path or ""))
-    draft.pointer = _pointer(choices, plan)
-    observer = authors_observer(chosen.id, draft.pointer)
-    if plan is None:
-        remedy = "--command says what to run" if tree else "--repo names it"
-        trouble = Trouble(cause=Cause.NO_COMMAND if tree else Cause.NO_CODE, detail=remedy)
-    else:
-        draft.notes.append(
-            f"the command was chosen because {plan.reason}" if not plan.example else f"ran {plan.reason}"
-        )
-        try:
-            bench = _set_up(workshop, plan, material, extraction, choices, request.limits, draft)
-        except Uninstallable as failure:
-            trouble = failure.trouble
-        else:
-            draft.attempts, draft.findings = measure(bench, brief.claims, observer, terms, draft.attachments)
-            return
-    draft.findings = [judge(brief.claims[0], (), (), trouble, terms.tolerance)]
-
-
-def _overridden(plan: Plan | None, choices: Choices, tree: Tree | None, folder: str) -> Plan | None:
-    if choices.command:
-        plan = Plan(choices.command, folder, reason="a flag or reperform.toml gives it")
-    if plan is None or choices.directory is None:
-        return plan
-    item = tree.listing.get(choices.directory) if tree else None
-    if choices.directory != "." and (item is None or item.kind != "folder"):
-        raise InputError(
-            f"the code has no folder {choices.directory}", "give its path from the top, and commit it"
-        )
-    return replace(plan, directory=item.path if item else "")
-
-
-def _pointer(choices: Choices, plan: Plan | None) -> Pointer | None:
-    """Naming both a claim and its command points at that command's output as a whole."""
-    if not (choices.metric_file or choices.metric_pattern or (choices.claim and choices.command)):
-        return None
-    file = (
-        posixpath.join(plan.directory if plan else "", choices.metric_file) if choices.metric_file else None
-    )
-    return Pointer(file=file, pattern=choices.metric_pattern)
-
-
-def _set_up(
     workshop: Workshop,
-    plan: Plan,
+    request: Request,
     material: Material,
     extraction: Extraction,
-    choices: Choices,
-    limits: RunLimits,
+    intention: Intention,
     draft: _Draft,
-) -> Bench:
+) -> None:
+    tree, terms, choices, claims = material.tree, request.standard.terms, intention.choices, intention.claims
+    plan, draft.pointer = intention.ranking.chosen, intention.pointer
+    if plan is None:
+        cause = Cause.NO_COMMAND if tree else Cause.NO_CODE
+        draft.findings = [
+            judge(claims[0], (), (), Trouble(cause=cause, detail=intention.remedy), terms.tolerance)
+        ]
+        return
     draft.machine = describe_machine(workshop.sandbox.name)
-    needs = needs_of(plan, material.tree, extraction.session, choices)
-    draft.notes += needs.notes
-    python, lock = lock_for(workshop, needs, limits)
-    image = build_image(workshop.conda, image_lock(python))
-    pin = draft.attachments.add
-    draft.recipe = Recipe(
-        image=Image(
-            digest=image.digest,
-            lock=pin("image_lock", image_lock(python)),
-            platform=host_platform(),
-            python=python,
-        ),
-        packages=pin("package_lock", canonical(lock)) if lock.packages else None,
-        example=pin("example", plan.example) if plan.example else None,
-        patches=(),
-        command=plan.command,
-        directory=plan.directory or None,
-        variables=variables_for(plan, material.tree, choices),
-        limits=limits,
-    )
-    packages = Installer(workshop, image, limits).environment(lock.packages) if lock.packages else None
     result_file = draft.pointer.file if draft.pointer else None
-    return Bench(
-        workshop,
-        draft.recipe,
-        material.tree,
-        image,
-        packages,
-        plan.example,
-        limits,
-        material.document.path,
-        result_file,
+    store = Downloads(workshop, request.origins)
+    site = Site(workshop, tree, request.limits, store, material.document.path, result_file, choices.image)
+    needs = with_setup_read(workshop, needs_of(plan, tree, extraction.session, choices), tree, request.limits)
+    inputs = tuple(
+        Downloads(workshop, None).pin(each.url, each.sha256, each.path) for each in choices.inputs or ()
     )
+
+    def measuring(bench: Bench, attachments: Attachments) -> tuple[list[Attempt], list[Finding]]:
+        observer = authors_observer(claims[0].id, draft.pointer)
+        return measure(bench, claims, observer, terms, attachments, keep_unanswered=request.every_claim)
+
+    trial = Trial(site, choices, measuring)
+    result = trial.run(Arrangement(plan, needs, variables_for(plan, tree, choices), downloads=inputs))
+    draft.notes += [
+        intention.explanation,
+        *needs.notes,
+        *(f"not downloaded: {why}" for why in trial.obstacles[:10]),
+    ]
+    draft.repairs, draft.attachments = trial.repairs, trial.failures
+    if result.bench and result.attempts:
+        draft.recipe, draft.attempts, draft.findings = result.bench.recipe, result.attempts, result.findings
+        draft.attachments.update(result.attachments)
+    else:
+        unmeasured = claims if request.every_claim else claims[:1]
+        draft.findings = [judge(claim, (), (), result.trouble, terms.tolerance) for claim in unmeasured]
 
 
 def _file(ledger: Ledger, request: Request, material: Material, request_digest: str, draft: _Draft) -> str:
-    tree, pin = material.tree, draft.attachments.add
+    tree, pin, cause = material.tree, draft.attachments.add, leading_cause(draft.findings)
     pin("source", material.document.content)
-    if tree:
-        pin("code", tree.archive)
-        if tree.commit_object:
-            pin("commit", tree.commit_object)
-    code, standard, cause = (
-        tree.code if tree else None,
-        pin("standard", request.standard.content),
-        leading_cause(draft.findings),
-    )
+    for role, content in tree.pinned() if tree else ():
+        pin(role, content)
+    code, standard = tree.code if tree else None, pin("standard", request.standard.content)
     return file_new(
         ledger,
         Run,
@@ -219,6 +188,7 @@ def _file(ledger: Ledger, request: Request, material: Material, request_digest: 
         code=code,
         recipe=draft.recipe,
         recipe_digest=recipe_digest(code, draft.recipe) if draft.recipe else None,
+        repairs=tuple(draft.repairs),
         pointer=draft.pointer,
         attempts=tuple(draft.attempts),
         findings=tuple(draft.findings),

@@ -4,9 +4,12 @@ import re
 import shutil
 from pathlib import Path
 
-from reperform.runs.execution import Bench
+from reperform.ledger.guard import Refused
+from reperform.runs.bench import Bench, Site
+from reperform.runs.patches import Edit, edited, edited_items
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
+from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.image.build import build_image
 from reperform.sandbox.image.conda import host_platform
 from reperform.sandbox.packages.install import Installer
@@ -16,6 +19,7 @@ from reperform.standards.errors import InfrastructureError, InputError, Integrit
 from reperform.standards.limits import RunLimits
 from reperform.verify.canonical import parse_model
 from reperform.verify.evidence import Objects, Withheld
+from reperform.verify.records.recipe import Recipe
 from reperform.verify.records.run import Run
 
 
@@ -24,32 +28,60 @@ class CannotRebuild(Exception):
 
 
 def rebuild(
-    workshop: Workshop, run: Run, objects: Objects, upstream: Tree | None, caps: RunLimits, scratch: Path
+    workshop: Workshop,
+    run: Run,
+    objects: Objects,
+    upstream: Tree | None,
+    caps: RunLimits,
+    store: Downloads,
+    scratch: Path,
 ) -> Bench:
     recipe, most = run.recipe, workshop.limits.record
     if recipe is None:
         raise CannotRebuild(f"the run has no recipe: {run.cause.meaning}")
-    if recipe.patches:
-        raise CannotRebuild("the recipe has patches, which this version cannot apply")
     if recipe.image.platform != host_platform():
         raise CannotRebuild(
             f"the image is for {recipe.image.platform}, and this machine is {host_platform()}"
         )
     limits = recipe.limits.capped_by(caps)
     try:
-        tree = _tree(workshop, run, objects, upstream, scratch)
-        image = build_image(workshop.conda, objects.read(recipe.image.lock, most))
+        tree, lock = (
+            _tree(workshop, run, objects, upstream, scratch),
+            objects.read(recipe.image.lock or "", most),
+        )
+        image = build_image(workshop.conda, lock)
         if image.digest != recipe.image.digest:
             raise CannotRebuild(f"the image's lock builds {image.digest}, not {recipe.image.digest}")
         packages = None
         if recipe.packages:
-            lock = parse_model(PackageLock, objects.read(recipe.packages, most), "the package lock")
-            packages = Installer(workshop, image, limits).environment(lock.packages)
+            wanted = parse_model(PackageLock, objects.read(recipe.packages, most), "the package lock")
+            packages = Installer(workshop, image, lock, limits).environment(wanted.packages)
         example = objects.read(recipe.example, most) if recipe.example else None
+        edits = [Edit(patch.path, objects.read(patch.diff, most), patch.reason) for patch in recipe.patches]
+        edited(example or b"", None, edits)
+        for _ in edited_items(tree.items() if tree and edits else (), edits):
+            pass
     except (InfrastructureError, InputError, IntegrityError, Uninstallable) as error:
         raise CannotRebuild(_for_the_record(str(error), workshop)) from None
-    result_file = run.pointer.file if run.pointer else None
-    return Bench(workshop, recipe, tree, image, packages, example, limits, run.source.path, result_file)
+    _restore_downloads(recipe, objects, store)
+    site = Site(workshop, tree, limits, store, run.source.path, run.pointer.file if run.pointer else None)
+    return Bench(site, recipe, image, packages, example, edits)
+
+
+def _restore_downloads(recipe: Recipe, objects: Objects, store: Downloads) -> None:
+    """These addresses are in the recipe already, so the cause may name them."""
+    try:
+        if sum(download.size for download in recipe.downloads if download.sha256) > objects.limits.downloads:
+            raise InputError("its downloads are over the `downloads` limit")
+        for digest in (
+            download.sha256 for download in recipe.downloads if download.carried and download.sha256
+        ):
+            store.keep(digest, objects.read(digest, objects.limits.record))
+        store.restore(recipe.downloads)
+    except (InfrastructureError, InputError, IntegrityError) as error:
+        raise CannotRebuild(
+            error.cause + (f"; {error.remedy}" if isinstance(error, Refused) else "")
+        ) from None
 
 
 def document_of(run: Run, objects: Objects, tree: Tree | None) -> Document:
@@ -71,14 +103,16 @@ def _tree(
 ) -> Tree | None:
     if run.code is None:
         return None
+    held = {digest: scratch / digest for digest in (run.code.tree, *(part.digest for part in run.code.parts))}
     try:
-        with objects.open(run.code.tree) as content, (scratch / "code").open("wb") as copy:
-            shutil.copyfileobj(content, copy)
+        for digest, path in held.items():
+            with objects.open(digest) as content, path.open("wb") as copy:
+                shutil.copyfileobj(content, copy)
     except Withheld:
-        if upstream is None:
+        if upstream is None or upstream.code.parts != run.code.parts:
             raise CannotRebuild("the code is withheld, and was not found upstream") from None
         return upstream
-    return Tree(run.code, scratch / "code", workshop.limits)
+    return Tree(run.code, held[run.code.tree], workshop.limits, held=held)
 
 
 def _for_the_record(message: str, workshop: Workshop) -> str:

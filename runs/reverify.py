@@ -5,6 +5,7 @@ from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.execution import authors_observer, measure
 from reperform.runs.rebuild import CannotRebuild, rebuild
+from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.machine import describe_machine
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
@@ -12,7 +13,17 @@ from reperform.standards.verdicts import leading_cause
 from reperform.standards.version import VERSION
 from reperform.verify.records.run import Run
 
-_AS_BEFORE = ("request", "source", "code", "recipe", "recipe_digest", "pointer", "standard", "notes")
+_AS_BEFORE = (
+    "request",
+    "source",
+    "code",
+    "recipe",
+    "recipe_digest",
+    "repairs",
+    "pointer",
+    "standard",
+    "notes",
+)
 
 
 def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
@@ -29,7 +40,9 @@ def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
     claims = [finding.claim for finding in run.findings]
     with workshop.cache.scratch() as scratch:
         try:
-            bench = rebuild(workshop, run, ledger.objects, None, run.recipe.limits, scratch)
+            bench = rebuild(
+                workshop, run, ledger.objects, None, run.recipe.limits, Downloads(workshop, None), scratch
+            )
         except CannotRebuild as reason:
             raise InputError(f"cannot rebuild {latest.record.title}: {reason}", afresh) from None
         observer = authors_observer(claims[0].id, run.pointer)

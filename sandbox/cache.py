@@ -6,10 +6,10 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from reperform.standards.errors import SetupError
 
@@ -33,15 +33,37 @@ class Cache:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A private folder, on the cache's disk because /tmp is often small or held in memory."""
-        for leftover in self.section("scratch").iterdir():
+        for leftover in self.section("scratch").glob("[!.]*"):
             with suppress(OSError):
                 if time.time() - leftover.stat().st_mtime > _ABANDONED_AFTER_SECONDS:
                     remove(leftover)
-        folder = Path(tempfile.mkdtemp(dir=self.section("scratch")))
-        try:
+        with ExitStack() as stack:
+            with self._gate():
+                folder = Path(tempfile.mkdtemp(dir=self.section("scratch")))
+                # Held while the folder is in use, and let go by the system if this process dies.
+                lock = folder.with_name(f".{folder.name}.lock")
+                stack.callback(lock.unlink, missing_ok=True)
+                stack.enter_context(FileLock(lock))
+            stack.callback(remove, folder)
             yield folder
-        finally:
-            remove(folder)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """For pruning. All work has a scratch folder for as long as it needs the cache."""
+        with self._gate():
+            for lock in self.section("scratch").glob(".*.lock"):
+                try:
+                    with FileLock(lock, timeout=0):
+                        pass
+                except Timeout:
+                    raise SetupError(
+                        "another command is using the cache", "prune it when that has ended"
+                    ) from None
+                lock.unlink(missing_ok=True)
+            yield
+
+    def _gate(self) -> FileLock:
+        return FileLock(self.section("scratch").with_name(".gate.lock"))
 
     def built(self, section: str, key: str, build: Callable[[Path], None]) -> Path:
         """A folder that `build` fills once. It appears whole or not at all, however many ask at once."""
@@ -55,6 +77,9 @@ class Cache:
                         draft.chmod(0o755)
                         build(draft)
                         draft.rename(folder)
+        with suppress(OSError):
+            # Pruning goes by this time.
+            os.utime(folder)
         return folder
 
 

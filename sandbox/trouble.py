@@ -17,7 +17,8 @@ _LIMITS: dict[Limit, Cause] = {
 _NO_NETWORK = (
     r"Name or service not known|Temporary failure in name resolution|Network is unreachable|gaierror"
     r"|urlopen error|Could not resolve host|Max retries exceeded|NameResolutionError|couldn't connect to"
-    r"|\bConnect(?:ion)?Error\b"
+    r"|\bConnect(?:ion)?Error\b|\bProxyError\b|CONNECT tunnel failed|LocalEntryNotFoundError|cannot open URL"
+    r"|unable to resolve host|URL fetch failure"
 )
 _DENIALS = (
     (Cause.NEEDS_NETWORK, _NO_NETWORK),
@@ -35,7 +36,7 @@ _DENIALS = (
     (
         Cause.NEEDS_PROGRAM,
         r": command not found|command '[^']*(?:cc|\+\+|clang)' failed(?:: No such file| with exit status 1$)"
-        r"|unable to execute '",
+        r"|unable to execute '|^make(?:\[\d+\])?: [\w+.-]+: No such file",
     ),
 )
 _DOUBTS = (

@@ -53,6 +53,7 @@ class Limits(RunLimits):
     document: Size = 100 * MB
     repository: Size = 2 * GB
     environment: Size = 16 * GB
+    downloads: Size = 16 * GB
     bundle: Size = 4 * GB
     bundle_members: Positive = 200_000
     record: Size = 16 * MB

@@ -15,6 +15,7 @@ from reperform.standards.errors import InputError
 from reperform.standards.identities import Party
 from reperform.standards.limits import RunLimits
 from reperform.standards.model import Config
+from reperform.standards.origins import USUAL_ORIGINS, Origin
 from reperform.standards.spread import MOST_REPEATS
 
 BUILT_IN = ("default", "strict", "independent")
@@ -58,6 +59,7 @@ class Terms(Config):
     quorum: Annotated[int, Field(ge=0, le=1000)] = 0
     valid_days: Annotated[int, Field(gt=0, le=36500)] | None = None
     disputes: Literal["anyone", "parties"] = "anyone"
+    origins: tuple[Origin, ...] = USUAL_ORIGINS
     graders: tuple[Party, ...] = Field((), max_length=1000)
     parties: tuple[Party, ...] = Field((), max_length=1000)
     tolerance: Tolerance = Field(default_factory=Tolerance)
@@ -109,5 +111,6 @@ def draft_standard(name: str) -> Standard:
     """The commented text of `default` under another name, with the keys that it leaves out."""
     body = built_in("default").content.decode().partition("\n\n")[2]
     head = f'name = {json.dumps(name)}\ndescription = ""\n\n# How long a run stays valid.\n# valid_days = 365\n\n'
+    head += '# Where a run may download from. Default: the usual hosts of data.\n# origins = ["huggingface.co"]\n\n'
     limits = '\n# These can only lower the limits of whoever runs it.\n[limits]\n# seconds = 600\n# memory = "2 GB"\n'
     return parse_standard((head + body + limits + _PARTIES).encode(), f"{name}.toml")

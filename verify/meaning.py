@@ -46,6 +46,8 @@ def does_not_establish(report: Report) -> list[str]:
         unsaid.append(
             f"That the verdict holds under `default`: the standard `{report.standard.terms.name}` is looser."
         )
+    if (recipe := report.bundle.run.body.recipe) and recipe.patches:
+        unsaid.append("That the code gives this as it was published: the verdict was reached with patches.")
     if listing.withheld:
         unsaid.append("That quotes and code match their sources, which are withheld.")
     if not report.complete:

@@ -15,6 +15,7 @@ from reperform.cli import (
     identities,
     keys,
     opinions,
+    planning,
     provenance,
     publishing,
     queries,
@@ -39,6 +40,8 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, Callable[..., None]] = {
     "claims": running.claims,
+    "plan": planning.plan,
+    "init": planning.init,
     "run": running.run,
     "reverify": running.reverify,
     "show": queries.show,
@@ -56,6 +59,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "sql": queries.sql,
     "audit": upkeep.audit,
     "reindex": upkeep.reindex,
+    "cache": upkeep.cache,
     "doctor": upkeep.doctor,
 }
 for command_name, command in _COMMANDS.items():

@@ -10,6 +10,7 @@ from reperform.cli.options import (
     Disk,
     MaxOutput,
     Memory,
+    Origins,
     Processes,
     Signers,
     Sigstore,
@@ -27,6 +28,7 @@ def regrade(
     output: BundleOutput = None,
     sigstore: Sigstore = False,
     signers: Signers = None,
+    origins: Origins = None,
     timeout: Timeout = None,
     memory: Memory = None,
     disk: Disk = None,
@@ -39,21 +41,31 @@ def regrade(
     Exits 0 for agreement, 1 for dissent or a bundle that is not intact, and 3 if it could not regrade.
     """
     from reperform.cli.delivery import Delivery
-    from reperform.cli.present import finding_json, say_grading, say_standard, standard_json
+    from reperform.cli.present import (
+        finding_json,
+        recipe_json,
+        say_grading,
+        say_recipe,
+        say_standard,
+        standard_json,
+    )
     from reperform.grader import regrade as regrading
     from reperform.ledger.exchange import intact_bundle
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.sandbox.workshop import Workshop
+    from reperform.standards.origins import parse_origin
 
     home = Home.from_environment()
     ledger, caps = Ledger(home), run_limits(home.limits.run, timeout, memory, disk, processes, max_output)
     _refuse_to_overwrite(bundle, output)
-    delivery = Delivery(ledger, output, sigstore, signers)
+    delivery, allowed = Delivery(ledger, output, sigstore, signers), list(map(parse_origin, origins or ()))
     with intact_bundle(bundle, home.limits) as opened:
-        record = regrading.regrade(Workshop(home, progress), ledger, opened, caps, delivery.authorship)
-    grading, standard = record.body, opened.standard
-    assert standard is not None, "a bundle with no readable standard is not regraded"
+        record = regrading.regrade(
+            Workshop(home, progress), ledger, opened, caps, allowed, delivery.authorship
+        )
+    assert opened.run and opened.standard, "a bundle with no readable run is not regraded"
+    grading, standard, run = record.body, opened.standard, opened.run.body
     progress(f"filed grading {record.id[:12]}")
     delivery.deliver(record.id)
     if as_json:
@@ -63,9 +75,12 @@ def regrade(
             finding_json(finding, grading.attempts) | opinion.model_dump() for finding, opinion in judged
         ]
         ids = {"grading": record.id, "run": grading.about}
-        print_json({**ids, **facts, **standard_json(standard), "claims": graded, **delivery.json})
+        print_json(
+            {**ids, **facts, **recipe_json(run), **standard_json(standard), "claims": graded, **delivery.json}
+        )
     else:
         say_grading(record)
+        say_recipe(run)
         say_standard(standard)
         delivery.say()
         if not output:

@@ -10,6 +10,30 @@ from reperform.standards.errors import InputError
 if TYPE_CHECKING:
     from reperform.standards.limits import RunLimits
 
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="SOURCE", help="A git URL or folder, a Markdown, reST or text file, or pypi:NAME==VERSION."
+    ),
+]
+Commit = Annotated[str | None, typer.Option(metavar="REV", help="The commit, branch or tag. Default: HEAD.")]
+Document = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PATH", help="The file in the repository that states the results. Default: its README."
+    ),
+]
+Repo = Annotated[
+    str | None, typer.Option(metavar="SOURCE", help="Where the code is, if not with the document.")
+]
+ClaimName = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="The claim to check: its id, metric or quote. Default: the first."),
+]
+Origins = Annotated[
+    list[str] | None,
+    typer.Option("--allow-origin", metavar="HOST", help="Also let it download from this origin. Repeatable."),
+]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="The id of a run, or its start.")]
 BundleOutput = Annotated[
     Path | None,

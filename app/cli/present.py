@@ -11,11 +11,13 @@ from reperform.standards.scale import observed_as_printed
 from reperform.standards.standard import Standard
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Attempt, Finding
+from reperform.verify.checks.outcome import counted
 from reperform.verify.dossier import Revision
 from reperform.verify.evidence import Records
 from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
 from reperform.verify.standing import Standing, Vote
 
 AGREEMENT = {True: "agrees", False: "dissents", None: "could not regrade"}
@@ -57,7 +59,7 @@ def run_json(past: PastRun) -> dict[str, object]:
         "source": run.source.address,
         "repository": run.code and run.code.repository,
         "commit": run.code and run.code.commit,
-        "command": run.recipe and run.recipe.command,
+        **recipe_json(run),
         **standard_json(past.standard),
         "signers": past.signers,
         "attributed": past.standing.attributed,
@@ -65,6 +67,19 @@ def run_json(past: PastRun) -> dict[str, object]:
         "previous": run.previous,
         **opinions_json(past.standing, past.dossier.records),
         "notes": run.notes,
+    }
+
+
+def recipe_json(run: Run) -> dict[str, object]:
+    recipe = run.recipe
+    return {
+        "command": recipe and recipe.command,
+        "prepare": recipe.prepare if recipe else [],
+        "patches": [patch.model_dump() for patch in recipe.patches] if recipe else [],
+        "repairs": [repair.model_dump(exclude={"failure"}) for repair in run.repairs],
+        "downloads": [d.model_dump(include={"url", "sha256", "size"}) for d in recipe.downloads if d.sha256]
+        if recipe
+        else [],
     }
 
 
@@ -143,8 +158,13 @@ def say_findings(findings: Sequence[Finding], attempts: Sequence[Attempt], most:
 
 
 def say_run(past: PastRun, *, in_full: bool) -> None:
-    run, recipe, code = past.record.body, past.record.body.recipe, past.record.body.code
-    say(coloured(run.verdict), f"  {run.source.address}", (f"  {run.source.path or run.source.name}", "dim"))
+    run, code = past.record.body, past.record.body.code
+    say(
+        coloured(run.verdict),
+        *_patched(run),
+        f"  {run.source.address}",
+        (f"  {run.source.path or run.source.name}", "dim"),
+    )
     if not run.findings:
         say_field("verdict", run.cause.meaning)
     say_findings(run.findings, run.attempts, None if in_full else 10)
@@ -154,9 +174,7 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
             f"{code.repository} ",
             (f"commit {code.commit[:12]}" if code.commit else f"SHA-256 {code.tree[:12]}", "dim"),
         )
-    if recipe:
-        place = f", in {recipe.directory}" if recipe.directory else ""
-        say_field("command", recipe.command, (f"  Python {recipe.image.python}{place}", "dim"))
+    say_recipe(run)
     say_standard(past.standard)
     for note in run.notes:
         say_field("note", note)
@@ -167,12 +185,36 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
     say_field("run", past.record.id if in_full else past.record.id[:12], "  ", coloured(past.standing.status))
 
 
+def say_recipe(run: Run) -> None:
+    """From the recipe itself as well as the repairs, which are only the author's account of it."""
+    for repair in run.repairs:
+        say_field("repair", f"{repair.reason}: {repair.change}")
+    if (recipe := run.recipe) is None:
+        return
+    for patch in recipe.patches:
+        say_field("patch", (patch.path or "the example", "bold yellow"), (f"  {patch.diff[:12]}", "dim"))
+    if bodies := [download.size for download in recipe.downloads if download.sha256]:
+        say_field(
+            "downloads",
+            f"{counted(len(bodies), 'pinned file')}, {format_size(sum(bodies))}, replayed with no network",
+        )
+    for line in recipe.prepare:
+        say_field("prepare", (line, "dim"))
+    setting = f"Python {recipe.image.python}" if recipe.image.python else recipe.image.name
+    say_field(
+        "command",
+        recipe.command,
+        (f"  {setting}" + (f", in {recipe.directory}" if recipe.directory else ""), "dim"),
+    )
+
+
 def run_row(past: PastRun) -> list[Piece]:
     run = past.record.body
     claim = run.findings[0].claim if run.findings else None
     warnings = {
         "untrusted signer": not past.standing.attributed,
         "looser standard": past.standard.looser_than_default,
+        "patched": bool(_patched(run)),
     }
     return [
         past.record.id[:12],
@@ -252,6 +294,10 @@ def _say_details(past: PastRun) -> None:
     for revision in past.dossier.history():
         if revision.record.id != past.record.id:
             say_revision(revision, past.dossier.records)
+
+
+def _patched(run: Run) -> list[Piece]:
+    return [(" with patches", "bold yellow")] if run.recipe and run.recipe.patches else []
 
 
 def _weight(vote: Vote) -> dict[str, object]:

@@ -18,7 +18,7 @@ def show(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Show a past run, with its attempts and gradings. The JSON holds the whole manifest."""
+    """Show a past run, with its attempts, patches and gradings. The JSON holds the whole manifest."""
     from reperform.cli.present import run_json, say_grading, say_run
     from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
@@ -30,6 +30,9 @@ def show(
     attempts = (grading or past.record).body.attempts if logs else ()
     artefacts = attempts[-1].artefacts if attempts else ()
     outputs = {a.name: ledger.store.read(a.digest).decode(errors="replace") for a in artefacts}
+    recipe = past.record.body.recipe
+    for number, patch in enumerate(recipe.patches if recipe else (), 1):
+        outputs[f"patch {number}"] = ledger.store.read(patch.diff).decode(errors="replace")
     if as_json:
         graded = {"grading": grading.body.model_dump(mode="json")} if grading else {}
         manifest = past.record.body.model_dump(mode="json")

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 from reperform.cli.present import (
     finding_json,
     opinions_json,
+    recipe_json,
     revision_json,
     say_findings,
     say_opinions,
+    say_recipe,
     say_revision,
     say_standard,
     standard_json,
@@ -82,6 +84,7 @@ def _bundle_json(report: Report) -> dict[str, object]:
         "kind": bundle and bundle.main.kind,
         "run": run and run.id,
         "signers": report.signers,
+        **(recipe_json(run.body) if run else {}),
         **standard_json(report.standard),
         "claims": [finding_json(finding, run.body.attempts) for finding in report.findings] if run else [],
         **opinions_json(stands, report.records),
@@ -96,6 +99,7 @@ def _say_run(report: Report, rejudged: bool) -> None:
     if run and report.standard and report.standing:
         say_field("source", run.body.source.address)
         say_findings(report.findings, run.body.attempts)
+        say_recipe(run.body)
         authors = [f"; under the author's, the verdict is {run.body.verdict}"] if rejudged else []
         say_standard(report.standard, *authors)
         say_opinions(report.standing, report.records)

@@ -6,13 +6,19 @@ import typer
 
 from reperform.cli.options import (
     BundleOutput,
+    ClaimName,
+    Commit,
     Disk,
+    Document,
     MaxOutput,
     Memory,
+    Origins,
     Processes,
+    Repo,
     RunId,
     Signers,
     Sigstore,
+    Source,
     Timeout,
     run_limits,
 )
@@ -23,21 +29,7 @@ if TYPE_CHECKING:
     from reperform.cli.delivery import Delivery
     from reperform.ledger.ledger import Ledger
     from reperform.runs.pipeline import Answer
-
-
-Source = Annotated[
-    str,
-    typer.Argument(
-        metavar="SOURCE", help="A git URL or folder, a Markdown, reST or text file, or pypi:NAME==VERSION."
-    ),
-]
-Commit = Annotated[str | None, typer.Option(metavar="REV", help="The commit, branch or tag. Default: HEAD.")]
-Document = Annotated[
-    str | None,
-    typer.Option(
-        metavar="PATH", help="The file in the repository that states the results. Default: its README."
-    ),
-]
+    from reperform.standards.claims import Claim
 
 _EXIT_STATUS = {"verified": 0, "contradicted": 1}
 
@@ -69,13 +61,9 @@ def claims(source: Source, commit: Commit = None, document: Document = None, as_
 
 def run(
     source: Source,
-    claim: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="The claim to check: its id, metric or quote. Default: the first."),
-    ] = None,
-    repo: Annotated[
-        str | None, typer.Option(metavar="SOURCE", help="Where the code is, if not with the document.")
-    ] = None,
+    claim: ClaimName = None,
+    every_claim: Annotated[bool, typer.Option("--all", help="Check every claim that has a command.")] = False,
+    repo: Repo = None,
     commit: Commit = None,
     document: Document = None,
     command: Annotated[
@@ -92,6 +80,8 @@ def run(
         list[str] | None,
         typer.Option(metavar="SPEC", help="A package to install in place of those found. Repeatable."),
     ] = None,
+    no_repair: Annotated[bool, typer.Option("--no-repair", help="Run the code only as it stands.")] = False,
+    origins: Origins = None,
     env: Annotated[
         list[str] | None,
         typer.Option(
@@ -146,7 +136,13 @@ def run(
     from reperform.runs import pipeline
     from reperform.runs.choices import Choices
     from reperform.sandbox.workshop import Workshop
+    from reperform.standards.origins import parse_origin
 
+    if every_claim and (claim or output or revises or metric_file or metric_pattern):
+        raise InputError(
+            "--all makes several runs, and those flags are for one",
+            "leave out --claim, --revises, -o and --metric-…",
+        )
     if any("=" not in setting for setting in env or ()):
         raise InputError(
             "--env takes NAME=VALUE", "give the value too: no variable of yours is passed on by name"
@@ -160,6 +156,7 @@ def run(
         directory=directory,
         python=python,
         requirements=require,
+        repair=False if no_repair else None,
         env=dict(setting.split("=", 1) for setting in env or ()),
         metric_file=metric_file,
         metric_pattern=metric_pattern,
@@ -170,8 +167,12 @@ def run(
         Delivery(ledger, output, sigstore, signers, log),
         load_standard(standard, home.limits, ledger),
     )
-    request = pipeline.Request(source, flags, rules, limits, fresh, revises, delivery.authorship)
-    raise _conclude(ledger, pipeline.run(Workshop(home, progress), ledger, request), delivery, as_json)
+    allowed = tuple(map(parse_origin, origins or ()))
+    request = pipeline.Request(source, flags, rules, limits, fresh, revises, delivery.authorship, allowed)
+    workshop = Workshop(home, progress)
+    if every_claim:
+        raise _conclude_all(*pipeline.run_all(workshop, ledger, request), delivery, as_json)
+    raise _conclude(ledger, pipeline.run(workshop, ledger, request), delivery, as_json)
 
 
 def reverify(
@@ -210,3 +211,44 @@ def _conclude(ledger: "Ledger", answer: "Answer", delivery: "Delivery", as_json:
             say_field("cached", f"answered from the ledger, as run at {body.time}; --fresh runs it again")
         delivery.say()
     return delivery.exit(_EXIT_STATUS.get(body.verdict, 3))
+
+
+def _conclude_all(
+    answers: "list[Answer]", skipped: "list[Claim]", delivery: "Delivery", as_json: bool
+) -> typer.Exit:
+    """The verdict is `verified` only if every claim that was run is."""
+    from reperform.cli.present import claim_json, finding_json, run_json, say_run
+
+    runs = [answer.run.record.body for answer in answers]
+    verdicts = [finding.verdict for run in runs for finding in run.findings] or [runs[0].verdict]
+    verdict = min(verdicts, key=lambda each: (each != "contradicted", each == "verified"))
+    for answer in answers:
+        delivery.deliver(answer.run.record.id, cached=answer.cached)
+        if not as_json:
+            say_run(answer.run, in_full=False)
+            say()
+    if as_json:
+        each = [run_json(answer.run) | {"cached": answer.cached} for answer in answers]
+        judged = [
+            finding_json(finding, run.attempts) | {"run": answer.run.record.id}
+            for answer, run in zip(answers, runs, strict=True)
+            for finding in run.findings
+        ]
+        whole = {
+            "run": answers[0].run.record.id,
+            "verdict": verdict,
+            "cached": all(a.cached for a in answers),
+        }
+        print_json(
+            {
+                **whole,
+                "claims": judged,
+                "runs": each,
+                "skipped": list(map(claim_json, skipped)),
+                **delivery.json,
+            }
+        )
+    else:
+        tally = ", ".join(f"{verdicts.count(each)} {each}" for each in dict.fromkeys(verdicts))
+        say(tally + (f"; no command for {', '.join(claim.id for claim in skipped)}" if skipped else ""))
+    return delivery.exit(_EXIT_STATUS.get(verdict, 3))

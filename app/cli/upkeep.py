@@ -1,8 +1,11 @@
 """The commands that check and mend an installation."""
 
+from typing import Annotated
+
 import typer
 
-from reperform.cli.terminal import AsJson, coloured, print_json, progress, say
+from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_table
+from reperform.standards.errors import InputError
 
 
 def audit(as_json: AsJson = False) -> None:
@@ -43,6 +46,51 @@ def reindex(as_json: AsJson = False) -> None:
         print_json({"entries": entries})
     else:
         say(f"indexed {entries:,} log entries")
+
+
+def cache(
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove what was not used for 30 days, or as the flags say.")
+    ] = False,
+    unused_days: Annotated[
+        int | None,
+        typer.Option(
+            min=0, max=10**6, metavar="DAYS", help="Prune what was not used for this long; 0 is all."
+        ),
+    ] = None,
+    max_size: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Prune the least recently used, down to this size.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what the cache holds, and prune it. No record is touched."""
+    from reperform.ledger.home import Home
+    from reperform.sandbox import usage
+    from reperform.sandbox.cache import Cache
+    from reperform.standards.limits import format_size, parse_size
+
+    try:
+        most = None if max_size is None else int(str(parse_size(max_size)))
+    except ValueError as error:
+        raise InputError(str(error), "see --help") from None
+    folder, pruning = (
+        Cache(Home.from_environment().cache_folder),
+        prune or (unused_days, most) != (None, None),
+    )
+    days = 30 if unused_days is None and most is None else unused_days
+    freed = sum(kept.size for kept in usage.prune(folder, days, most)) if pruning else 0
+    held = usage.contents(folder)
+    sizes = {name: [kept.size for kept in held if kept.section == name] for name in usage.SECTIONS}
+    total = sum(kept.size for kept in held)
+    if as_json:
+        sections = [{"name": name, "entries": len(each), "size": sum(each)} for name, each in sizes.items()]
+        print_json({"folder": str(folder.folder), "size": total, "freed": freed, "sections": sections})
+        return
+    rows = (
+        (n, str(len(each)), format_size(sum(each)), usage.SECTIONS[n]) for n, each in sizes.items() if each
+    )
+    say_table(("section", "entries", "size", "holds"), rows)
+    say(f"{format_size(total)} in {folder.folder}" + (f"; freed {format_size(freed)}" if pruning else ""))
 
 
 def doctor(as_json: AsJson = False) -> None:

@@ -32,7 +32,7 @@ SELECT
     coalesce(t.status, if(r.expires <= (SELECT now FROM reader.clock), 'expired', 'unconfirmed')) AS status,
     r.source, r.repository, r."commit",
     coalesce(t.signer, s.signer) AS signer, coalesce(t.trusted, s.trusted, false) AS trusted,
-    r.standard, r.looser, r.patches, r.claims, r.attempts, r.seconds,
+    r.standard, r.looser, r.patches, r.repairs, r.claims, r.attempts, r.seconds,
     coalesce(t.agreeing, 0) AS agreeing, coalesce(t.dissenting, 0) AS dissenting,
     coalesce(t.disputes, 0) AS disputes, r.previous, t.superseded_by,
     r.command, r.python, r.image, r.tree, coalesce(t.expires, r.expires) AS expires, r.ledger, r.tool, r.position

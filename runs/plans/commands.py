@@ -20,7 +20,22 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*")
 _SET_UP_MODULES = ("pip", "venv", "virtualenv", "build", "ensurepip", "twine", "jupyter", "notebook")
 _SET_UP_SCRIPT = re.compile(r"(?:setup|install|configure|bootstrap)\b[\w.-]*")
 _FOR_SERVING = re.compile(r"\b(?:streamlit|flask|uvicorn|gunicorn|tensorboard|jupyter)\b")
-_OTHER_PROGRAMS = ("make", "Rscript", "julia", "node", "java", "cargo", "npm")
+_OTHER_PROGRAMS = ("julia", "node", "java", "cargo", "npm")
+_RUNS_A_NOTEBOOK = re.compile(r"(?:jupyter[ -](?:execute|nbconvert|notebook|lab|run)|papermill|ipython)\b")
+_RUNNERS = {".py": "python", ".sh": "bash", ".R": "Rscript", ".r": "Rscript"}
+_NO_RESULTS = (
+    "install",
+    "clean",
+    "setup",
+    "lint",
+    "format",
+    "docs",
+    "venv",
+    "env",
+    "deps",
+    "requirements",
+    "help",
+)
 
 
 @dataclass(frozen=True)
@@ -58,11 +73,21 @@ def commands_in(outline: Outline, session: Sequence[Step], tree: Tree, folder: s
     for line, text in _inline_code(outline):
         command = _command(text.removeprefix("$ "), tree, (folder, ""), line, line, has_output=False)
         if command is None and (named := _named_script(text, tree, folder)):
-            command = Command(
-                f"python {shlex.quote(named[1])}", named[0], posixpath.join(*named), line, line, True
-            )
+            start = f"{runner_of(named[1]) or 'jupyter execute'} {shlex.quote(named[1])}"
+            command = Command(start, named[0], posixpath.normpath(posixpath.join(*named)), line, line, True)
         found += filter(None, [command])
     return sorted(found, key=lambda command: command.line)
+
+
+def runner_of(path: str) -> str | None:
+    """The program that starts a script."""
+    return _RUNNERS.get(posixpath.splitext(path)[1])
+
+
+def notebook_named_by(words: list[str]) -> str | None:
+    """The notebook that a command opens or runs."""
+    runs_one = bool(_RUNS_A_NOTEBOOK.match(" ".join(words))) or len(words) == 1
+    return next((word for word in words if word.endswith(".ipynb") and runs_one), None)
 
 
 def words_in(command: str) -> list[str]:
@@ -92,6 +117,9 @@ def _command(
     # Options in square brackets may be left out, and Windows writes its paths with backslashes.
     text = re.sub(r" \[--?\w[^\]]*\]|\s&$", "", text.strip())
     text = re.sub(r"(?<=[\w.])\\(?=\w)", "/", text) if re.search(r"\\\w+\.py\b", text) else text
+    if (notebook := notebook_named_by(words_in(text))) and " " in text:
+        named = _named_script(notebook, tree, folders[0])
+        return named and Command(text, named[0], posixpath.normpath(posixpath.join(*named)), line, block)
     if _PLACEHOLDER.search(text) or _FOR_SERVING.search(text):
         return None
     text = _PYTHON.sub("python", re.sub(r"^uv run (?=\S+\.py)", "python ", text.strip()))
@@ -105,17 +133,26 @@ def _command(
     if words[0] == "python" and "-m" in words[1:3] and arguments:
         is_set_up = arguments[0] in _SET_UP_MODULES
         return None if is_set_up else Command(text, folders[0], arguments[0], line, block)
+    if words[0] == "make" and tree.follow(posixpath.join(folders[0], "Makefile")):
+        target = next((word for word in arguments if "=" not in word), "make_all")
+        return None if target in _NO_RESULTS else Command(text, folders[0], target, line, block)
     script = words[0] if words[0].startswith("./") else arguments[0] if arguments else ""
-    if words[0] in ("python", "bash", "sh") or words[0].startswith("./"):
+    if words[0] in ("python", "bash", "sh", "Rscript") or words[0].startswith("./"):
         if _SET_UP_SCRIPT.fullmatch(posixpath.basename(script)):
             return None
         for folder in folders:
             if path := tree.follow(posixpath.join(folder, script)):
                 if words[0] == script and tree.listing[path].kind != "executable":
-                    text = text.replace(
-                        script, f"{'python' if script.endswith('.py') else 'bash'} {script}", 1
-                    )
+                    text = text.replace(script, f"{runner_of(script) or 'bash'} {script}", 1)
                 return Command(text, folder, path, line, block)
+        # The script has moved since the document was written, or is spelt otherwise.
+        if script in text and (moved := _named_script(script, tree, folders[0])):
+            path = posixpath.join(*moved)
+            starter = f"{runner_of(script)} " * (words[0] == script)
+            text = text.replace(script, starter + shlex.quote(posixpath.basename(path)), 1)
+            return Command(text, posixpath.dirname(path), path, line, block)
+        if words[0] == script and "Makefile" in tree.files and "." not in script[2:]:
+            return Command(f"make && {text}", folders[0], script, line, block)
     # Whatever it is, a command is the one to run for the output that is pasted below it.
     is_evaluation = words[0] in _OTHER_PROGRAMS and re.search(
         r"eval|reproduc|bench|result|\.(?:R|jl)\b", text
@@ -139,17 +176,22 @@ def _inline_code(outline: Outline) -> Iterator[tuple[int, str]]:
             spans = re.findall(r"`+([^`]+)`+", text)
             rest = re.sub(r"`+[^`]+`+", " ", text)
             spans += re.findall(
-                r"\b(?:python[\d.]* )?[\w./-]{1,200}\.py\b(?: --?[\w=.-]+(?: \d[\d.]*\d| \d)?)*", rest
+                r"\b(?:python[\d.]* )?[\w./-]{1,200}\.(?:py|ipynb|sh|R)\b(?: --?[\w=.-]+(?: \d[\d.]*\d| \d)?)*",
+                rest,
             )
+            spans += [link.replace("%20", " ") for link in re.findall(r"\]\(([^():]+\.ipynb)\)", rest)]
             yield from ((number, span.strip()) for span in spans)
 
 
 def _named_script(name: str, tree: Tree, folder: str) -> tuple[str, str] | None:
     """The folder to run in, and the script's path from there."""
-    if not name.endswith(".py") or _SET_UP_SCRIPT.fullmatch(posixpath.basename(name)):
+    if not (runner_of(name) or name.endswith(".ipynb")) or _SET_UP_SCRIPT.fullmatch(posixpath.basename(name)):
         return None
     for place in (folder, ""):
         if tree.follow(posixpath.join(place, name)):
             return place, name
-    elsewhere = [path for path in tree.files if path.endswith(f"/{name}")]
+    ending = "/" + name.lower().removeprefix("./")
+    elsewhere = [
+        path for path in tree.files if f"/{path}".lower().endswith(ending) and "/." not in f"/{path}"
+    ]
     return ("", elsewhere[0]) if len(elsewhere) == 1 else None

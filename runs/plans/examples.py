@@ -90,16 +90,27 @@ def example_plan(target: Example, examples: Sequence[Example], directory: str) -
             chosen.insert(0, earlier)
             needed = (needed - earlier.defined) | earlier.needed
     statements = [statement for example in chosen for statement in example.statements]
-    runner = files("reperform.runs.plans").joinpath("example_runner.py").read_text("utf-8")
-    calls = "".join(f"    {(s.line, s.manner, s.code)!a},\n" for s in statements)
+    command, program = program_of(statements)
     return Plan(
-        f"python {JOB}/{EXAMPLE_FILE}",
+        command,
         directory,
-        f"{runner}\n\nrun(\n{calls})\n".encode(),
+        program,
         frozenset(statement.line for statement in statements),
         tuple(statement.code for statement in statements),
         f"the example at line {target.line}",
     )
+
+
+def program_of(statements: Sequence[Statement]) -> tuple[str, bytes]:
+    """The command that runs these statements, and the program that it starts."""
+    runner = files("reperform.runs.plans").joinpath("example_runner.py").read_text("utf-8")
+    lines = ["# coding: utf-8", runner, "", "run()", ""]
+    for statement in statements:
+        lines.append(f"#% {statement.line} {statement.manner}")
+        # Python refuses a NUL even in a comment, and Python 2 a declared encoding in text.
+        code = re.sub(r"\0|\A#.*coding[:=].*", "", statement.code)
+        lines += [f"#| {line}" for line in re.split(r"\r\n?|\n", code)]
+    return f"python {JOB}/{EXAMPLE_FILE}", "\n".join([*lines, ""]).encode(errors="replace")
 
 
 def _statement(step: Step) -> Statement:

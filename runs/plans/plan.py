@@ -17,7 +17,10 @@ class Cue:
 
 @dataclass(frozen=True)
 class Plan:
-    """`example` is a program made from the document's own code, whose statements stand at `statements`."""
+    """`example` is a program made from the document's own code, whose statements stand at `statements`.
+
+    One made from a notebook has that `notebook`'s path, and the `python` that it was saved under.
+    """
 
     command: str
     directory: str = ""
@@ -25,3 +28,13 @@ class Plan:
     statements: frozenset[int] = frozenset()
     example_code: tuple[str, ...] = field(default=(), compare=False)
     reason: str = field(default="", compare=False)
+    notebook: str | None = None
+    python: str | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """There may be alternatives with no choice, where nothing tells them apart."""
+
+    chosen: Plan | None
+    alternatives: tuple[Plan, ...] = ()

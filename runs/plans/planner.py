@@ -2,15 +2,16 @@
 
 import posixpath
 import re
-import shlex
-from collections.abc import Sequence
-from functools import cache, cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 from reperform.runs.markup.outline import Outline
 from reperform.runs.markup.session import Step
 from reperform.runs.plans.commands import Command, commands_in
+from reperform.runs.plans.discovery import NO_EVALUATION, Discovery
 from reperform.runs.plans.examples import Example, example_plan, examples_in
-from reperform.runs.plans.plan import Cue, Plan
+from reperform.runs.plans.notebooks import notebook_plan
+from reperform.runs.plans.plan import Cue, Plan, Ranking
 from reperform.runs.readings.invocation import invocation_of
 from reperform.runs.readings.labels import naming_words
 from reperform.runs.readings.names import covered
@@ -25,7 +26,6 @@ _MERELY_SHOWS = re.compile(r"plot|visuali[sz]|demo|app\b|serve|predict|infer|gui
 _MEASURES_OTHER_THINGS = re.compile(r"^(?:unittest|pytest|doctest|nose|tox)$|^baselines?\b")
 _REPRODUCES = re.compile(r"reproduc|replicat|\bfull\b", re.IGNORECASE)
 _TRIES_OUT = re.compile(r"smoke|quick (?:test|check|run)|sanity|debug|\btoy\b|dry.run", re.IGNORECASE)
-_NO_EVALUATION = re.compile(r"(?:^|/)(?:setup|conftest|__init__|utils?|config|test_\w+|noxfile)\.py$")
 
 
 class Planner:
@@ -36,6 +36,8 @@ class Planner:
         self._commands = commands_in(outline, session, tree, folder) if tree else []
         self._examples = examples_in(session)
         self._example_plan = cache(lambda example: example_plan(example, self._examples, folder))
+        self._discovery = Discovery(tree, folder) if tree else None
+        self._notebook_plan = cache(lambda path, reason: notebook_plan(tree, path, reason) if tree else None)
 
     def plan(self, cue: Cue) -> Plan | None:
         if cue.step is not None:
@@ -45,9 +47,8 @@ class Planner:
             own = [command for command in self._commands if command.line == cue.step]
             # Output that is pasted for a command is never looked for in another's.
             return self._with_preparation(own[-1], cue) if own else None
-        given = [command for command in self._commands if self._may_measure(command, cue)]
-        if given:
-            return self._with_preparation(max(given, key=lambda command: self._fitness(command, cue)), cue)
+        if given := next(self._given(cue), None):
+            return given
         # An example elsewhere, or on other data, shows how to call the code and not how to get this number.
         section = self._outline.headings_above(cue.line)
         examples = [
@@ -59,10 +60,23 @@ class Planner:
         ]
         if examples:
             return self._example_plan(max(examples, key=lambda example: self._closeness(example, cue)))
-        return self._lone_script if all(c.is_named_only for c in self._commands) else None
+        if self._discovery and all(command.is_named_only for command in self._commands):
+            return self._discovery.ranking(cue).chosen
+        return None
+
+    def ranking(self, cue: Cue) -> Ranking:
+        chosen = self.plan(cue)
+        found = self._discovery.ranking(cue) if self._discovery else Ranking(None)
+        others = dict.fromkeys((*self._given(cue), found.chosen, *found.alternatives))
+        return Ranking(chosen, tuple(plan for plan in others if plan and plan != chosen))
+
+    def _given(self, cue: Cue) -> Iterator[Plan]:
+        given = [command for command in self._commands if self._may_measure(command, cue)]
+        ranked = sorted(given, key=lambda command: self._fitness(command, cue), reverse=True)
+        return filter(None, (self._with_preparation(command, cue) for command in ranked))
 
     def _may_measure(self, command: Command, cue: Cue) -> bool:
-        if command.is_named_only and _NO_EVALUATION.search(command.program):
+        if command.is_named_only and NO_EVALUATION.search(command.program):
             return False
         if not _MERELY_SHOWS.search(posixpath.basename(command.program)):
             return True
@@ -91,6 +105,7 @@ class Planner:
             len(covered(cue.measure.name_words, said.words)) - len(covered(lacks, said.words)),
             2 * sum(settings) - len(settings),
             0 if said.split is None else 1 if said.split == (wanted.split or "test") else -1,
+            self._discovery is not None and self._discovery.computes(command.program, wanted.metric),
             bool(_REPRODUCES.search(introduction))
             - bool(_TRIES_OUT.search(f"{introduction} {command.text}")),
             self._closeness(command, cue)[0],
@@ -111,8 +126,11 @@ class Planner:
         ours, theirs = self._outline.headings_above(cue.line), self._outline.headings_above(other.line)
         return sum(a == b for a, b in zip(ours, theirs, strict=False)), -abs(other.line - cue.line)
 
-    def _with_preparation(self, last: Command, cue: Cue) -> Plan:
+    def _with_preparation(self, last: Command, cue: Cue) -> Plan | None:
         """Earlier commands that prepare data or train come first. Other runs of one program are alternatives."""
+        reason = f"the document {'names' if last.is_named_only else 'gives'} it at line {last.line}"
+        if last.program.endswith(".ipynb"):
+            return self._notebook_plan(last.program, reason)
         section = self._outline.headings_above(last.line)
         earlier = [
             command
@@ -120,6 +138,7 @@ class Planner:
             if not command.is_named_only
             and command.directory == last.directory
             and command.program != last.program
+            and not command.program.endswith(".ipynb")
             and (
                 command.block == last.block or self._outline.headings_above(command.line)[:-1] == section[:-1]
             )
@@ -133,26 +152,8 @@ class Planner:
                 steps[command.program] = max(
                     rival, command, key=lambda c: len(covered(cue.measure.name_words, naming_words(c.text)))
                 )
-        verb = "names" if last.is_named_only else "gives"
-        text = " && ".join(command.text for command in (*steps.values(), last))
-        return Plan(text, last.directory, reason=f"the document {verb} it at line {last.line}")
-
-    @cached_property
-    def _lone_script(self) -> Plan | None:
-        files = self._tree.files if self._tree else ()
-        scripts = [
-            posixpath.basename(path)
-            for path in files
-            if path.endswith(".py")
-            and posixpath.dirname(path) == self._folder
-            and not _NO_EVALUATION.search(path)
-        ]
-        if len(scripts) != 1:
-            return None
         return Plan(
-            f"python {shlex.quote('./' * scripts[0].startswith('-') + scripts[0])}",
-            self._folder,
-            reason="it is the only script",
+            " && ".join(command.text for command in (*steps.values(), last)), last.directory, reason=reason
         )
 
 

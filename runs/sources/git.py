@@ -103,6 +103,14 @@ class Repository:
     def tracks(self, path: str) -> bool:
         return self._ask("cat-file", "-e", f"HEAD:{path}") is not None
 
+    def has(self, commit: str) -> bool:
+        return self._ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
+
+    def lfs_object(self, digest: str) -> Path | None:
+        store = self.folder / (self._ask("rev-parse", "--git-common-dir") or ".git")
+        path = store / "lfs/objects" / digest[:2] / digest[2:4] / digest
+        return path if path.is_file() else None
+
     def uncommitted(self) -> int:
         """How many paths differ from HEAD. Comparing would run the repository's filters, so they are off."""
         names = self._ask("config", "--name-only", "--get-regexp", r"^filter\.") or ""

@@ -10,6 +10,7 @@ from reperform.runs.choices import Choices, configured_in
 from reperform.runs.sources.document import Document, check_size, document_in
 from reperform.runs.sources.folder import snapshot_folder
 from reperform.runs.sources.git import Repository, is_git_address, public_address
+from reperform.runs.sources.parts import with_parts
 from reperform.runs.sources.release import fetch_release
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop
@@ -48,7 +49,8 @@ def locate(
             document, own = _with_surrounding_code(workshop, document, path, flags.commit, scratch / "source")
         configured = configured_in(own.tree, own.folder)
     else:
-        own = fetch_code(workshop, source, None if flags.repo else flags.commit, scratch / "source")
+        revision = None if flags.repo else flags.commit
+        own = fetch_code(workshop, source, revision, scratch / "source", whole=with_code and not flags.repo)
         assert own.tree is not None
         configured = configured_in(own.tree, own.folder)
         document = document_in(own.tree, own.folder, flags.document or configured.document)
@@ -103,7 +105,10 @@ def _with_surrounding_code(
     return document, replace(located, notes=(*located.notes, note))
 
 
-def fetch_code(workshop: Workshop, source: str, commit: str | None, scratch: Path) -> Located:
+def fetch_code(
+    workshop: Workshop, source: str, commit: str | None, scratch: Path, *, whole: bool = True
+) -> Located:
+    """Only `whole` code has its submodules and LFS files."""
     scratch.mkdir()
     archive, limits = scratch / "tree.tar", workshop.limits
     if source.startswith("pypi:"):
@@ -114,7 +119,10 @@ def fetch_code(workshop: Workshop, source: str, commit: str | None, scratch: Pat
     if is_git_address(source):
         workshop.progress(f"fetching {public_address(source)}")
         repository, found = Repository.fetched(source, commit, scratch / "git", limits)
-        return Located(repository.snapshot(found, public_address(source), archive, limits))
+        tree = repository.snapshot(found, public_address(source), archive, limits)
+        local = Path(source.removeprefix("file://")) if source.startswith("file:///") else None
+        tree, notes = with_parts(workshop, tree, local, source, scratch) if whole else (tree, [])
+        return Located(tree, notes=tuple(notes))
     if not source or not Path(source).is_dir():
         raise InputError(f"there is no file or folder {source!r}", _KINDS)
     folder = Path(source).resolve()
@@ -123,7 +131,12 @@ def fetch_code(workshop: Workshop, source: str, commit: str | None, scratch: Pat
         repository, inside = around
         tree = repository.snapshot(repository.commit(commit), repository.address(), archive, limits)
         changes = 0 if commit else repository.uncommitted()
-        notes = [f"uncommitted changes to {counted(changes, 'path')} are left out"] if changes else []
+        tree, notes = (
+            with_parts(workshop, tree, repository.folder, tree.code.repository, scratch)
+            if whole
+            else (tree, [])
+        )
+        notes += [f"uncommitted changes to {counted(changes, 'path')} are left out"] if changes else []
         return Located(tree, inside, tuple(notes))
     if commit:
         raise InputError(

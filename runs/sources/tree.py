@@ -3,7 +3,8 @@
 import io
 import posixpath
 import tarfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,22 +14,55 @@ from reperform.standards.limits import MB, Limits, format_size
 from reperform.standards.text import decode
 from reperform.verify.archive import SUBMODULE, Item, items
 from reperform.verify.canonical import measure
-from reperform.verify.records.recipe import Code
+from reperform.verify.records.recipe import ArchiveFormat, Code
 
 _KEPT_FILE, _KEPT_IN_ALL = MB, 128 * MB
 
 
 class Tree:
-    def __init__(self, code: Code, archive: Path, limits: Limits, commit_object: bytes | None = None) -> None:
+    """`held` has, by digest, the files of the code's parts. Those are read as if they stood in the archive."""
+
+    def __init__(
+        self,
+        code: Code,
+        archive: Path,
+        limits: Limits,
+        commit_object: bytes | None = None,
+        held: Mapping[str, Path] | None = None,
+    ) -> None:
         self.code, self.archive, self.limits, self.commit_object = code, archive, limits, commit_object
+        self._held, self._parts = held or {}, {part.path: part for part in code.parts}
         self._kept: dict[str, bytes] = {}
 
     def items(self) -> Iterator[Item]:
         try:
-            with self.archive.open("rb") as file:
-                yield from items(file, self.code.format, self.limits)
+            yield from self._items(self.archive, self.code.format, "")
         except IntegrityError as error:
             raise InputError(error.cause, "this code cannot be run as it is packed") from None
+
+    def pinned(self) -> Iterator[tuple[str, Path | bytes]]:
+        """What a record of this code pins, each with its role."""
+        yield "code", self.archive
+        if self.commit_object:
+            yield "commit", self.commit_object
+        for part in self.code.parts:
+            yield "code", self._held[part.digest]
+            if part.commit_object:
+                yield "commit", self._held[part.commit_object]
+
+    def _items(self, archive: Path, format_: ArchiveFormat, prefix: str) -> Iterator[Item]:
+        with archive.open("rb") as file:
+            for inner in items(file, format_, self.limits):
+                item = replace(inner, path=prefix + inner.path)
+                part = self._parts.get(item.path)
+                if part and item.kind == "submodule":
+                    yield Item(item.path, "folder")
+                    yield from self._items(self._held[part.digest], "tar", f"{item.path}/")
+                elif part and item.content:
+                    with self._held[part.digest].open("rb") as content:
+                        yield replace(item, size=self._held[part.digest].stat().st_size, content=content)
+                else:
+                    yield item
 
     @cached_property
     def listing(self) -> dict[str, Item]:

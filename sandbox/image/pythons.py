@@ -7,6 +7,7 @@ from packaging.specifiers import SpecifierSet
 from reperform.sandbox.image.conda import parse_lock, shipped_lock
 
 RELEASED = {
+    "2.7": date(2010, 7, 3),
     "3.6": date(2016, 12, 23),
     "3.7": date(2018, 6, 27),
     "3.8": date(2019, 10, 14),
@@ -31,7 +32,8 @@ def full_version(lock: bytes) -> str:
 
 
 def likely_pythons(day: datetime, required: SpecifierSet) -> list[str]:
-    """The newest that was in common use on that day, then older ones, then newer."""
+    """The newest in common use on that day, then older ones, then newer. Python 2 only if no other will do."""
     allowed = [python for python in RELEASED if full_version(image_lock(python)) in required]
+    allowed = [python for python in allowed if python != "2.7"] or allowed
     in_use = [python for python in allowed if RELEASED[python] + _ADOPTION <= day.date()]
     return in_use[::-1] + [python for python in allowed if python not in in_use]

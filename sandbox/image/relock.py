@@ -6,16 +6,16 @@ from pathlib import Path
 from reperform.ledger.home import Home
 from reperform.sandbox.cache import Cache
 from reperform.sandbox.image.conda import GLIBC, Conda, host_platform
+from reperform.sandbox.image.extras import LIBRARIES, SHELL_TOOLS
 from reperform.sandbox.image.pythons import RELEASED
 
-_SHELL_TOOLS = ("bash", "coreutils", "findutils", "gawk", "grep", "gzip", "sed", "tar")
-_LIBRARIES = ("libstdcxx", "libgomp", "libzlib", f"sysroot_{host_platform()} {GLIBC}.*")
+_LIBRARIES = (*LIBRARIES, f"sysroot_{host_platform()} {GLIBC}.*")
 
 
 def main(folder: str) -> None:
     home = Home.from_environment()
     conda = Conda(Cache(home.cache_folder), home.settings.conda_channel, print)
-    wanted = {f"python-{python}": [f"python {python}.*", *_SHELL_TOOLS, *_LIBRARIES] for python in RELEASED}
+    wanted = {f"python-{python}": [f"python {python}.*", *SHELL_TOOLS, *_LIBRARIES] for python in RELEASED}
     for name, specs in {**wanted, "bubblewrap": ["bubblewrap"]}.items():
         Path(folder, f"{name}.{host_platform()}.lock").write_bytes(conda.solve(specs))
 

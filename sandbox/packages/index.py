@@ -35,6 +35,7 @@ class IndexFile:
     url: str
     uploaded: datetime
     yanked: bool
+    requires_python: str
 
     @property
     def is_wheel(self) -> bool:
@@ -66,8 +67,10 @@ class PackageIndex:
         """A project's wheels and source releases; none if the index does not know it."""
         from reperform.ledger.fetch import fetcher
 
-        with fetcher() as client:
-            return self._files(canonicalize_name(name), client)
+        if canonicalize_name(name) not in self._pages:
+            with fetcher() as client:
+                self._files(canonicalize_name(name), client)
+        return self._pages[canonicalize_name(name)]
 
     def fetch(self, packages: Sequence[Package]) -> list[Path]:
         """Each package's file, from the cache or else the index, and checked against its hash."""
@@ -84,6 +87,8 @@ class PackageIndex:
                     list(pool.map(lambda pair: self._download(pair[0], pair[1], client), missing))
             finally:
                 pool.shutdown(wait=False, cancel_futures=True)
+        for path in paths:
+            os.utime(path.parent)
         return paths
 
     def _download(self, package: Package, path: Path, client: "Fetcher") -> None:
@@ -123,7 +128,13 @@ def _index_file(name: str, base: str, file: dict[str, Any]) -> IndexFile | None:
     with suppress(ValueError):
         version = (parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename)(filename)[1]
         package = Package(name=name, version=str(version), file=filename, sha256=digest)
-        return IndexFile(package, urljoin(base, file["url"]), uploaded, bool(file.get("yanked")))
+        return IndexFile(
+            package,
+            urljoin(base, file["url"]),
+            uploaded,
+            bool(file.get("yanked")),
+            file.get("requires-python") or "",
+        )
     return None
 
 

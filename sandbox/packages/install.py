@@ -5,26 +5,30 @@ import re
 import shlex
 import shutil
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 
+from reperform.ledger.files import link_or_copy
+from reperform.sandbox.image.build import build_image
 from reperform.sandbox.image.conda import open_to_all
-from reperform.sandbox.interface import JOB, PACKAGES, PREFIX, REPOSITORY, RESULTS, TOOLS, BuiltImage, Job
+from reperform.sandbox.image.extras import COMPILER, extended_lock
+from reperform.sandbox.image.pythons import full_version
+from reperform.sandbox.interface import JOB, PACKAGES, PREFIX, REPOSITORY, RESULTS, BuiltImage, Job
 from reperform.sandbox.machine import tuning
 from reperform.sandbox.packages.lock import Package, PackageLock, Uninstallable
-from reperform.sandbox.packages.uv import uv_program
 from reperform.sandbox.trouble import trouble_of
 from reperform.sandbox.workshop import Workshop
 from reperform.sandbox.workspace import regular_files, unpack
 from reperform.standards.errors import IntegrityError
 from reperform.standards.limits import MB, RunLimits
 from reperform.standards.verdicts import Cause, Verdict
-from reperform.verify.archive import items
+from reperform.verify.archive import Item, items
 from reperform.verify.canonical import canonical, sha256
 from reperform.verify.checks.outcome import counted
 
+COMPILED = (".c", ".cc", ".cpp", ".cxx", ".pyx")
+_INSIDE = Path(__file__).parents[1] / "inside"
 _LEGACY_BUILD = {"requires": ["setuptools", "wheel"], "build-backend": "setuptools.build_meta:__legacy__"}
 
 
@@ -34,6 +38,7 @@ class Installer:
 
     workshop: Workshop
     image: BuiltImage
+    image_lock: bytes
     limits: RunLimits
 
     def environment(self, packages: Sequence[Package]) -> Path:
@@ -43,19 +48,16 @@ class Installer:
             self.workshop.progress(f"fetching and installing {counted(len(packages), 'package')}")
             prebuilt = self.workshop.index.fetch([package for package in packages if package.build is None])
             built = [self.wheel(package) for package in packages if package.build is not None]
-            uv = f"{TOOLS}/uv --quiet --offline --no-cache --no-config"
-            command = f"{uv} venv --allow-existing --python {PREFIX}/bin/python {PACKAGES}"
-            if packages:
-                options = "--no-index --no-deps --no-build --link-mode copy"
-                command += f"\n{uv} pip install --python {PACKAGES}/bin/python {options} {JOB}/*.whl"
-                # Not by uv, which cannot compile for Python 3.6. Packages often ship a file that does not compile.
-                workers = tuning()["OMP_NUM_THREADS"]
-                command += f"\n{PREFIX}/bin/python -I -m compileall -qq -j {workers} {PACKAGES}/lib 2>/dev/null || true"
+            python, workers = f"{PREFIX}/bin/python -E", tuning()["OMP_NUM_THREADS"]
+            wheels = [f"{JOB}/{wheel.name}" for wheel in (*prebuilt, *built)]
+            # Packages often ship a file that does not compile.
+            compiling = "-q" if full_version(self.image_lock).startswith("2.") else f"-qq -j {workers}"
+            command = f"{python} {JOB}/install_wheels.py {PACKAGES} {shlex.join(wheels)}"
+            command += f"\n{python} -m compileall {compiling} {PACKAGES}/lib >/dev/null 2>&1 || true"
             limits = self.workshop.limits
             roomy = limits.run.model_copy(update={"disk": limits.environment})
-            self._run(
-                "installing", command, [*prebuilt, *built], {TOOLS: self._tools()}, {PACKAGES: folder}, roomy
-            )
+            given = [_INSIDE / "install_wheels.py", *prebuilt, *built]
+            self._run("installing", self.image, command, given, {}, {PACKAGES: folder}, roomy)
 
         return self.workshop.cache.built("environments", self._key(packages), build)
 
@@ -73,29 +75,45 @@ class Installer:
 
     def declared_build_requirements(self, package: Package) -> list[str]:
         with self.workshop.cache.scratch() as scratch:
-            return _strings(self._unpack(package, scratch)["requires"], package)
+            return _strings(self._unpack(package, scratch)["requires"], package.file)
 
     def further_build_requirements(self, package: Package) -> list[str]:
         """What the back end asks for once it runs, such as `setup_requires`."""
         with self.workshop.cache.scratch() as scratch:
-            answers = [p for p in self._call_backend("requires", package, scratch) if p.stat().st_size < MB]
-            try:
-                return _strings(json.loads(answers[0].read_bytes()), package)
-            except (IndexError, ValueError, RecursionError):
-                raise Uninstallable(f"{package.file} does not say what building it needs") from None
+            return _answer(self._call_backend("requires", package, scratch), package.file)
+
+    def setup_requirements(self, code: Iterable[Item], folder: str) -> list[str]:
+        """What the setup.py in a folder of some code says that it needs, once it has run."""
+        with self.workshop.cache.scratch() as scratch:
+            unpack(code, scratch / "source")
+            (results := scratch / "results").mkdir()
+            command = f"cd {shlex.quote('./' + folder)} && python {JOB}/read_setup.py"
+            writable = {REPOSITORY: scratch / "source", RESULTS: results}
+            self._run(
+                "reading setup.py",
+                self.image,
+                command,
+                [_INSIDE / "read_setup.py"],
+                {},
+                writable,
+                self.limits,
+            )
+            return _answer([results / path for path in regular_files(results)], "setup.py")
 
     def _call_backend(self, hook: str, package: Package, scratch: Path) -> list[Path]:
         source, results = scratch / "source", scratch / "results"
         results.mkdir()
         system = self._unpack(package, source)
-        backend = _strings([system["build-backend"]], package) + _strings(
-            system.get("backend-path", []), package
-        )
+        backend = _strings([system["build-backend"]], package.file)
+        backend += _strings(system.get("backend-path", []), package.file)
         command = shlex.join(["python", f"{JOB}/build_hooks.py", hook, *backend])
         readable = {PACKAGES: self.environment(package.build or ())}
-        hooks = Path(__file__).with_name("build_hooks.py")
+        image, conda = self.image, self.workshop.conda
+        if any(path.endswith(COMPILED) for path in regular_files(source)):
+            image = build_image(conda, extended_lock(conda, self.image_lock, COMPILER))
         writable = {REPOSITORY: source, RESULTS: results}
-        self._run(f"building {package.file}", command, [hooks], readable, writable, self.limits)
+        hooks = [_INSIDE / "build_hooks.py"]
+        self._run(f"building {package.file}", image, command, hooks, readable, writable, self.limits)
         return [results / path for path in regular_files(results)]
 
     def _unpack(self, package: Package, folder: Path) -> dict[str, object]:
@@ -116,6 +134,7 @@ class Installer:
     def _run(
         self,
         doing: str,
+        image: BuiltImage,
         command: str,
         given: Sequence[Path],
         readable: Mapping[str, Path],
@@ -125,10 +144,10 @@ class Installer:
         with self.workshop.cache.scratch() as scratch:
             (scratch / "job").mkdir()
             for path in given:
-                shutil.copyfile(path, scratch / "job" / path.name)
+                link_or_copy(path, scratch / "job" / path.name)
             open_to_all(scratch / "job")
             mounts = {**readable, JOB: scratch / "job"}
-            job = Job(self.image, command, limits, scratch, REPOSITORY, tuning(), mounts, writable)
+            job = Job(image, command, limits, scratch, REPOSITORY, tuning(), mounts, writable)
             outcome = self.workshop.sandbox.run(job)
             trouble = None if outcome.succeeded else trouble_of(outcome, limits)
         if trouble:
@@ -137,18 +156,18 @@ class Installer:
                 f"{doing}: {trouble.detail}", trouble.cause if denied else Cause.DEPENDENCIES_FAILED
             )
 
-    def _tools(self) -> Path:
-        def build(folder: Path) -> None:
-            shutil.copy(uv_program(), folder / "uv")
-            open_to_all(folder)
-
-        return self.workshop.cache.built("tools", f"uv-{version('uv')}", build)
-
     def _key(self, packages: Sequence[Package]) -> str:
         return sha256(self.image.digest.encode() + canonical(PackageLock(packages=tuple(packages))))[:32]
 
 
-def _strings(value: object, package: Package) -> list[str]:
+def _answer(results: Sequence[Path], asked: str) -> list[str]:
+    try:
+        return _strings(json.loads(next(p for p in results if p.stat().st_size < MB).read_bytes()), asked)
+    except (StopIteration, ValueError, RecursionError):
+        raise Uninstallable(f"{asked} does not say what it needs") from None
+
+
+def _strings(value: object, asked: str) -> list[str]:
     if isinstance(value, list) and all(isinstance(item, str) and "\0" not in item for item in value):
         return value
-    raise Uninstallable(f"{package.file} describes its build in a form that PEP 517 does not allow")
+    raise Uninstallable(f"{asked} describes its build in a form that PEP 517 does not allow")

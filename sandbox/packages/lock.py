@@ -29,3 +29,7 @@ class Uninstallable(Exception):
     def __init__(self, detail: str, cause: Cause = Cause.DEPENDENCIES_FAILED) -> None:
         super().__init__(detail)
         self.trouble = Trouble(cause=cause, detail=detail[:2000])
+
+
+class NoSolution(Uninstallable):
+    """No versions fit together, so another Python is worth a try."""

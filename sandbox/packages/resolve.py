@@ -4,22 +4,25 @@ import re
 import shutil
 import tomllib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from packaging import tags
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import canonicalize_name
 
 from reperform.sandbox.image.build import build_image
-from reperform.sandbox.image.conda import GLIBC
-from reperform.sandbox.image.pythons import full_version, image_lock
+from reperform.sandbox.image.conda import GLIBC, host_platform
+from reperform.sandbox.image.pythons import image_lock
+from reperform.sandbox.packages.index import IndexFile
 from reperform.sandbox.packages.install import Installer
-from reperform.sandbox.packages.lock import Package, PackageLock, Uninstallable
+from reperform.sandbox.packages.lock import NoSolution, Package, PackageLock, Uninstallable
+from reperform.sandbox.packages.old_packages import resolve_plainly
+from reperform.sandbox.packages.tags import Target
 from reperform.sandbox.packages.uv import compile_requirements
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InfrastructureError
@@ -29,11 +32,7 @@ from reperform.verify.canonical import canonical, sha256
 
 _MOST_BUILDS = 20
 _DEEPEST_BUILD = 3
-_MACHINE = "x86_64"
-
-
-class _NoSolution(Uninstallable):
-    """Nothing was built or run, so another Python is cheap to try."""
+_MACHINES = {"linux-64": "x86_64", "linux-aarch64": "aarch64"}
 
 
 def resolve(
@@ -42,17 +41,20 @@ def resolve(
     pythons: Sequence[str],
     before: datetime,
     limits: RunLimits,
+    constraints: Sequence[str] = (),
 ) -> tuple[str, PackageLock]:
-    """The first of these Pythons for which the requirements can be met by files uploaded before a time."""
+    """The first of these Pythons for which the requirements can be met by files uploaded before a time.
+
+    `constraints` bind the versions of packages, if those are needed.
+    """
     if not requirements:
         return pythons[0], PackageLock(packages=())
     failures = []
     for python in pythons:
+        resolver = _Resolver(workshop, Target(python, _MACHINES[host_platform()]), before, limits)
         try:
-            return python, PackageLock(
-                packages=_Resolver(workshop, python, before, limits).lock(requirements)
-            )
-        except _NoSolution as failure:
+            return python, PackageLock(packages=resolver.lock(requirements, constraints))
+        except NoSolution as failure:
             failures.append(failure)
     raise failures[0]
 
@@ -60,39 +62,52 @@ def resolve(
 @dataclass(frozen=True)
 class _Resolver:
     workshop: Workshop
-    python: str
+    target: Target
     before: datetime
     limits: RunLimits
     depth: int = 0
 
-    def lock(self, requirements: Sequence[str]) -> tuple[Package, ...]:
-        lines = sorted({_by_name(requirement) for requirement in requirements})
+    def lock(self, requirements: Sequence[str], constraints: Sequence[str] = ()) -> tuple[Package, ...]:
+        lines, bounds = (sorted(set(map(_by_name, given))) for given in (requirements, constraints))
         if not lines:
             return ()
-        asked = [self.workshop.index.address, self.python, timestamp(self.before), lines]
+        python = self.target.python
+        asked = [
+            self.workshop.index.address,
+            python,
+            self.target.machine,
+            timestamp(self.before),
+            lines,
+            bounds,
+        ]
 
         def build(folder: Path) -> None:
-            day = f"{self.before:%Y-%m-%d}"
             self.workshop.progress(
-                f"resolving {', '.join(lines)[:200]} for Python {self.python}, as of {day}"
+                f"resolving {', '.join(lines)[:200]} for Python {python}, as of {self.before:%Y-%m-%d}"
             )
-            (folder / "lock.json").write_bytes(canonical(PackageLock(packages=self._solve(lines))))
+            if python == "2.7":
+                packages = resolve_plainly(lines, bounds, self.target, self._choose)
+            else:
+                packages = self._with_newer_sources(self._solve(lines, bounds), lines, bounds)
+            (folder / "lock.json").write_bytes(canonical(PackageLock(packages=packages)))
 
         # The depth keeps a package that needs itself to be built from waiting on its own lock.
         folder = self.workshop.cache.built("resolutions", sha256(canonical([*asked, self.depth]))[:32], build)
         return PackageLock.model_validate_json((folder / "lock.json").read_bytes()).packages
 
-    def _solve(self, lines: list[str]) -> tuple[Package, ...]:
+    def _solve(self, lines: list[str], bounds: list[str]) -> tuple[Package, ...]:
         """uv reads only wheels here. A release that has none is built in the sandbox, and offered as one."""
         built: dict[str, Package] = {}
         with self.workshop.cache.scratch() as wheels:
+            (wheels / "constraints.txt").write_text("\n".join(bounds), "utf-8")
             for _ in range(_MOST_BUILDS):
                 done = compile_requirements(
                     self.workshop.cache,
                     "\n".join(lines),
                     *("--format", "pylock.toml", "--find-links", str(wheels)),
-                    *("--python-version", full_version(image_lock(self.python))),
-                    *("--python-platform", f"{_MACHINE}-manylinux_{GLIBC.replace('.', '_')}"),
+                    *("--constraints", (wheels / "constraints.txt").as_uri()),
+                    *("--python-version", self.target.full_version),
+                    *("--python-platform", f"{self.target.machine}-manylinux_{GLIBC.replace('.', '_')}"),
                     *("--exclude-newer", timestamp(self.before)),
                     index=self.workshop.index.address,
                 )
@@ -100,6 +115,8 @@ class _Resolver:
                     return tuple(
                         self._chosen(p, built) for p in tomllib.loads(done.stdout).get("packages", [])
                     )
+                if "invalid metadata" in done.stderr:
+                    return resolve_plainly(lines, bounds, self.target, self._choose)
                 source = self._source_release(done.stderr, built)
                 if source is None:
                     raise self._failure(done.stderr)
@@ -108,34 +125,68 @@ class _Resolver:
                 built[wheel.name] = package
         raise Uninstallable(f"more than {_MOST_BUILDS} packages would have to be built from source")
 
+    def _with_newer_sources(
+        self, found: tuple[Package, ...], lines: list[str], bounds: list[str]
+    ) -> tuple[Package, ...]:
+        """uv takes an old wheel over a newer release that has only its source, where pip took the newer."""
+        wanted = {requirement.name: requirement.specifier for requirement in map(Requirement, lines)}
+        pins = []
+        for package in (package for package in found if package.name in wanted and not self.depth):
+            newest = next(iter(self._candidates(package.name, wanted[package.name])), None)
+            if newest and not newest.is_wheel and newest.package.version != package.version:
+                pins.append(f"{package.name}=={newest.version}")
+        with suppress(Uninstallable):
+            return self._solve(lines + pins, bounds) if pins else found
+        return found
+
+    def _candidates(self, name: str, wanted: SpecifierSet) -> list[IndexFile]:
+        """The best file of each fitting release that has one, the newest first."""
+        is_pinned = any(specifier.operator == "==" for specifier in wanted)
+        releases: dict[str, list[IndexFile]] = {}
+        for file in self.workshop.index.files(name):
+            if file.uploaded < self.before and (is_pinned or not file.yanked):
+                releases.setdefault(file.package.version, []).append(file)
+        best = (self.target.best_file(releases[version]) for version in wanted.filter(releases))
+        return sorted(filter(None, best), key=lambda file: file.version, reverse=True)
+
+    def _choose(self, name: str, wanted: SpecifierSet) -> tuple[Package, Path] | None:
+        candidates = self._candidates(name, wanted)
+        wheel = next((file.package for file in candidates if file.is_wheel), None)
+        if candidates and not candidates[0].is_wheel:
+            try:
+                return self._build(candidates[0].package)
+            except Uninstallable:
+                if wheel is None:
+                    raise
+        return (wheel, self.workshop.index.fetch([wheel])[0]) if wheel else None
+
     def _source_release(self, complaint: str, built: dict[str, Package]) -> Package | None:
-        """The newest fitting release that was published with no wheel at all."""
         for name in re.findall(r"Wheels are required for `([^`]+)`", complaint):
             asked = re.findall(
                 rf"(?:depends? on|you require) {re.escape(name)}(?:\[\S*\])?((?:[<>=!~]=?[\w.*+!]*\w\*?,? ?)+)",
                 complaint,
             )
             wanted = SpecifierSet(asked[-1].strip(", ") if asked else "")
-            files = [file for file in self.workshop.index.files(name) if file.uploaded < self.before]
-            with_wheels = {file.version for file in files if file.is_wheel}
-            fitting = set(
-                wanted.filter({file.version for file in files if not file.yanked or "==" in str(wanted)})
-            )
             tried = {package.file for package in built.values()}
-            sources = [f for f in files if f.version in fitting - with_wheels and f.package.file not in tried]
+            sources = [
+                f for f in self._candidates(name, wanted) if not f.is_wheel and f.package.file not in tried
+            ]
+            newer = [
+                f for f in self.workshop.index.files(name) if f.uploaded < self.before and f.version in wanted
+            ]
             # Where newer releases have wheels for other Pythons, one of those Pythons is the answer.
-            if sources and max(fitting) not in with_wheels:
-                return max(
-                    sources, key=lambda file: (file.version, file.package.file.endswith(".gz"))
-                ).package
+            if sources and not any(
+                "manylinux" in f.package.file and f.version > sources[0].version for f in newer
+            ):
+                return sources[0].package
         return None
 
     def _build(self, source: Package) -> tuple[Package, Path]:
         if self.depth >= _DEEPEST_BUILD:
             raise Uninstallable(f"building {source.file} needs too long a chain of other builds")
-        image = build_image(self.workshop.conda, image_lock(self.python))
-        installer, inner = Installer(self.workshop, image, self.limits), replace(self, depth=self.depth + 1)
-        declared = installer.declared_build_requirements(source)
+        lock = image_lock(self.target.python)
+        installer = Installer(self.workshop, build_image(self.workshop.conda, lock), lock, self.limits)
+        inner, declared = replace(self, depth=self.depth + 1), installer.declared_build_requirements(source)
         further = installer.further_build_requirements(
             source.model_copy(update={"build": inner.lock(declared)})
         )
@@ -148,10 +199,7 @@ class _Resolver:
             or unquote(urlsplit(wheel.get("url") or wheel["path"]).path.rpartition("/")[2]): wheel
             for wheel in entry["wheels"]
         }
-        ranks = {tag: rank for rank, tag in enumerate(_tags(self.python))}
-        file = min(
-            wheels, key=lambda name: min(ranks.get(tag, len(ranks)) for tag in parse_wheel_filename(name)[3])
-        )
+        file = min(wheels, key=lambda name: (self.target.rank(name) is None, self.target.rank(name) or 0))
         if file in built:
             return built[file]
         digest = wheels[file].get("hashes", {}).get("sha256")
@@ -168,7 +216,9 @@ class _Resolver:
         refused = re.search(r"\b40[13] (?:Unauthorized|Forbidden)|is missing an upload date", complaint)
         if "No solution found" in told and not refused:
             reason = told.partition("No solution found")[2].partition("Because")[2]
-            return _NoSolution(f"for Python {self.python} as of {self.before:%Y-%m-%d}: because{reason}")
+            return NoSolution(
+                f"for Python {self.target.python} as of {self.before:%Y-%m-%d}: because{reason}"
+            )
         return InfrastructureError(
             f"cannot resolve packages: {refused[0] if refused else told}",
             "check the network, or set `package_index` in settings.toml",
@@ -185,20 +235,3 @@ def _by_name(line: str) -> str:
         raise Uninstallable(f"{requirement.name} is asked for by address, not from the package index")
     requirement.name = canonicalize_name(requirement.name)
     return str(requirement)
-
-
-def _tags(python: str) -> list[tags.Tag]:
-    """The wheel tags that the image accepts, best first, as pip would rank them."""
-    version = tuple(map(int, python.split(".")))
-    legacy = {17: "2014", 12: "2010", 5: "1"}
-    platforms = [
-        f"manylinux{name}_{_MACHINE}"
-        for minor in range(int(GLIBC.split(".")[1]), 4, -1)
-        for name in filter(None, (f"_2_{minor}", legacy.get(minor)))
-    ]
-    interpreter = f"cp{version[0]}{version[1]}"
-    abi = interpreter + ("m" if version < (3, 8) else "")
-    return [
-        *tags.cpython_tags(version, [abi], platforms),
-        *tags.compatible_tags(version, interpreter, platforms),
-    ]

@@ -68,16 +68,16 @@ def brief(tmp_path):
     ],
 )
 def test_the_command_that_a_readme_gives(brief, text, files, command):
-    plan = brief(CLAIM + text, files).plan
+    plan = brief(CLAIM + text, files).ranking.chosen
     assert (plan and plan.command) == command
 
 
 def test_a_toy_demo_is_not_the_evaluation_on_a_named_data_set(brief):
-    assert brief("Accuracy is 76% on ImageNet.\n\n`python demo.py`", "demo.py").plan is None
+    assert brief("Accuracy is 76% on ImageNet.\n\n`python demo.py`", "demo.py").ranking.chosen is None
 
 
 def test_cd_gives_the_folder(brief):
-    plan = brief(CLAIM + "```\ncd project/src && python a.py\n```", "src/a.py").plan
+    plan = brief(CLAIM + "```\ncd project/src && python a.py\n```", "src/a.py").ranking.chosen
     assert (plan.directory, plan.command) == ("src", "python a.py")
 
 
@@ -92,12 +92,12 @@ def test_cd_gives_the_folder(brief):
 def test_each_claim_has_its_own_command_and_is_not_judged_by_anothers(brief, readme):
     for value, command in (("90", "python a.py"), ("80", "python b.py")):
         found = brief(readme, "a.py b.py", value)
-        assert (found.plan.command, [claim.value for claim in found.claims]) == (command, [value])
+        assert (found.ranking.chosen.command, [claim.value for claim in found.claims]) == (command, [value])
 
 
 def test_an_example_takes_the_earlier_ones_that_it_builds_on_and_never_the_claimed_value(brief):
     blocks = ["import random, net", "random.seed(1)", "net.download()", "model = net.Model()", "model.fit()"]
     blocks += ["other = unknown()", "print(accuracy(model))  # 0.875", "model.save()"]
-    plan = brief("\n\n".join(f"```python\n{block}\n```" for block in blocks)).plan
+    plan = brief("\n\n".join(f"```python\n{block}\n```" for block in blocks)).ranking.chosen
     assert plan.example_code == (blocks[0], blocks[1], blocks[3], blocks[4], "print(accuracy(model))")
     assert b"875" not in plan.example

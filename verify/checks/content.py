@@ -12,9 +12,10 @@ from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Repeats
 from reperform.standards.text import decode
 from reperform.standards.verdicts import Observation, leading_cause
-from reperform.verify.archive import git_object_id, git_tree_id, items
+from reperform.verify.archive import items
 from reperform.verify.canonical import measure
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
+from reperform.verify.checks.parts import require_parts, require_tree_of
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
@@ -46,15 +47,10 @@ def tree(records: Records, objects: Objects) -> str:
         )
         established = f"the code is the {code.kind} with SHA-256 {code.tree[:12]}"
         if code.commit and code.commit_object:
-            commit = objects.read(code.commit_object, objects.limits.record)
-            named = git_object_id("commit", len(commit), [commit], code.commit)
-            require(named == code.commit, f"the commit object is not commit {code.commit}")
-            with objects.open(code.tree) as archive:
-                tree_id = git_tree_id(items(archive, code.format, objects.limits), code.commit)
-            require(
-                commit.startswith(f"tree {tree_id}\n".encode()), f"the code is not the tree of {code.commit}"
-            )
+            require(code.format == "tar", "the archive of a commit is not a plain tar")
+            require_tree_of(code.commit, code.commit_object, code.tree, objects)
             established = f"the code is the tree of commit {code.commit[:12]}"
+        require_parts(code, objects)
     return established
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from reperform.standards.limits import RunLimits
-from reperform.standards.model import Digest, Model, Timestamp
+from reperform.standards.model import Count, Digest, Model, Timestamp
 from reperform.verify.canonical import canonical, sha256
 
 
@@ -32,6 +32,21 @@ Argument = Annotated[str, StringConstraints(max_length=100_000), AfterValidator(
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]{0,99}$")]
 FileName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+!-]{0,200}$")]
 ArchiveFormat = Literal["tar", "tar.gz", "zip"]
+CommitId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+
+MOST_DOWNLOADS = 2000
+PINNED_HEADERS = (
+    *("content-type", "content-disposition", "etag", "last-modified"),
+    *("x-repo-commit", "x-linked-etag", "x-linked-size", "x-error-code"),
+)
+
+
+class Part(Model):
+    """What stands at a path where git has only a reference: the archive of a submodule, or an LFS file."""
+
+    path: InnerPath
+    digest: Digest
+    commit_object: Digest | None
 
 
 class Code(Model):
@@ -42,9 +57,10 @@ class Code(Model):
     tree: Digest
     format: ArchiveFormat
     date: Timestamp
-    commit: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")] | None = None
+    commit: CommitId | None = None
     commit_object: Digest | None = None
     file: FileName | None = None
+    parts: tuple[Part, ...] = ()
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -56,22 +72,54 @@ class Code(Model):
 
 
 class Image(Model):
+    """One that is built from a `lock`, or else somebody's own, which a registry has under `name`."""
+
     digest: Annotated[str, StringConstraints(pattern=r"^sha256:[0-9a-f]{64}$")]
-    lock: Digest
+    lock: Digest | None
+    name: Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9._/:-]{0,200}$")] | None = None
     platform: str
-    python: Annotated[str, StringConstraints(pattern=r"^[0-9]\.[0-9]{1,2}$")]
+    python: Annotated[str, StringConstraints(pattern=r"^[0-9]\.[0-9]{1,2}$")] | None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.lock is None) == (self.name is None):
+            raise ValueError("an image has either a lock or a name")
+        return self
 
 
 class Patch(Model):
+    """A unified diff of one file of the code or, with no `path`, of the example."""
+
+    path: InnerPath | None
     diff: Digest
     reason: str
 
 
+class Download(Model):
+    """The answer to one request. A `carried` body is pinned by the record, and a `path` is a file of the job."""
+
+    method: Literal["GET", "HEAD"]
+    url: Annotated[str, StringConstraints(pattern=r"^https?://[!-~]+$", max_length=4000)]
+    status: Annotated[int, Field(ge=200, le=599)]
+    headers: dict[
+        Annotated[str, StringConstraints(pattern=r"^[a-z-]{1,40}$")],
+        Annotated[str, StringConstraints(pattern=r"^[ -~]*$", max_length=500)],
+    ]
+    sha256: Digest | None
+    size: Count
+    carried: bool = False
+    path: InnerPath | None = None
+
+
 class Recipe(Model):
+    """`prepare` is shell commands that run before the command, in its shell."""
+
     image: Image
     packages: Digest | None
     example: Digest | None
     patches: tuple[Patch, ...]
+    downloads: tuple[Download, ...] = Field(max_length=MOST_DOWNLOADS)
+    prepare: tuple[Argument, ...]
     command: Argument
     directory: InnerPath | None
     variables: dict[VariableName, Argument] = Field(max_length=200)

@@ -7,8 +7,10 @@ from pydantic import Field, StringConstraints
 from reperform.standards.model import Count, Digest, Model
 from reperform.standards.spread import MOST_REPEATS
 from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict
-from reperform.verify.records.header import Header, Subject
+from reperform.verify.records.header import Header, Subject, Word
 from reperform.verify.records.recipe import Code, InnerPath, Pointer, Recipe
+
+MOST_REPAIRS = 3
 
 
 class Source(Model):
@@ -46,11 +48,21 @@ class Execution(Model):
         return {artefact.digest for attempt in self.attempts for artefact in attempt.artefacts}
 
 
+class Repair(Model):
+    """One change to the recipe or the code, and the attempt whose failure led to it, if one ran."""
+
+    rule: Word
+    reason: str
+    change: str
+    failure: Attempt | None
+
+
 class Run(Header, Execution):
     request: Digest
     source: Source
     code: Code | None
     recipe: Recipe | None
+    repairs: tuple[Repair, ...] = Field(max_length=MOST_REPAIRS)
     pointer: Pointer | None
     standard: Digest
     notes: tuple[str, ...]
@@ -74,9 +86,14 @@ class Run(Header, Execution):
     def needs(self) -> set[tuple[str, str]]:
         named: list[tuple[str | None, str]] = [(self.source.digest, "source"), (self.standard, "standard")]
         named += [(digest, "output") for digest in self.output_digests]
+        named += [(a.digest, "failure") for r in self.repairs if r.failure for a in r.failure.artefacts]
         if code := self.code:
             named += [(code.tree, "code"), (code.commit_object, "commit")]
+            named += [
+                pin for part in code.parts for pin in ((part.digest, "code"), (part.commit_object, "commit"))
+            ]
         if recipe := self.recipe:
             named += [(recipe.image.lock, "image_lock"), (recipe.packages, "package_lock")]
             named += [(recipe.example, "example"), *((patch.diff, "patch") for patch in recipe.patches)]
+            named += [(download.sha256, "download") for download in recipe.downloads if download.carried]
         return {(digest, role) for digest, role in named if digest}

@@ -1,11 +1,11 @@
-"""What a tree declares that it needs. Files are read, and none is run."""
+"""What a tree declares that it needs. Files are read here, and none is run."""
 
 import ast
 import configparser
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -14,18 +14,33 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from reperform.runs.environments.locks import conda_list_line, conda_python, pins_locked, tool_requirements
 from reperform.runs.markup.session import Step, parsed
 from reperform.runs.plans.commands import words_in
 from reperform.runs.sources.release import metadata_path
 from reperform.runs.sources.tree import Tree
+
+_USUAL_NAMES = (
+    "requirements.txt",
+    "Requirements.txt",
+    "requirement.txt",
+    "requirements/base.txt",
+    "requirements.in",
+)
 
 
 @dataclass
 class Declared:
     requirements: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    constraints: list[str] = field(default_factory=list)
+    setup_folder: str | None = None
 
     def add(self, line: str) -> None:
+        if pin := conda_list_line(line):
+            # Most of such a list is native libraries, which the index lacks or has a stranger's package for.
+            self.constraints += _valid([pin])
+            return
         try:
             requirement = Requirement(line)
         except InvalidRequirement:
@@ -47,27 +62,23 @@ def declared_requirements(tree: Tree, directory: str, session: Sequence[Step]) -
     for folder in _upwards(directory):
         declared = Declared()
         files = [
-            path
-            for name in (*named, "requirements.txt")
-            if (path := tree.follow(posixpath.join(folder, name)))
+            path for name in (*named, *_USUAL_NAMES) if (path := tree.follow(posixpath.join(folder, name)))
         ]
         lines = list(_requirement_lines(tree, files[0], set())) if files else []
         for line in lines or _project_requirements(tree, folder):
             declared.add(line)
-        if declared.requirements or declared.skipped:
+        declared.constraints += _valid(pins_locked(tree, folder))
+        if not declared.requirements and "install_requires" in tree.text(posixpath.join(folder, "setup.py")):
+            declared.setup_folder = folder
+        if declared != Declared():
             return declared
     return Declared()
 
 
-def pins_in(session: Sequence[Step]) -> list[Requirement]:
-    """What the document tells its reader to `pip install`."""
-    pins = []
-    for step in session:
-        if step.kind == "shell" and (match := re.search(r"\bpip[\d.]* install (.*)", step.code)):
-            for word in words_in(match[1]):
-                with suppress(InvalidRequirement):
-                    pins.append(Requirement(word))
-    return [pin for pin in pins if not pin.url]
+def pins_in(commands: Iterable[str]) -> list[Requirement]:
+    """What a document or a notebook tells its reader to `pip install`."""
+    lines = (line for command in commands for line in re.findall(r"\bpip[\d.]* install (.*)", command))
+    return [Requirement(word) for word in _valid(word for line in lines for word in words_in(line))]
 
 
 def required_python(tree: Tree, directory: str) -> SpecifierSet:
@@ -78,14 +89,23 @@ def required_python(tree: Tree, directory: str) -> SpecifierSet:
         ]
     for folder in _upwards(directory):
         stated += [
-            f"=={v}.*" for v in re.findall(r"^3\.\d+", tree.text(posixpath.join(folder, ".python-version")))
+            f"=={v}.*"
+            for v in re.findall(r"^[23]\.\d+", tree.text(posixpath.join(folder, ".python-version")))
         ]
-        stated.append(_project_table(tree, folder).get("requires-python"))
+        stated += [conda_python(tree, folder), _project_table(tree, folder).get("requires-python")]
     for specifier in stated:
         with suppress(InvalidSpecifier):
             if isinstance(specifier, str):
                 return SpecifierSet(specifier)
     return SpecifierSet()
+
+
+def _valid(lines: Iterable[str]) -> list[str]:
+    found = []
+    for line in lines:
+        with suppress(InvalidRequirement):
+            found += [line] * (Requirement(line).url is None)
+    return found
 
 
 def _upwards(directory: str) -> list[str]:
@@ -121,7 +141,11 @@ def _project_requirements(tree: Tree, folder: str) -> list[str]:
             config = configparser.ConfigParser(interpolation=None)
             config.read_string(tree.text(posixpath.join(folder, "setup.cfg")))
             listed = config.get("options", "install_requires", fallback="").strip().splitlines()
-    listed = listed or _install_requires(tree.text(posixpath.join(folder, "setup.py")))
+    listed = (
+        listed
+        or tool_requirements(tree, folder)
+        or _install_requires(tree.text(posixpath.join(folder, "setup.py")))
+    )
     return [line for line in listed if isinstance(line, str)] if isinstance(listed, list | tuple) else []
 
 

@@ -1,0 +1,104 @@
+"""Keep requests for addresses that a stranger chose away from this machine and its network."""
+
+import ipaddress
+import socket
+import urllib.request
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import httpx
+
+from reperform.standards.errors import InputError
+from reperform.standards.origins import allows, origin_of
+
+# Nothing can be reached at these but a transparent proxy, which hands them out for public names.
+_PROXY_RANGES = tuple(
+    map(ipaddress.ip_network, ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "198.18.0.0/15"))
+)
+_TRANSLATED = ipaddress.ip_network("64:ff9b::/96")
+
+
+class Refused(InputError):
+    """The address is not one that may be fetched."""
+
+
+def addresses_of(host: str) -> list[str]:
+    return list(
+        dict.fromkeys(str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
+    )
+
+
+def is_public(address: str) -> bool:
+    found = ipaddress.ip_address(address.partition("%")[0])
+    if isinstance(found, ipaddress.IPv6Address):
+        carried = ipaddress.IPv4Address(int(found) & 0xFFFFFFFF) if found in _TRANSLATED else None
+        found = carried or found.ipv4_mapped or found.sixtofour or found
+    return (found.is_global and not found.is_multicast) or any(found in block for block in _PROXY_RANGES)
+
+
+@dataclass(frozen=True)
+class Guard:
+    """`origins` is None for any origin. Only those in `private` may be at an address that is not public."""
+
+    origins: Sequence[str] | None
+    private: Sequence[str] = ()
+    resolve: Callable[[str], list[str]] = addresses_of
+
+    def require_origin(self, url: str) -> None:
+        origin = origin_of(url)
+        if origin is None:
+            raise Refused("the address is not a plain http or https one", "give it with no user name")
+        if self.origins is not None and not allows(self.origins, url):
+            raise Refused(f"{origin} is not an allowed origin", f"--allow-origin {origin} allows it")
+
+    def require_public(self, url: str, addresses: Sequence[str]) -> None:
+        if not all(map(is_public, addresses)) and not allows(self.private, url):
+            raise Refused(
+                f"{origin_of(url)} is at a private address",
+                "if it is yours, add it to `private_origins` in settings.toml",
+            )
+
+
+class GuardedTransport(httpx.BaseTransport):
+    """Checks every request, so each redirect too, and connects to the very address that it checked."""
+
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self._pools: dict[str, httpx.HTTPTransport] = {}
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        url, host = str(request.url), request.url.raw_host.decode()
+        self._guard.require_origin(url)
+        proxy = (
+            None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get(request.url.scheme)
+        )
+        try:
+            addresses = self._guard.resolve(host)
+        except (OSError, UnicodeError) as error:
+            # Behind a proxy, public names often resolve only there.
+            if not proxy:
+                raise httpx.ConnectError(f"cannot find {host}: {error}") from None
+            addresses = []
+        self._guard.require_public(url, addresses)
+        # A pool for each host, or one host's certificate would serve for another at the same address.
+        pool = self._pools.setdefault(f"{request.url.scheme} {host}", httpx.HTTPTransport(proxy=proxy))
+        if proxy:
+            return pool.handle_request(request)
+        for address in addresses:
+            pinned = httpx.Request(
+                request.method,
+                request.url.copy_with(host=address),
+                headers=request.headers,
+                stream=request.stream,
+                extensions={**request.extensions, "sni_hostname": host},
+            )
+            try:
+                return pool.handle_request(pinned)
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                if address == addresses[-1]:
+                    raise
+        raise httpx.ConnectError(f"{host} has no address")
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.close()

@@ -1,0 +1,1 @@
+"""Work out the Python, packages and programs that a plan needs."""

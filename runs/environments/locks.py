@@ -1,0 +1,105 @@
+"""The versions that a lock file or a conda environment pins, and what Poetry and Pipenv declare."""
+
+import json
+import posixpath
+import re
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import yaml
+
+from reperform.runs.environments.imports import pip_name_of
+from reperform.runs.sources.tree import Tree
+
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError, yaml.YAMLError)
+
+
+def pins_locked(tree: Tree, folder: str) -> list[str]:
+    """From the first file there is. They bind what is needed anyway: a lock lists tools for development too."""
+    readers: dict[str, Callable[[str], Iterator[tuple[str, str]]]] = {
+        **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"), _toml_lock),
+        "Pipfile.lock": _pipfile_lock,
+        **dict.fromkeys(("environment.yml", "environment.yaml"), _conda_pins),
+    }
+    for name, read in readers.items():
+        with suppress(*_MALFORMED):
+            if pins := list(read(tree.text(posixpath.join(folder, name)))):
+                # A lock for several Pythons may hold two versions of one package.
+                counts = Counter(name for name, _ in set(pins))
+                return [name + version for name, version in pins if counts[name] == 1 and name != "python"]
+    return []
+
+
+def conda_python(tree: Tree, folder: str) -> str | None:
+    for name in ("environment.yml", "environment.yaml"):
+        with suppress(*_MALFORMED):
+            if version := dict(_conda_pins(tree.text(posixpath.join(folder, name)))).get("python"):
+                # Any release of that minor version will do.
+                return re.sub(r"^==(\d+\.\d+).*", r"==\1.*", version)
+    return None
+
+
+def tool_requirements(tree: Tree, folder: str) -> list[str]:
+    """Those of [tool.poetry.dependencies], or else of a Pipfile."""
+    tables = {"pyproject.toml": ("tool", "poetry", "dependencies"), "Pipfile": ("packages",)}
+    for name, keys in tables.items():
+        with suppress(*_MALFORMED):
+            table: Any = tomllib.loads(tree.text(posixpath.join(folder, name)))
+            for key in keys:
+                table = table[key]
+            wanted = {
+                n: v if isinstance(v, dict) else {"version": v} for n, v in table.items() if n != "python"
+            }
+            return [n + _specifier(v.get("version")) for n, v in wanted.items() if not v.get("optional")]
+    return []
+
+
+def conda_list_line(line: str) -> str | None:
+    """A line of `conda list --export`, which people save as requirements.txt, as a pin."""
+    match = re.fullmatch(r"([\w.-]+)=(\d[\w.]*)=[\w.]+", line)
+    return f"{pip_name_of(match[1])}=={match[2]}" if match else None
+
+
+def _specifier(version: object) -> str:
+    """Poetry's ^1.2 and ~1.2, as others write them."""
+    if not isinstance(version, str) or version.strip() == "*":
+        return ""
+    match = re.fullmatch(r"([\^~]?) ?(\d+(?:\.\d+)*)", version.strip())
+    if match is None:
+        return version if re.match(r"[<>=!~]", version) else ""
+    numbers = list(map(int, match[2].split(".")))
+    if not match[1]:
+        return f"=={match[2]}"
+    place = (
+        next((n for n, part in enumerate(numbers) if part), 0)
+        if match[1] == "^"
+        else min(1, len(numbers) - 1)
+    )
+    return f">={match[2]},<{'.'.join(map(str, [*numbers[:place], numbers[place] + 1]))}"
+
+
+def _toml_lock(text: str) -> Iterator[tuple[str, str]]:
+    lock = tomllib.loads(text)
+    for package in lock.get("package") or lock.get("packages") or ():
+        if "version" in package and not {"editable", "virtual", "git"} & set(package.get("source", ())):
+            yield package["name"], f"=={package['version']}"
+
+
+def _pipfile_lock(text: str) -> Iterator[tuple[str, str]]:
+    yield from (
+        (name, about["version"]) for name, about in json.loads(text)["default"].items() if "version" in about
+    )
+
+
+def _conda_pins(text: str) -> Iterator[tuple[str, str]]:
+    # This loader reads every value as text, so that a version 3.10 stays one.
+    for entry in yaml.load(text, yaml.BaseLoader)["dependencies"]:
+        if isinstance(entry, dict):
+            pinned = (re.fullmatch(r"([\w.-]+) ?([<>=~!]=?.+)", line) for line in entry.get("pip") or ())
+            yield from ((match[1], match[2]) for match in pinned if match)
+        elif match := re.match(r"(?:[\w-]+::)?([\w.-]+)(?: ?([<>]=?|==?)| ) ?(\d+(?:\.\d+)*)", entry):
+            operator = match[2] if (match[2] or "").startswith(("<", ">")) else "=="
+            yield pip_name_of(match[1]), operator + match[3] + ".*" * (operator == "==")

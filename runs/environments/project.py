@@ -1,0 +1,48 @@
+"""Build or install the repository's own package, inside the job, as its author had."""
+
+import re
+import tomllib
+from contextlib import suppress
+
+from reperform.runs.sources.tree import Tree
+from reperform.sandbox.packages.install import COMPILED
+
+_QUIETLY = " >/tmp/build.log 2>&1 || { tail -n 40 /tmp/build.log >&2; exit 1; }"
+BUILD_IN_PLACE = "(cd /repo && python setup.py build_ext --inplace)" + _QUIETLY
+INSTALL = (
+    "python -m pip install --no-index --no-deps --no-build-isolation --target /tmp/project /repo" + _QUIETLY,
+    'export PATH="/tmp/project/bin:$PATH" PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}/tmp/project"',
+)
+
+
+def is_a_project(tree: Tree | None) -> bool:
+    return (
+        tree is not None and tree.code.kind != "release" and bool(tree.files & {"setup.py", "pyproject.toml"})
+    )
+
+
+def has_extensions(tree: Tree) -> bool:
+    return "ext_modules" in tree.text("setup.py") and any(path.endswith(COMPILED) for path in tree.files)
+
+
+def build_requirements(tree: Tree) -> list[str]:
+    """By name alone where they would bind the run itself to the oldest version that builds."""
+    listed = ["setuptools", "wheel"]
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        listed += [
+            line
+            for line in tomllib.loads(tree.text("pyproject.toml"))["build-system"]["requires"]
+            if line.strip()
+        ]
+    listed += re.findall(r"(?m)^\s*(?:import|from) (numpy|Cython|pybind11)\b", tree.text("setup.py"))
+    return list(
+        dict.fromkeys(
+            "numpy" if re.match(r"(?:oldest-supported-)?numpy\b", line) else line for line in listed
+        )
+    )
+
+
+def commands_of(tree: Tree) -> set[str]:
+    """The programs that installing it would provide."""
+    declared = "\n".join(tree.text(name) for name in ("pyproject.toml", "setup.py", "setup.cfg"))
+    return set(re.findall(r"""([\w.-]+)["']?\s*=\s*["']?[\w.]+:\w+""", declared))

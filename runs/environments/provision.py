@@ -1,0 +1,125 @@
+"""Turn needs into an image's lock and a package lock, with builds that need no GPU."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+
+from reperform.runs.environments.imports import cpu_build_of
+from reperform.runs.environments.needs import Needs, name_of
+from reperform.runs.environments.programs import likely_r_versions
+from reperform.runs.environments.requirements import Declared
+from reperform.runs.sources.tree import Tree
+from reperform.sandbox.image.build import build_image
+from reperform.sandbox.image.extras import extended_lock
+from reperform.sandbox.image.pythons import image_lock
+from reperform.sandbox.packages.install import Installer
+from reperform.sandbox.packages.lock import PackageLock, Uninstallable
+from reperform.sandbox.packages.resolve import resolve
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.limits import RunLimits
+from reperform.standards.verdicts import Cause
+
+# The index's own builds of these bring gigabytes of CUDA, and conda-forge's do not. They must match each other.
+_FROM_CONDA = {
+    "torch": "pytorch =={} cpu*",
+    "torchvision": "torchvision =={} cpu*",
+    "torchaudio": "torchaudio =={} cpu*",
+}
+# The same release under another name, where nothing else asks for it by its usual one.
+_LIGHTER = {"xgboost": "xgboost-cpu", "tensorflow": "tensorflow-cpu"}
+
+
+@dataclass(frozen=True)
+class Provision:
+    python: str
+    image_lock: bytes
+    packages: PackageLock
+
+
+def provide(workshop: Workshop, needs: Needs, limits: RunLimits) -> Provision:
+    if not needs.pythons:
+        raise Uninstallable(needs.notes[0], Cause.NEEDS_PROGRAM)
+    python, lock = _resolved(workshop, needs, limits)
+    lock, base = _with_lighter_builds(workshop, lock), image_lock(python)
+    if frameworks := [_FROM_CONDA[p.name].format(p.version) for p in lock.packages if p.name in _FROM_CONDA]:
+        with suppress(Uninstallable):
+            rest = tuple(p for p in lock.packages if p.name not in _FROM_CONDA and cpu_build_of(p.name) != "")
+            return Provision(python, _image(workshop, base, needs, frameworks), PackageLock(packages=rest))
+    return Provision(python, _image(workshop, base, needs, []), lock)
+
+
+def with_setup_read(workshop: Workshop, needs: Needs, tree: Tree | None, limits: RunLimits) -> Needs:
+    """If the setup.py cannot be run, the guesses from imports stand."""
+    if tree is None or needs.setup_folder is None or not needs.pythons:
+        return needs
+    workshop.progress("running setup.py in the sandbox, to learn what it needs")
+    lock, declared = image_lock(needs.pythons[0]), Declared()
+    try:
+        installer = Installer(workshop, build_image(workshop.conda, lock), lock, limits)
+        for line in installer.setup_requirements(tree.items(), needs.setup_folder):
+            declared.add(line)
+    except Uninstallable as failure:
+        return replace(needs, notes=(*needs.notes, f"packages are inferred from imports, after {failure}"))
+    return replace(needs, declared=tuple(declared.requirements))
+
+
+def _resolved(workshop: Workshop, needs: Needs, limits: RunLimits) -> tuple[str, PackageLock]:
+    def attempt(inferred: Iterable[str]) -> tuple[str, PackageLock]:
+        wanted, bounds = list(_for_a_cpu([*needs.declared, *inferred])), list(_for_a_cpu(needs.constraints))
+        return resolve(workshop, wanted, needs.pythons, needs.before, limits, bounds)
+
+    try:
+        return attempt(needs.inferred)
+    except Uninstallable:
+        # A wrong guess should fail where it is imported, if it ever is, and not before anything has run.
+        files = workshop.index.files
+        real = [
+            name for name in needs.inferred if any(f.uploaded < needs.before for f in files(name_of(name)))
+        ]
+        if len(real) == len(needs.inferred):
+            raise
+    return attempt(real)
+
+
+def _for_a_cpu(lines: Iterable[str]) -> Iterator[str]:
+    for line in lines:
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:
+            yield line
+            continue
+        if (build := cpu_build_of(requirement.name)) != "":
+            requirement.name = build or requirement.name
+            requirement.extras = {extra for extra in requirement.extras if not re.search("cuda|gpu", extra)}
+            # A version such as 2.1.0+cu118 is only on its maker's own index.
+            requirement.specifier = SpecifierSet(re.sub(r"\+[\w.]+", "", str(requirement.specifier)))
+            yield str(requirement)
+
+
+def _with_lighter_builds(workshop: Workshop, lock: PackageLock) -> PackageLock:
+    packages = list(lock.packages)
+    for place, package in enumerate(packages):
+        if lighter := _LIGHTER.get(package.name):
+            tags = package.file.split("-")[-3:-1]
+            machine = package.file.rpartition("_")[2]
+            same = (f.package for f in workshop.index.files(lighter) if f.package.version == package.version)
+            fitting = (
+                p
+                for p in same
+                if p.file.split("-")[-3:-1] == tags and "manylinux" in p.file and p.file.endswith(machine)
+            )
+            packages[place] = next(fitting, package)
+    needs_cuda = any(package.name in _FROM_CONDA for package in packages)
+    return PackageLock(packages=tuple(p for p in packages if needs_cuda or cpu_build_of(p.name) != ""))
+
+
+def _image(workshop: Workshop, base: bytes, needs: Needs, frameworks: list[str]) -> bytes:
+    specs = [*needs.programs, *frameworks]
+    for version in likely_r_versions(needs.before)[:-1] if "r-base" in specs else ():
+        with suppress(Uninstallable):
+            return extended_lock(workshop.conda, base, [*specs, version])
+    return extended_lock(workshop.conda, base, specs)

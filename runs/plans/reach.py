@@ -1,0 +1,132 @@
+"""Follow a plan into the tree: the files that it would run, and the modules that it needs from elsewhere."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from weakref import WeakKeyDictionary
+
+from reperform.runs.markup.session import parsed
+from reperform.runs.plans.commands import words_in
+from reperform.runs.plans.plan import Plan
+from reperform.runs.sources.tree import Tree
+
+_IMPORT_LINE = re.compile(
+    r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+import\b|import[ \t]+([\w., \t]+))", re.MULTILINE
+)
+_PROGRAMS = (".py", ".sh", ".R", ".r")
+_MODULES: WeakKeyDictionary[Tree, dict[str, list[str]]] = WeakKeyDictionary()
+
+
+@dataclass
+class Reach:
+    """`files` maps each path to its text, and `shell` holds every command line met on the way."""
+
+    files: dict[str, str] = field(default_factory=dict)
+    outside: set[str] = field(default_factory=set)
+    shell: list[str] = field(default_factory=list)
+
+
+def reach_of(plan: Plan, tree: Tree | None, *, follow: bool = True) -> Reach:
+    """Unless it is to `follow`, only the plan's own command and example are read."""
+    modules, reach = local_modules(tree), Reach()
+    pending = [(code, "") for code in plan.example_code] + [(plan.command, ".sh")]
+    while pending:
+        code, path = pending.pop()
+        places: tuple[str, ...] = (plan.directory, posixpath.dirname(path))
+        names, paths = [], []
+        if path.endswith((".sh", "akefile")):
+            reach.shell += code.splitlines()
+            words = [word for line in code.splitlines() for word in words_in(line) or line.split()]
+            names = [
+                f"{word}{end}" for flag, word in pairwise(words) if flag == "-m" for end in ("", ".__main__")
+            ]
+            pending += [(word, "") for flag, word in pairwise(words) if flag == "-c"]
+            places = (
+                *places,
+                *(posixpath.join(plan.directory, to) for cd, to in pairwise(words) if cd == "cd"),
+            )
+            mentioned = [word for word in words if word.endswith(_PROGRAMS)] + ["Makefile", "makefile"] * (
+                "make" in words
+            )
+        elif path.endswith((".R", ".r")):
+            mentioned = re.findall(r"""source\(\s*["']([^"']+)""", code)
+        else:
+            names = list(_imports(code, path))
+            pending += [(line[1], ".sh") for line in re.findall(r"""(?m)_shell\((["'])(.*)\1\)$""", code)]
+            mentioned = re.findall(r"run_path\('([^']+)'", code)
+        for name in names:
+            parts = name.split(".")
+            if parts[0] in modules:
+                paths += [
+                    p
+                    for n in range(len(parts))
+                    for p in _nearest(modules.get(".".join(parts[: n + 1]), []), places)
+                ]
+            else:
+                reach.outside.add(parts[0])
+        if tree and follow:
+            paths += filter(
+                None, (tree.follow(posixpath.join(place, name)) for name in mentioned for place in places)
+            )
+            fresh = {found: tree.text(found) for found in sorted(set(paths) - reach.files.keys())}
+            reach.files |= fresh
+            pending += [(text, found) for found, text in fresh.items()]
+    return reach
+
+
+def local_modules(tree: Tree | None) -> dict[str, list[str]]:
+    """Every name that a file of the tree could be imported by, since scripts often extend sys.path.
+
+    A module inside a package is not one by its bare name, or a `pkg/compat/pandas.py` would hide pandas.
+    """
+    if tree is None or tree in _MODULES:
+        return _MODULES[tree] if tree else {}
+    modules = _MODULES.setdefault(tree, {})
+    for path in sorted(
+        path for path in tree.files if path.endswith((".py", ".pyx")) and not is_vendored(path)
+    ):
+        parts = path.rpartition(".")[0].removesuffix("/__init__").split("/")
+        for start in range(len(parts)):
+            if start < 2 or "/".join([*parts[:start], "__init__.py"]) not in tree.files:
+                modules.setdefault(".".join(parts[start:]), []).append(path)
+                modules.setdefault(parts[start], [])
+    return modules
+
+
+def is_vendored(path: str) -> bool:
+    """People commit their virtual environments and editors' copies."""
+    return bool(
+        re.search(r"(?:^|/)(?:site-packages|\.?venv|node_modules|\.ipynb_checkpoints|__MACOSX)/", path)
+    )
+
+
+def _nearest(paths: list[str], places: tuple[str, ...]) -> list[str]:
+    """Of several `utils.py`, Python takes the one beside the script."""
+    return [path for path in paths if posixpath.dirname(path) in places] or paths
+
+
+def _imports(code: str, path: str) -> Iterator[str]:
+    module = parsed(code)
+    if module is None:
+        for single, several in _IMPORT_LINE.findall(code):
+            yield from (
+                [single] if single else (part.split()[0] for part in several.split(",") if part.strip())
+            )
+        return
+    pending: list[ast.AST] = [module]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            package = path.split("/")[: -node.level] if node.level else []
+            base = [*package, *filter(None, [node.module])]
+            yield from (".".join([*base, alias.name]) for alias in node.names)
+        elif not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test)[:200]):
+            # An import inside `try` counts too: without it the code may take another path than its author's did.
+            pending += (
+                child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.ExceptHandler)
+            )

@@ -1,0 +1,80 @@
+"""All that a repair is told, and the few ways in which it may answer."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from reperform.runs.arrangement import Arrangement
+from reperform.runs.choices import Choices
+from reperform.runs.patches import edit_of, edited
+from reperform.runs.plans.reach import Reach, reach_of
+from reperform.runs.sources.tree import Tree
+from reperform.standards.verdicts import Trouble
+
+
+@dataclass(frozen=True)
+class Fix:
+    reason: str
+    change: str
+    arrangement: Arrangement
+    rule: str = ""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """With no `trouble`, nothing has been tried yet. `python` is None if no environment could be made."""
+
+    arrangement: Arrangement
+    tree: Tree | None
+    choices: Choices
+    trouble: Trouble | None = None
+    stdout: str = ""
+    stderr: str = ""
+    python: str | None = None
+
+    @cached_property
+    def error(self) -> str:
+        """The last traceback, or else the last words. Warnings and errors that were handled come before."""
+        said = self.stderr if self.stderr.strip() else self.stdout
+        if "Traceback (most" not in said and "Traceback (most" in self.stdout:
+            said = self.stdout
+        _, mark, rest = said.rpartition("Traceback (most recent call last):")
+        return rest if mark else "\n".join([*self.stdout.splitlines()[-3:], *self.stderr.splitlines()[-12:]])
+
+    def search(self, pattern: str) -> re.Match[str] | None:
+        return next(reversed(list(re.finditer(pattern, self.error, re.MULTILINE))), None)
+
+    @cached_property
+    def reach(self) -> Reach:
+        return reach_of(self.arrangement.plan, self.tree)
+
+    @cached_property
+    def code(self) -> dict[str | None, str]:
+        """The programs that it runs, as patched so far, by path. Bytes that are not UTF-8 survive a round trip."""
+        contents: dict[str | None, bytes] = dict(self.tree.read_many(self.reach.files)) if self.tree else {}
+        if self.arrangement.plan.example:
+            contents[None] = self.arrangement.plan.example
+        edits = self.arrangement.edits
+        return {
+            path: edited(content, path, edits).decode(errors="surrogateescape")
+            for path, content in contents.items()
+        }
+
+    def needing(self, **changes: Any) -> Arrangement:
+        return replace(self.arrangement, needs=replace(self.arrangement.needs, **changes))
+
+    def preparing(self, *commands: str) -> Arrangement:
+        return replace(self.arrangement, prepare=tuple(dict.fromkeys((*self.arrangement.prepare, *commands))))
+
+    def patching(self, rewrite: Callable[[str], str], reason: str) -> Arrangement:
+        edits = []
+        for path, text in self.code.items():
+            # An example begins with our own runner, which is not the author's to mend.
+            start = text.find("\n#% ") if path is None else 0
+            before, after = (
+                t.encode(errors="surrogateescape") for t in (text, text[:start] + rewrite(text[start:]))
+            )
+            edits += [edit_of(path, before, after, reason)] * (before != after)
+        return replace(self.arrangement, edits=(*self.arrangement.edits, *edits))

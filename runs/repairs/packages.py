@@ -1,0 +1,152 @@
+"""Repairs to what is installed."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from reperform.runs.environments import project
+from reperform.runs.environments.imports import distributions_for, successor_of
+from reperform.runs.environments.needs import name_of
+from reperform.runs.environments.programs import PROGRAMS, r_packages
+from reperform.runs.plans.reach import local_modules
+from reperform.runs.repairs.failure import Failure, Fix
+from reperform.sandbox.image.extras import COMPILER
+from reperform.sandbox.interface import REPOSITORY
+
+_NO_MODULE = r"No module named '?([\w.]+)"
+# How libraries ask for something that they can do without.
+_ASKS_FOR = (
+    r"Missing optional dependency '([\w-]+)'|Install ([\w-]+) >=|pip install '?([A-Za-z][\w-]*)"
+    r"|name '(pkg_resources)' is not defined"
+)
+
+
+def retired_name(failure: Failure) -> Fix | None:
+    declared = failure.arrangement.needs.declared
+    successors = {line: new for line in declared if (new := successor_of(name_of(line))) is not None}
+    if not successors or failure.choices.requirements is not None:
+        return None
+    kept = tuple(filter(None, (successors.get(line, line) for line in declared)))
+    changes = (
+        f"{new} for {name_of(line)}" if new else f"no {name_of(line)}" for line, new in successors.items()
+    )
+    return Fix(
+        "it lists a name that is not a package",
+        f"installed {', '.join(changes)}",
+        failure.needing(declared=kept),
+    )
+
+
+def unneeded_requirements(failure: Failure) -> Fix | None:
+    """A frozen list holds whatever was on the author's machine, some of which exists nowhere else."""
+    needs = failure.arrangement.needs
+    is_release = failure.tree is not None and failure.tree.code.kind == "release"
+    imported = tuple(distributions_for(failure.reach.outside))
+    if (
+        failure.choices.requirements is not None
+        or is_release
+        or set(map(name_of, needs.declared)) <= set(map(name_of, imported))
+    ):
+        return None
+    pins = tuple(re.sub(r"\[.*?\]", "", line) for line in needs.declared)
+    changed = failure.needing(
+        declared=(), inferred=(*needs.inferred, *imported), constraints=(*needs.constraints, *pins)
+    )
+    return Fix(
+        "its requirements cannot all be installed",
+        "installed only what it imports, at the listed versions",
+        changed,
+    )
+
+
+def unavailable_versions(failure: Failure) -> Fix | None:
+    needs = failure.arrangement.needs
+    if failure.choices.requirements is not None or (failure.tree and failure.tree.code.kind == "release"):
+        return None
+    inferred = tuple(dict.fromkeys(map(name_of, (*needs.declared, *needs.inferred))))
+    if not needs.constraints and {*map(str.lower, needs.declared), *map(str.lower, needs.inferred)} <= set(
+        inferred
+    ):
+        return None
+    changed = failure.needing(declared=(), inferred=inferred, constraints=())
+    return Fix("its pinned versions cannot be installed", "installed the versions of its date", changed)
+
+
+def unbuilt_project(failure: Failure) -> Fix | None:
+    tree, needs = failure.tree, failure.arrangement.needs
+    if tree is None or not project.is_a_project(tree):
+        return None
+    module = failure.search(
+        rf"{_NO_MODULE}|cannot import name .* from (?:partially initialized module )?'([\w.]+)"
+    )
+    is_own = module is not None and (module[1] or module[2]).partition(".")[0] in local_modules(tree)
+    command = failure.search(r"([\w.-]+): command not found")
+    tools = (*needs.inferred, *project.build_requirements(tree))
+    if is_own and project.has_extensions(tree):
+        built = replace(needs, inferred=tools, programs=(*needs.programs, *COMPILER))
+        changed = replace(failure.preparing(project.BUILD_IN_PLACE), needs=built)
+        return Fix("its own extension modules are not built", "built them in place", changed)
+    if failure.search("PackageNotFoundError|DistributionNotFound") or (
+        command and command[1] in project.commands_of(tree)
+    ):
+        changed = replace(failure.preparing(*project.INSTALL), needs=replace(needs, inferred=(*tools, "pip")))
+        return Fix("it expects to be installed", "installed it", changed)
+    return None
+
+
+def missing_module(failure: Failure) -> Fix | None:
+    needs, local = failure.arrangement.needs, local_modules(failure.tree)
+    if library := failure.search(
+        r"there is no package called [‘'\"]([\w.]+)|[Pp]ackage [‘'\"]?([\w.]+)[’'\"]? is required"
+    ):
+        added = r_packages([library[1] or library[2]])
+        return Fix(
+            f"R lacks {library[1] or library[2]}",
+            "installed it",
+            failure.needing(programs=(*needs.programs, *added)),
+        )
+    missing, asked = failure.search(_NO_MODULE), failure.search(_ASKS_FOR)
+    name = missing[1].partition(".")[0] if missing else next(filter(None, asked.groups())) if asked else None
+    if name is None:
+        return None
+    if name in local and missing:
+        return _on_the_path(failure, missing[1], local)
+    # The next missing import would cost another repair.
+    wanted = [
+        *(distributions_for([name]) if "-" not in name else [name]),
+        *distributions_for(failure.reach.outside),
+    ]
+    added = [each for each in dict.fromkeys(wanted) if name_of(each) not in needs.names]
+    if not wanted or wanted[0] not in added:
+        return None
+    return Fix(
+        f"the module {name} is missing",
+        f"installed {', '.join(added)}",
+        failure.needing(inferred=(*needs.inferred, *added)),
+    )
+
+
+def missing_program(failure: Failure) -> Fix | None:
+    found = failure.search(
+        r"([\w+]+): (?:command not found|not found|No such file or directory)$|execute (?:\w+\()?\[?'(\w+)'"
+    )
+    name = (found[1] or found[2]) if found else ""
+    if name not in PROGRAMS:
+        return None
+    programs = tuple(dict.fromkeys((*failure.arrangement.needs.programs, *PROGRAMS[name])))
+    return Fix(f"the program {name} is missing", "added it to the image", failure.needing(programs=programs))
+
+
+def _on_the_path(failure: Failure, module: str, local: dict[str, list[str]]) -> Fix | None:
+    """An editor puts the project's folders on the path, so their authors never had to."""
+    top = module.partition(".")[0]
+    paths = [path for name, found in local.items() if name.partition(".")[0] == top for path in found]
+    roots = {
+        match[1] for path in paths if (match := re.match(rf"((?:.*/)?){re.escape(top)}(?:/|\.py$)", path))
+    }
+    if len(roots) != 1:
+        return None
+    variables, folder = failure.arrangement.variables, posixpath.join(REPOSITORY, roots.pop()).rstrip("/")
+    path = ":".join(dict.fromkeys(filter(None, (*variables.get("PYTHONPATH", "").split(":"), folder))))
+    changed = replace(failure.arrangement, variables=variables | {"PYTHONPATH": path})
+    return Fix(f"its own module {top} is not on the path", f"added {folder} to PYTHONPATH", changed)

@@ -1,0 +1,42 @@
+"""Every repair, in the order of trying. Those that change the recipe come before those that change code."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from reperform.runs.repairs import interaction, packages, paths, versions
+from reperform.runs.repairs.failure import Failure, Fix
+from reperform.standards.verdicts import Cause
+
+Rule = Callable[[Failure], Fix | None]
+
+BEFOREHAND: tuple[Rule, ...] = (packages.retired_name,)
+UNINSTALLABLE: tuple[Rule, ...] = (packages.unneeded_requirements, packages.unavailable_versions)
+FAILED: tuple[Rule, ...] = (
+    versions.python_2,
+    versions.newer_python,
+    versions.removed_api,
+    packages.unbuilt_project,
+    packages.missing_module,
+    packages.missing_program,
+    interaction.prompt,
+    paths.working_directory,
+    paths.misspelt_path,
+    paths.missing_step,
+    paths.output_folder,
+    paths.authors_path,
+    interaction.no_display,
+    versions.older_packages,
+)
+
+
+def fixes_for(failure: Failure) -> Iterator[Fix]:
+    if failure.trouble is None:
+        rules = BEFOREHAND
+    elif failure.python is None and not (failure.stdout or failure.stderr):
+        rules = UNINSTALLABLE
+    else:
+        rules = FAILED if failure.trouble.cause in (Cause.COMMAND_FAILED, Cause.NEEDS_PROGRAM) else ()
+    for rule in rules:
+        fix = rule(failure)
+        if fix and fix.arrangement != failure.arrangement:
+            yield replace(fix, rule=rule.__name__)

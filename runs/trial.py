@@ -1,0 +1,142 @@
+"""Get code to run: record what it downloads, repair what fails, and measure it once it works."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from reperform.ledger.signing import Attachments
+from reperform.runs.arrangement import Arrangement, set_up
+from reperform.runs.bench import Bench, Site
+from reperform.runs.choices import Choices
+from reperform.runs.execution import attempt_of
+from reperform.runs.plans.reach import reach_of
+from reperform.runs.repairs.failure import Failure, Fix
+from reperform.runs.repairs.rules import fixes_for
+from reperform.sandbox.downloads.recorder import Recorder
+from reperform.sandbox.packages.lock import Uninstallable
+from reperform.standards.text import shortened
+from reperform.standards.verdicts import Attempt, Cause, Finding, Trouble
+from reperform.verify.records.run import MOST_REPAIRS, Repair
+
+# These retry for minutes before they admit that there is no network.
+_SURELY_DOWNLOADS = re.compile(
+    r"\b(?:from_pretrained|hf_hub_download|snapshot_download|load_dataset|SentenceTransformer)\("
+)
+_NETWORK = (Cause.NEEDS_NETWORK, Cause.RAN_WITHOUT_NETWORK, Cause.SUBSTITUTE_DATA)
+_LIMITS = (Cause.TIME_LIMIT, Cause.MEMORY_LIMIT, Cause.DISK_LIMIT, Cause.OUTPUT_LIMIT)
+
+Measuring = Callable[[Bench, Attachments], tuple[list[Attempt], list[Finding]]]
+
+
+@dataclass
+class Result:
+    """Of one arrangement. With `trouble`, nothing was measured."""
+
+    arrangement: Arrangement
+    attachments: Attachments = field(default_factory=Attachments)
+    bench: Bench | None = None
+    attempts: list[Attempt] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    trouble: Trouble | None = None
+    unmeasured: Attempt | None = None
+
+    @property
+    def first(self) -> Attempt | None:
+        return self.attempts[0] if self.attempts else self.unmeasured
+
+
+class Trial:
+    """Only a failure of the first attempt leads to a change, so no run is ever set aside for its number."""
+
+    def __init__(self, site: Site, choices: Choices, measuring: Measuring) -> None:
+        self._site, self._choices, self._measuring = site, choices, measuring
+        self._recording = False
+        self.repairs: list[Repair] = []
+        self.obstacles: list[str] = []
+        self.failures = Attachments()
+
+    def run(self, arrangement: Arrangement) -> Result:
+        sources = [
+            *arrangement.plan.example_code,
+            *reach_of(arrangement.plan, self._site.tree).files.values(),
+        ]
+        self._recording = not arrangement.downloads and any(map(_SURELY_DOWNLOADS.search, sources))
+        for fix in self._fixes(Failure(arrangement, self._site.tree, self._choices)):
+            arrangement = self._accept(fix, None)
+            break
+        result = self._try(arrangement)
+        while (failure := self._failure_of(result)) and (repaired := self._repaired(result, failure)):
+            result = repaired
+        # A recording pass is no attempt, but a second wait for the same limit would teach nothing.
+        if result.bench and result.unmeasured and result.trouble and result.trouble.cause not in _LIMITS:
+            return self._measured(Result(result.arrangement))
+        return result
+
+    def _repaired(self, result: Result, failure: Failure) -> Result | None:
+        for fix in self._fixes(failure):
+            self._site.workshop.progress(f"{fix.reason}: {fix.change}")
+            repaired = self._try(fix.arrangement)
+            if repaired.bench or not result.bench:
+                self._accept(fix, result)
+                return repaired
+        return None
+
+    def _fixes(self, failure: Failure) -> list[Fix]:
+        may_repair = len(self.repairs) < MOST_REPAIRS and self._choices.repair is not False
+        return list(fixes_for(failure)) if may_repair else []
+
+    def _accept(self, fix: Fix, failed: Result | None) -> Arrangement:
+        attempt = failed.first if failed else None
+        for artefact in attempt.artefacts if attempt and failed else ():
+            self.failures.add("failure", failed.attachments.read(artefact.digest) if failed else b"")
+        self.repairs.append(
+            Repair(rule=fix.rule, reason=fix.reason, change=shortened(fix.change, 1000), failure=attempt)
+        )
+        return fix.arrangement
+
+    def _try(self, arrangement: Arrangement) -> Result:
+        try:
+            result = self._recorded(arrangement) if self._recording else self._measured(Result(arrangement))
+            first = result.first
+            if not self._recording and first and first.trouble and first.trouble.cause in _NETWORK:
+                self._recording = True
+                return self._recorded(arrangement, result)
+        except Uninstallable as failure:
+            return Result(arrangement, trouble=failure.trouble)
+        return result
+
+    def _measured(self, result: Result) -> Result:
+        result.bench = set_up(self._site, result.arrangement, result.attachments)
+        result.attempts, result.findings = self._measuring(result.bench, result.attachments)
+        return result
+
+    def _recorded(self, arrangement: Arrangement, offline: Result | None = None) -> Result:
+        """The pass is discarded but for what it pins. If that is nothing, a run with no network stands."""
+        site, attachments = self._site, Attachments()
+        bench = set_up(site, arrangement, attachments)
+        room = site.workshop.limits.downloads - sum(d.size for d in arrangement.downloads if d.sha256)
+        recorder = Recorder(room, len(arrangement.downloads), site.workshop.progress)
+        site.workshop.progress("an unmeasured pass, to record what it downloads")
+        attempt = attempt_of(bench, 0, attachments, recorder)[0]
+        self.obstacles = list(dict.fromkeys(recorder.obstacles))
+        if offline and not recorder.downloads:
+            return offline
+        pinned = sorted((*arrangement.downloads, *recorder.downloads), key=lambda d: (d.url, d.method))
+        arrangement = replace(arrangement, downloads=tuple(pinned))
+        if attempt.failed:
+            return Result(arrangement, attachments, bench, trouble=attempt.trouble, unmeasured=attempt)
+        return self._measured(Result(arrangement))
+
+    def _failure_of(self, result: Result) -> Failure | None:
+        first = result.first
+        trouble = first.trouble if first and first.failed else result.trouble
+        if trouble is None:
+            return None
+        streams = (
+            {a.name: result.attachments.read(a.digest)[-20_000:] for a in first.artefacts[:2]}
+            if first
+            else {}
+        )
+        stdout, stderr = (streams.get(name, b"").decode(errors="replace") for name in ("stdout", "stderr"))
+        python = result.bench.recipe.image.python if result.bench else None
+        return Failure(result.arrangement, self._site.tree, self._choices, trouble, stdout, stderr, python)

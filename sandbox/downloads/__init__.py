@@ -1,0 +1,1 @@
+"""Record what a job downloads, and replay it with no network."""

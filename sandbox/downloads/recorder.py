@@ -1,0 +1,88 @@
+"""While a job runs, fetch what its proxy asks for."""
+
+import os
+import stat
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from reperform.ledger.guard import Refused
+from reperform.sandbox.downloads.replay import Replay
+from reperform.standards.errors import InfrastructureError, InputError
+from reperform.standards.text import shortened, without_credentials
+from reperform.verify.records.recipe import MOST_DOWNLOADS, Download
+
+_LONGEST_ASK = 4200
+
+
+class Recorder:
+    """`obstacles` says, for each request that was not served, why. `pinned` counts earlier ones."""
+
+    def __init__(self, room: int, pinned: int, progress: Callable[[str], None]) -> None:
+        self.downloads: list[Download] = []
+        self.obstacles: list[str] = []
+        self._room, self._pinned, self._progress = room, pinned, progress
+
+    @contextmanager
+    def serving(self, replay: Replay, asks: Path) -> Iterator[None]:
+        ended, faults = threading.Event(), list[BaseException]()
+
+        def serve() -> None:
+            seen: set[str] = set()
+            try:
+                while not ended.wait(0.02) and len(seen) < 2 * MOST_DOWNLOADS:
+                    for name in sorted(set(os.listdir(asks)) - seen):
+                        if not ended.is_set() and (request := _read(asks / name)):
+                            seen.add(name)
+                            self._serve(request, replay)
+            except Exception as fault:
+                faults.extend([] if ended.is_set() else [fault])
+
+        # A download may outlast the job, and is then abandoned.
+        thread = threading.Thread(target=serve, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join(2)
+        if faults:
+            raise faults[0]
+
+    def _serve(self, request: str, replay: Replay) -> None:
+        method, _, url = request.partition(" ")
+        if replay.has_answer(request) or method not in ("GET", "HEAD", "CONNECT"):
+            return
+        try:
+            replay.store.guard.require_origin(url)
+            if method == "CONNECT":
+                replay.open_tunnel(url)
+                return
+            if self._pinned + len(self.downloads) >= MOST_DOWNLOADS:
+                raise InputError(f"it makes over {MOST_DOWNLOADS:,} requests")
+            self._progress(f"recording {method} {shortened(url, 200)}")
+            download = replay.store.record(method, url, self._room)
+        except (InputError, InfrastructureError, ValidationError, ValueError) as error:
+            cause = getattr(error, "cause", f"{url} cannot be pinned")
+            remedy = f"; {error.remedy}" if isinstance(error, Refused) else ""
+            self.obstacles.append(shortened(without_credentials(cause + remedy), 300))
+            replay.answer(request, None)
+            return
+        self._room -= download.size if download.sha256 else 0
+        self.downloads.append(download)
+        replay.add(download)
+
+
+def _read(path: Path) -> str | None:
+    """The job writes this folder, so an entry may be a link, a pipe, or not yet whole."""
+    with suppress(OSError):
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0))
+        try:
+            line = os.read(descriptor, _LONGEST_ASK) if stat.S_ISREG(os.fstat(descriptor).st_mode) else b""
+        finally:
+            os.close(descriptor)
+        return line[:-1].decode("latin-1") if line.endswith(b"\n") else None
+    return None

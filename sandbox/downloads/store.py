@@ -1,0 +1,115 @@
+"""Fetch what a job asks for, or what a recipe pins, into the cache, by digest."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from reperform.ledger.fetch import NotFound, fetcher
+from reperform.ledger.files import chunks_of, write_durably
+from reperform.ledger.guard import Guard
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError
+from reperform.standards.limits import MB
+from reperform.verify.canonical import measure
+from reperform.verify.records.recipe import PINNED_HEADERS, Download
+
+# A listing changes by itself, with each count of downloads, so it travels in the record.
+_LISTING = re.compile(r"https?://[^/]+/api/")
+
+
+class Changed(InputError):
+    """The address no longer serves the bytes that were pinned."""
+
+
+class Downloads:
+    """`origins` is None where any public one will do."""
+
+    def __init__(self, workshop: Workshop, origins: Sequence[str] | None) -> None:
+        self._workshop, self._folder = workshop, workshop.cache.section("fetched")
+        self.guard = Guard(origins, workshop.home.settings.private_origins)
+
+    def path(self, digest: str) -> Path:
+        return self._folder / digest
+
+    def keep(self, digest: str, content: bytes) -> None:
+        if not self._holds(digest):
+            write_durably(self.path(digest), content, mode=0o644)
+
+    def record(self, method: str, url: str, most: int) -> Download:
+        """Redirects are followed here, so a signed address that will expire is never pinned."""
+        with self._workshop.cache.scratch() as scratch, fetcher(self.guard) as client:
+            with (scratch / "body").open("w+b") as body:
+                response = client.exchange(method, url, body, most, {"Accept-Encoding": "identity"})
+                body.seek(0)
+                digest, size = measure(chunks_of(body))
+            has_body = method == "GET" and response.is_success
+            if has_body:
+                (scratch / "body").chmod(0o644)
+                (scratch / "body").replace(self.path(digest))
+        # The first response describes the file, and the last may only describe a copy of it.
+        headers = {
+            name: value
+            for step in (response, *reversed(response.history))
+            for name, value in step.headers.items()
+            if name in PINNED_HEADERS and (step is response or name.startswith("x-"))
+            if re.fullmatch(r"[ -~]{0,500}", value)
+        }
+        stated = response.headers.get("content-length", "")
+        is_listing = _LISTING.match(url) and "json" in headers.get("content-type", "") and size <= MB
+        return Download(
+            method="GET" if method == "GET" else "HEAD",
+            url=url,
+            status=response.status_code,
+            headers=headers,
+            sha256=digest if has_body else None,
+            size=size
+            if has_body
+            else int(stated)
+            if response.is_success and re.fullmatch(r"\d{1,15}", stated)
+            else 0,
+            carried=bool(has_body and is_listing),
+        )
+
+    def pin(self, url: str, digest: str, path: str | None) -> Download:
+        """An input that a person pinned."""
+        self._obtain([url], digest, self._workshop.limits.downloads)
+        size = self.path(digest).stat().st_size
+        return Download(method="GET", url=url, status=200, headers={}, sha256=digest, size=size, path=path)
+
+    def restore(self, downloads: Iterable[Download]) -> None:
+        """Have the body of each at hand, starting again from its first address if it is not."""
+        for download in (download for download in downloads if download.sha256):
+            # A branch of the hub moves on, and the commit that it had is still there.
+            commit = download.headers.get("x-repo-commit", "")
+            fixed = (
+                re.sub(r"/resolve/[^/]+/", f"/resolve/{commit}/", download.url, count=1)
+                if commit.isalnum()
+                else None
+            )
+            urls = list(dict.fromkeys(filter(None, (fixed, download.url))))
+            self._obtain(urls, download.sha256 or "", self._workshop.limits.downloads)
+
+    def _obtain(self, urls: Sequence[str], digest: str, most: int) -> None:
+        if self._holds(digest):
+            os.utime(self.path(digest))
+            return
+        self._workshop.progress(f"fetching {urls[-1]}")
+        for url in urls:
+            found = self.record("GET", url, most)
+            if found.sha256 == digest:
+                return
+        if found.sha256 is None:
+            raise NotFound(
+                f"the pinned download {urls[-1]} is gone upstream: HTTP {found.status}", "pin another copy"
+            )
+        raise Changed(
+            f"the pinned download {urls[-1]} has changed upstream: its SHA-256 was {digest}, and is {found.sha256}",
+            "pin another copy, or the new digest",
+        )
+
+    def _holds(self, digest: str) -> bool:
+        if not self.path(digest).is_file():
+            return False
+        with self.path(digest).open("rb") as file:
+            return measure(chunks_of(file))[0] == digest

@@ -1,0 +1,39 @@
+"""Images that hold more than a Python: a compiler, R, other programs. Their locks are solved when needed."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from reperform.sandbox.image.conda import GLIBC, Conda, host_platform, parse_lock
+from reperform.sandbox.image.pythons import full_version
+from reperform.sandbox.packages.lock import Uninstallable
+from reperform.standards.errors import InfrastructureError
+from reperform.verify.canonical import canonical, sha256
+
+SHELL_TOOLS = ("bash", "coreutils", "findutils", "gawk", "grep", "gzip", "sed", "tar")
+LIBRARIES = ("libstdcxx", "libgomp", "libzlib")
+# Later ones turn much that old C code does from a warning into an error.
+COMPILER = ("gcc 12.*", "gxx 12.*", "make")
+
+
+def extended_lock(conda: Conda, base: bytes, specs: Iterable[str]) -> bytes:
+    """The base's own packages stay as they are if they can."""
+    wanted = sorted(set(specs))
+    if not wanted:
+        return base
+
+    def build(folder: Path) -> None:
+        conda.progress(f"solving {', '.join(wanted)[:200]} on conda-forge")
+        exactly = [f"{package.name} =={package.version} {package.build}" for package in parse_lock(base)]
+        python = "python {}.{}.*".format(*full_version(base).split("."))
+        loosely = [python, *SHELL_TOOLS, *LIBRARIES, f"sysroot_{host_platform()} {GLIBC}.*"]
+        for start in (exactly, loosely):
+            with suppress(InfrastructureError):
+                (folder / "lock").write_bytes(conda.solve([*start, *wanted]))
+                return
+        # This fails too if it is the channel that is at fault.
+        conda.solve(loosely)
+        raise Uninstallable(f"conda-forge has no {', '.join(wanted)} that go together")
+
+    key = sha256(canonical([conda.channel, sha256(base), wanted]))[:32]
+    return (conda.cache.built("resolutions", key, build) / "lock").read_bytes()
