@@ -96,7 +96,7 @@ runs:
         TRUST: ${{ inputs.trust }}
         GRADINGS: ${{ inputs.gradings }}
       run: |
-        reperform trust add "github:$GITHUB_REPOSITORY" --role author
+        reperform trust add "github:$GITHUB_REPOSITORY" --role author --operator "github:$GITHUB_REPOSITORY"
         [ -z "$TRUST" ] || reperform trust add -- "$TRUST"
         # Only a branch that is known to be absent may start a new log.
         listed=$(git ls-remote origin "refs/heads/$BRANCH")
@@ -109,6 +109,9 @@ runs:
           git switch --quiet --orphan reperform-first-publication
         fi
         reperform identity restore --start-ledger - <<< "$KEYS"
+        # Whoever holds these keys is the author, and no independent grader.
+        reperform identity > "$RUNNER_TEMP/own.toml"
+        reperform trust add "$RUNNER_TEMP/own.toml" --operator "github:$GITHUB_REPOSITORY"
         verdict=verified
         if [ -n "$GRADINGS" ]; then
           read -r -d '' -a urls <<< "$GRADINGS" || true

@@ -37,12 +37,12 @@ def attest_by_key(ledger: Ledger, record: Record[Header]) -> Provenance:
 
 
 def attest_keyless(ledger: Ledger, record: Record[Header]) -> Provenance:
-    if not set(record.body.signers) & ledger.home.keys.own().keys() and all(
-        signer.startswith("ed25519:") for signer in record.body.signers
-    ):
+    named = record.body.signers
+    can_endorse = not ledger.home.keys.own().keys().isdisjoint(named)
+    if not can_endorse and all(signer.startswith("ed25519:") for signer in named):
         raise _stranger(record, "this installation")
     statement = statement_bytes("provenance", record_subject(record.id), Model())
-    bundle = sign_keyless(statement, ledger.home.sigstore_config)
+    bundle = sign_keyless(statement, ledger.home.sigstore_config, None if can_endorse else named)
     return _file(ledger, record, open_keyless(bundle, record.id, "Sigstore's answer"))
 
 

@@ -2,14 +2,14 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from reperform.ledger.checking import check_family
 from reperform.ledger.family import family, key_changes, root_of, signed_standards
 from reperform.ledger.fetch import fetcher
-from reperform.ledger.files import make_folder
+from reperform.ledger.files import locked, make_folder
 from reperform.ledger.home import Home
 from reperform.ledger.mirror import Mirror, mirror_folder
 from reperform.ledger.site import Site
@@ -30,10 +30,11 @@ class Followed:
 
 
 def follow(home: Home, address: str, progress: Callable[[str], None]) -> Followed:
-    with _site(address) as site:
+    with _site(address) as site, _locked(home, site):
         try:
             mirror = Mirror(home, site)
             mirror.advance()
+            mirror.remember(followed=True)
             new = _complete(mirror, progress)
         except IntegrityError as error:
             remedy = error.remedy if isinstance(error, NotIntact) else "try again later, or tell its owner"
@@ -50,7 +51,7 @@ def forget(home: Home, address: str) -> Path | None:
     if not (folder / "evidence").exists():
         shutil.rmtree(folder)
         return None
-    kept = home.folder / "evidence" / f"{folder.name}-{sha256((folder / 'checkpoint').read_bytes())[:12]}"
+    kept = home.folder / "evidence" / f"{folder.name}-{sha256((folder / 'mirror.json').read_bytes())[:12]}"
     make_folder(kept.parent)
     shutil.copytree(folder, kept, dirs_exist_ok=True)
     shutil.rmtree(folder)
@@ -64,13 +65,11 @@ def consult(
     standards: dict[str, set[str]] = {}
     for bundle in bundles:
         standards.setdefault(bundle.root.id, set()).update(bundle.standards)
-    with _site(address) as site:
+    with _site(address) as site, _locked(home, site):
         progress(f"consulting {site.address}")
         try:
             mirror = Mirror(home, site)
             mirror.advance()
-            if mirror.memory.followed:
-                _complete(mirror, progress)
             return {root: _holdings(mirror, root, digests) for root, digests in standards.items()}
         except IntegrityError as error:
             return dict.fromkeys(standards, Consulted(site.address, fault=error.cause))
@@ -80,6 +79,12 @@ def consult(
 def _site(address: str) -> Iterator[Site]:
     with fetcher() as client:
         yield Site(address, client)
+
+
+def _locked(home: Home, site: Site) -> AbstractContextManager[object]:
+    folder = mirror_folder(home, site.address)
+    make_folder(folder.parent)
+    return locked(folder.with_name(f".{folder.name}.lock"))
 
 
 def _complete(mirror: Mirror, progress: Callable[[str], None]) -> int:
@@ -92,8 +97,10 @@ def _complete(mirror: Mirror, progress: Callable[[str], None]) -> int:
     mirror.fetch(entries, whole=True)
     with ledger.catalog() as catalog:
         for root in dict.fromkeys(root_of(catalog, entry.id) for entry in entries):
-            check_family(ledger, [filed.entry for filed in family(catalog, root)])
-    mirror.remember(followed=True, checked=head.size)
+            records = check_family(ledger, [filed.entry for filed in family(catalog, root)])
+            if records.key_changes():
+                mirror.note_key_changes(records)
+    mirror.accept()
     return sum(entry.type == "record" for entry in entries)
 
 
@@ -105,6 +112,7 @@ def _holdings(mirror: Mirror, root: str, standards: set[str]) -> Consulted:
     entries = [filed.entry for filed in held]
     mirror.fetch(entries, whole=False)
     records = check_family(ledger, entries)
+    mirror.note_key_changes(records)
     return Consulted(
         mirror.site.address,
         log=ledger.identity,

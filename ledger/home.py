@@ -1,7 +1,7 @@
 """An installation: its keys, trust, settings and folders, all made on first use."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -111,28 +111,43 @@ class Home:
         path = self.folder / "trust.toml"
         return read_trust_file(path) if path.exists() else ()
 
-    def add_trust(self, entries: Iterable[Trusted]) -> None:
+    def add_trust(self, entries: Iterable[Trusted], operator: str | None = None) -> list[Trusted]:
+        """Adding an identity again replaces its roles. Only the reader's own word, `operator`, replaces that."""
         make_folder(self.folder)
         with locked(self.folder / ".trust.lock"):
-            stated = merged(entries)
-            together = merged([*self.added_trust(), *stated.values()]).values()
-            # Adding an identity again keeps its operator, and replaces its roles.
-            self._save_trust(e.model_copy(update={"roles": stated.get(e.id, e).roles}) for e in together)
+            held, stated = merged(self.added_trust()), merged(entries)
+            # What the reader called one of a file's identities holds for its others of the same operator.
+            renamed = {e.operator: held[i].operator for i, e in stated.items() if i in held and e.operator}
+            for identity, entry in stated.items():
+                kept = merged(filter(None, (held.get(identity), entry)))[identity]
+                name = operator or renamed.get(entry.operator or "") or kept.operator
+                held[identity] = Trusted.model_validate(
+                    {**dict(kept), "roles": entry.roles, "operator": name}
+                )
+            self._save_trust(held.values())
+        return [held[identity] for identity in stated]
 
-    def remove_trust(self, name: str) -> list[Trusted]:
-        """Remove one identity by the start of its id, or all of an operator's."""
+    def remove_trust(self, name: str, line_of: Callable[[str], frozenset[str]]) -> list[Trusted]:
+        """Remove one identity by the start of its id, or all of an operator's.
+
+        A key that a rotation joins to one that stays would inherit its trust, so it is kept as revoked.
+        """
         make_folder(self.folder)
         with locked(self.folder / ".trust.lock"):
             entries = self.added_trust()
             start = "ed25519:" + name.removeprefix("ed25519:").rstrip("…")
             whole = parse_identity(name) if name.startswith(("github:", "oidc:")) else None
-            removed = [entry for entry in entries if entry.operator == name or entry.id == whole]
-            if not removed:
-                removed = [entry for entry in entries if len(start) >= 12 and entry.id.startswith(start)]
-                if len({entry.id for entry in removed}) != 1:
-                    count = "several added identities" if removed else "no added identity"
+            named = {entry.id for entry in entries if entry.operator == name or entry.id == whole}
+            known = {key: entry for entry in entries for key in line_of(entry.id)} | merged(entries)
+            if not named:
+                named = {key for key in known if len(start) >= 12 and key.startswith(start)}
+                if len(named) != 1:
+                    count = "several added identities" if named else "no added identity"
                     raise InputError(f"{name} names {count}", "see `reperform trust list`")
-            self._save_trust(entry for entry in entries if entry not in removed)
+            kept = [entry for entry in entries if entry.id not in named]
+            removed = [known[key].model_copy(update={"id": key}) for key in sorted(named)]
+            barred = [e for e in removed if any(other.id in line_of(e.id) for other in kept)]
+            self._save_trust([*kept, *(entry.model_copy(update={"revoked": True}) for entry in barred)])
         return removed
 
     def _save_trust(self, entries: Iterable[Trusted]) -> None:

@@ -2,12 +2,26 @@
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from reperform.ledger.home import Home
+from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import attest, sign
 from reperform.standards.errors import InputError
 from reperform.verify.keys import identity_of
 from reperform.verify.records.key_change import Revocation, Rotation
 from reperform.verify.records.record import Record
+
+
+def restore(home: Home, keys: dict[str, Ed25519PrivateKey]) -> None:
+    """The ledgers at hand may know what became of a key after its backup was made."""
+    changes = [change.body for change in knowledge(home).key_changes()]
+    revoked = {change.identity for change in changes if isinstance(change, Revocation)}
+    held = {identity_of(key.public_key()) for key in keys.values()} | home.keys.own().keys()
+    # A key whose successor is lost is all that its owner has.
+    replaced = {c.identity for c in changes if isinstance(c, Rotation) and c.successor in held}
+    home.keys.restore(keys, revoked | replaced | home.keys.revoked())
+    for key in (key for key in keys.values() if identity_of(key.public_key()) in revoked):
+        home.keys.keep("revoked", key)
 
 
 def rotate(ledger: Ledger) -> Record[Rotation]:

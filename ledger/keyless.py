@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.resources import files
 from pathlib import Path
@@ -18,6 +18,7 @@ from reperform.standards.errors import (
     ReperformError,
     SetupError,
 )
+from reperform.standards.identities import github_identity
 from reperform.standards.text import decode
 from reperform.verify.canonical import canonical, parse_json
 from reperform.verify.keyless import Authority
@@ -34,8 +35,8 @@ def authority(config: Path | None) -> Authority:
     return Authority(lambda: _custom_root(config) if config else _public_root())
 
 
-def sign_keyless(statement: bytes, config: Path | None) -> bytes:
-    """A Sigstore bundle of the statement, in canonical form."""
+def sign_keyless(statement: bytes, config: Path | None, only_as: Collection[str] | None = None) -> bytes:
+    """A Sigstore bundle of the statement, in canonical form. `only_as` are the identities that may sign."""
     from sigstore.dsse import Statement
     from sigstore.models import ClientTrustConfig
     from sigstore.sign import SigningContext
@@ -44,6 +45,8 @@ def sign_keyless(statement: bytes, config: Path | None) -> bytes:
         trust = signing_config(config) if config else ClientTrustConfig.production()
     with _failing_as("cannot get an identity token"):
         token = _token(trust)
+    if only_as is not None and not _may_be(token, only_as):
+        raise InputError(f"{token.identity} is not a signer of the record", "nothing was signed or published")
     with (
         _failing_as("Sigstore did not sign"),
         SigningContext.from_trust_config(trust).signer(token) as signer,
@@ -62,6 +65,23 @@ def signing_config(path: Path) -> "ClientTrustConfig":
             f"{path} is not a Sigstore client trust configuration",
             "signing needs one with both `trustedRoot` and `signingConfig`",
         ) from None
+
+
+def _may_be(token: "IdentityToken", identities: Collection[str]) -> bool:
+    """A look before anything is published. It is the certificate that decides, afterwards."""
+    import jwt
+
+    claims = jwt.decode(str(token), options={"verify_signature": False})
+    repository = github_identity(str(claims.get("repository", "")))
+    is_login = "repository" not in claims and "email" in claims
+    return any(
+        name.partition("#")[0] == repository
+        or (
+            name.startswith(f"oidc:{token.federated_issuer}#")
+            and (not is_login or name.endswith(f"#{claims['email']}"))
+        )
+        for name in identities
+    )
 
 
 def _token(trust: "ClientTrustConfig") -> "IdentityToken":

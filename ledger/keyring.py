@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Literal
@@ -68,14 +69,15 @@ class Keyring:
         keys = {name: _pem(self._load(name), passphrase).decode() for name in self._names()}
         return _Backup(format="reperform-keys-1", keys=keys).model_dump_json().encode() + b"\n"
 
-    def restore(self, keys: dict[str, Ed25519PrivateKey]) -> None:
+    def restore(self, keys: dict[str, Ed25519PrivateKey], outdated: Collection[str]) -> None:
+        """A key that is `outdated`, by a rotation or a revocation, does not come back into use."""
         with self.locked():
-            # A backup from before a rotation must not bring the old key back into use.
-            known = self.own()
             for name, key in keys.items():
                 if name != "identity":
                     self._save(name, key)
-                elif identity_of(key.public_key()) not in known:
+                elif identity_of(key.public_key()) in outdated:
+                    self.keep("retired", key)
+                else:
                     self.replace_identity(key)
 
     def locked(self) -> AbstractContextManager[object]:

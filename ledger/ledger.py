@@ -34,17 +34,17 @@ class _Description(Model):
 
 
 class Ledger:
-    """The home's own ledger, made on first use, or the one that stands in `folder`."""
+    """The home's own ledger, made on first use, or the one in `folder`, as of the checkpoint in that file."""
 
-    def __init__(self, home: Home, folder: Path | None = None) -> None:
+    def __init__(self, home: Home, folder: Path | None = None, checkpoint: str = "checkpoint") -> None:
         self.home, self.folder, self.limits = home, folder or home.ledger_folder, home.limits
         if not (self.folder / "ledger.json").exists():
             start_ledger(home)
         self.identity = log_described((self.folder / "ledger.json").read_bytes(), str(self.folder))
-        self.log = TileLog(self.folder, self.identity.note_key)
+        self.log = TileLog(self.folder, self.identity.note_key, checkpoint)
         self.store = Store(self.folder / "objects")
         self.objects = Objects(self._open_object, self.limits)
-        self.index_folder = self.folder / "index"
+        self.index_folder = self.folder / checkpoint.replace("checkpoint", "index")
 
     def log_key(self) -> Ed25519PrivateKey:
         key = self.home.keys.log_key(self.log.key)

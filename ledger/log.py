@@ -29,15 +29,15 @@ class Head:
 
 
 class TileLog:
-    def __init__(self, folder: Path, key: NoteKey) -> None:
-        self.folder, self.key = folder, key
+    def __init__(self, folder: Path, key: NoteKey, checkpoint: str = "checkpoint") -> None:
+        self.folder, self.key, self._checkpoint = folder, key, folder / checkpoint
 
     def start(self, private: Ed25519PrivateKey) -> None:
         self._sign(Checkpoint(self.key.name, 0, EMPTY_ROOT), private)
 
     def head(self) -> Head:
         try:
-            note = (self.folder / "checkpoint").read_bytes()
+            note = self._checkpoint.read_bytes()
             checkpoint = Checkpoint.opened(note, self.key)
         except FileNotFoundError:
             raise IntegrityError("the ledger's checkpoint is missing", _RESTORE) from None
@@ -57,4 +57,4 @@ class TileLog:
             tiles.drop_partial_tiles_since(old.size)
 
     def _sign(self, checkpoint: Checkpoint, private: Ed25519PrivateKey) -> None:
-        write_durably(self.folder / "checkpoint", checkpoint.signed(self.key, private.sign))
+        write_durably(self._checkpoint, checkpoint.signed(self.key, private.sign))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from reperform.ledger.files import chunks_of, locked, make_folder, write_durably
+from reperform.ledger.files import chunks_of, make_folder, write_durably
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger, describe, log_described
 from reperform.ledger.site import Site
@@ -14,12 +14,14 @@ from reperform.standards.limits import KB, MB
 from reperform.standards.model import Count, Model
 from reperform.verify.canonical import canonical, sha256, shaped
 from reperform.verify.checkpoint import Checkpoint
+from reperform.verify.evidence import Records
 from reperform.verify.merkle import EMPTY_ROOT, consistency_proof, is_consistent
 from reperform.verify.records.header import Log
 from reperform.verify.records.listing import Entry
 from reperform.verify.records.record import largest_envelope
 
 _LARGEST_TILE = 17 * MB
+_LATEST = "latest.checkpoint"
 
 
 class Memory(Model):
@@ -29,6 +31,7 @@ class Memory(Model):
     log: Log
     followed: bool = False
     checked: Count = 0
+    key_changes: tuple[Entry, ...] = ()
 
 
 def remembered(home: Home) -> list[tuple[Path, Memory]]:
@@ -61,31 +64,40 @@ class Mirror:
                 f"it was replaced: its log was {self.memory.log.origin}, and is now {log.origin}"
             )
         write_durably(self.folder / "ledger.json", describe(log))
-        self.ledger = Ledger(home, self.folder)
+        self.ledger = Ledger(home, self.folder, _LATEST)
 
     def remember(self, **changes: object) -> None:
         self.memory = self.memory.model_copy(update=changes)
         write_durably(self.folder / "mirror.json", canonical(self.memory))
 
     def advance(self) -> None:
-        with locked(self.folder / ".lock"):
-            try:
-                note = self.site.read("checkpoint", 64 * KB)
-            except FileNotFoundError:
-                raise NotIntact("its checkpoint is missing", "try again later") from None
-            key = self.memory.log.note_key
-            offered, started = Checkpoint.opened(note, key), (self.folder / "checkpoint").exists()
-            held = self.ledger.log.head().checkpoint if started else Checkpoint(key.name, 0, EMPTY_ROOT)
-            theirs = Tiles(self.folder, offered.size, lambda path: self.site.read(path, _LARGEST_TILE))
-            self._require_extension(held, offered, note, theirs)
-            ours = Tiles(self.folder, held.size).extended_by(map(_an_entry, theirs.entries(held.size)))
-            if ours.root() != offered.root:
-                raise NotIntact(
-                    "its entries do not give the root that its checkpoint signs", "try again later"
-                )
-            write_durably(self.folder / "checkpoint", note)
-            ours.drop_partial_tiles_since(held.size)
-            self.remember()
+        """Take in the log's new entries. They show in the mirror's own checkpoint only once `accept`ed."""
+        try:
+            note = self.site.read("checkpoint", 64 * KB)
+        except FileNotFoundError:
+            raise NotIntact("its checkpoint is missing", "try again later") from None
+        key = self.memory.log.note_key
+        offered, started = Checkpoint.opened(note, key), (self.folder / _LATEST).exists()
+        held = self.ledger.log.head().checkpoint if started else Checkpoint(key.name, 0, EMPTY_ROOT)
+        theirs = Tiles(self.folder, offered.size, lambda path: self.site.read(path, _LARGEST_TILE))
+        self._require_extension(held, offered, note, theirs)
+        ours = Tiles(self.folder, held.size).extended_by(map(_an_entry, theirs.entries(held.size)))
+        if ours.root() != offered.root:
+            raise NotIntact("its entries do not give the root that its checkpoint signs", "try again later")
+        write_durably(self.folder / _LATEST, note)
+        ours.drop_partial_tiles_since(held.size)
+        self.remember()
+
+    def accept(self) -> None:
+        head = self.ledger.log.head()
+        write_durably(self.folder / "checkpoint", head.note)
+        self.remember(checked=head.size)
+
+    def note_key_changes(self, records: Records) -> None:
+        """These were checked, so they count from now on, whatever else is wrong with the ledger."""
+        changes = {change.id: change.entry for change in records.key_changes()}
+        entries = [*changes.values(), *(p.entry for p in records.provenance if p.about in changes)]
+        self.remember(key_changes=tuple(dict.fromkeys((*self.memory.key_changes, *entries))))
 
     def fetch(self, entries: Sequence[Entry], *, whole: bool) -> None:
         """Envelopes and the files that they pin. Only a `whole` copy has the documents and code."""
@@ -150,7 +162,8 @@ class Mirror:
             self.folder / "evidence" / f"{fault.replace(' ', '-')}-{sha256(b''.join(evidence.values()))[:12]}"
         )
         make_folder(folder)
-        held = {f"held.{name}": (self.folder / name).read_bytes() for name in ("checkpoint", "ledger.json")}
+        names = {"held.checkpoint": _LATEST, "held.ledger.json": "ledger.json"}
+        held = {name: (self.folder / source).read_bytes() for name, source in names.items()}
         for name, content in (held | evidence).items():
             write_durably(folder / name, content)
 

@@ -104,23 +104,27 @@ def _copy_objects(ledger: Ledger, new: list[Filed], store: Store) -> None:
 def _write_bundles(
     ledger: Ledger, catalog: Catalog, new: list[Filed], folder: Path, progress: Callable[[str], None]
 ) -> int:
-    """A bundle is written again when anything that it would hold is new."""
-    fresh = {filed.position for filed in new}
-    roots = {root_of(catalog, filed.entry.id) for filed in new}
-    kinds = {filed.entry.kind for root in roots for filed in catalog.with_id(root)}
-    if kinds & {"standard", "rotation", "revocation"}:
-        roots |= {root_of(catalog, filed.entry.id) for filed in catalog.latest("run", -1)}
-    written = 0
+    """A bundle is written if it is missing, or anything that it would hold is new."""
+    fresh, written = {filed.position for filed in new}, 0
+    bundled = [filed.entry for kind in _BUNDLED for filed in catalog.latest(kind, -1)]
+    missing = {entry.id for entry in bundled if not (folder / f"{entry.id}.zip").exists()}
+    roots = {root_of(catalog, record) for record in (*missing, *(filed.entry.id for filed in new))}
+    # These bear on bundles outside their own families.
+    if any(filed.entry.kind in _BUNDLED[1:] for root in roots for filed in catalog.with_id(root)):
+        roots |= {root_of(catalog, entry.id) for entry in bundled}
     for root in sorted(roots):
         members = family(catalog, root)
         contents = bearing_on(ledger, catalog, members)
-        if fresh.isdisjoint(filed.position for filed in contents):
-            continue
+        is_stale = not fresh.isdisjoint(filed.position for filed in contents)
         for entry in (f.entry for f in members if f.entry.type == "record" and f.entry.kind in _BUNDLED):
+            path = folder / f"{entry.id}.zip"
             try:
-                write_bundle(ledger, catalog.head, entry, contents, folder / f"{entry.id}.zip")
-                written += 1
+                if is_stale or entry.id in missing:
+                    write_bundle(ledger, catalog.head, entry, contents, path)
+                    written += 1
             except LimitError as error:
+                # The old one would pass for complete.
+                path.unlink(missing_ok=True)
                 progress(f"no bundle for {entry.id[:12]}: {error.cause}")
     return written
 

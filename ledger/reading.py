@@ -6,16 +6,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reperform.ledger.family import below
 from reperform.ledger.home import Home
 from reperform.ledger.keyless import authority
 from reperform.ledger.knowledge import knowledge
+from reperform.ledger.ledger import Ledger
 from reperform.ledger.site import is_url, opened
 from reperform.standards.errors import InfrastructureError, InputError, ReperformError
 from reperform.standards.standard import Standard
 from reperform.standards.text import without_credentials
-from reperform.verify.bundle import Inspection, inspect
+from reperform.verify.bundle import Bundle, Inspection, inspect
 from reperform.verify.checks.against import Consulted
 from reperform.verify.checks.outcome import Check
+from reperform.verify.evidence import Records
 from reperform.verify.report import Reading, Report, reports
 from reperform.verify.trust import Trust, Trusted
 
@@ -69,10 +72,35 @@ def verify_all(home: Home, asked: Verification, progress: Callable[[str], None])
         for root, found in consult(home, address, bundles, progress).items():
             consulted.setdefault(root, []).append(found)
     known = knowledge(home, (digest for bundle in bundles for digest in bundle.standards))
-    reading = Reading(trust.informed_by(known), now, asked.standard, known, consulted)
+    reading = Reading(
+        trust.informed_by(known), now, asked.standard, known, consulted, _objections(home, bundles)
+    )
     for name, report in zip(inspections, reports(list(inspections.values()), reading), strict=True):
         results[name] = Result(without_credentials(name), report)
     return [results[name] for name in asked.files]
+
+
+def _objections(home: Home, bundles: Sequence[Bundle]) -> dict[str, Records]:
+    """By first revision, the dissent and disputes that the reader's own ledger has on each bundle's run."""
+    if not (home.ledger_folder / "ledger.json").exists():
+        return {}
+    ledger, found = Ledger(home), dict[str, Records]()
+    with ledger.catalog() as catalog:
+        for bundle in (bundle for bundle in bundles if bundle.run):
+            about = catalog.about(bundle.run.id) if bundle.run else ()
+            records = ledger.records(
+                f.entry for f in below(catalog, (f for f in about if f.entry.kind in ("grading", "dispute")))
+            )
+            objecting = [
+                r
+                for r in records.by_id.values()
+                if r.body.about == (bundle.run and bundle.run.id)
+                and getattr(r.body, "agrees", False) is False
+            ]
+            ids = {record.id for record in objecting}
+            held = Records(objecting, (p for p in records.provenance if p.about in ids))
+            found[bundle.root.id] = found.get(bundle.root.id, Records()) + held
+    return found
 
 
 def _external(home: Home, folder: Path, asked: Verification, trust: Trust, now: datetime) -> "ExternalReport":

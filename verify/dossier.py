@@ -6,7 +6,7 @@ from datetime import datetime
 
 from reperform.standards.agreement import agrees_on, overall_agreement
 from reperform.standards.judging import rejudge
-from reperform.standards.standard import Standard, Tolerance
+from reperform.standards.standard import Standard, Terms, Tolerance
 from reperform.verify.evidence import Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
@@ -49,7 +49,11 @@ class Dossier:
     def revision(self, run: Record[Run]) -> Revision:
         standard = self._applied or self._standards[run.body.standard]
         makers = makers_of(standard.digest, self.records, self.trust)
-        rules = Rules(standard.terms, makers, applied_by_reader=self._applied is not None)
+        rules = Rules(
+            _no_laxer(standard.terms, self._standards[run.body.standard].terms),
+            makers,
+            applied_by_reader=self._applied is not None,
+        )
         return Revision(run, standard, self.lineage.standing(run.id, rules, self._now))
 
     def history(self) -> list[Revision]:
@@ -68,6 +72,12 @@ class Dossier:
         if self._applied and run and record.checkable:
             return replace(act, agrees=_agreement(run.body, body, self._applied.terms.tolerance))
         return replace(act, agrees=body.agrees, checkable=record.checkable)
+
+
+def _no_laxer(applied: Terms, authors: Terms) -> Terms:
+    """A reader who asks for a finer tolerance does not mean to waive the author's own quorum or expiry."""
+    days = min(filter(None, (applied.valid_days, authors.valid_days)), default=None)
+    return applied.model_copy(update={"quorum": max(applied.quorum, authors.quorum), "valid_days": days})
 
 
 def makers_of(digest: str, records: Records, trust: Trust) -> list[Signer]:

@@ -1,7 +1,7 @@
 """Answer the reader's three questions of a bundle: is it intact, attributed, and confirmed?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from reperform.standards.judging import rejudge
@@ -21,13 +21,14 @@ from reperform.verify.trust import Trust
 
 @dataclass(frozen=True)
 class Reading:
-    """What a reader brings. `known` is signed standards from elsewhere, and `consulted` is by first revision."""
+    """What a reader brings. `known` is signed standards from elsewhere, and the last two are by first revision."""
 
     trust: Trust
     now: datetime
     standard: Standard | None = None
     known: Records = field(default_factory=Records)
     consulted: Mapping[str, Sequence[Consulted]] = field(default_factory=dict)
+    objections: Mapping[str, Records] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ def reports(inspections: Sequence[Inspection], reading: Reading) -> list[Report]
         by_root.setdefault(bundle.root.id, []).append(bundle)
         trust = trust.informed_by(bundle.records)
         known = known + bundle.records if bundle.main.kind == "standard" else known
-    informed = Reading(trust, reading.now, reading.standard, known, reading.consulted)
+    informed = replace(reading, trust=trust, known=known)
     return [_report(inspection, by_root, informed) for inspection in inspections]
 
 
@@ -100,6 +101,7 @@ def _report(inspection: Inspection, by_root: dict[str, list[Bundle]], reading: R
     consulted = reading.consulted.get(bundle.root.id, ()) if run else ()
     sources: list[Bundle | Consulted] = [*together, *consulted]
     records = sum((source.records for source in sources), reading.known)
+    records += reading.objections.get(bundle.root.id, Records())
     trust = reading.trust.informed_by(records)
     # The bundle of a grading or a dispute states the run's verdict too, so both must be attributed.
     examined: list[Record[Header]] = [main] if run is None or run.id == main.id else [run, main]

@@ -7,12 +7,16 @@ from reperform.standards.identities import Party, github_account
 
 @dataclass(frozen=True, order=True)
 class Signer:
-    """`id` is the most exact name. `time` is one that Sigstore vouches for."""
+    """`id` is the most exact name. `time` is one that Sigstore vouches for.
+
+    `endorsers` are the keys by whose word alone it is a signer of some record.
+    """
 
     id: str
     aliases: tuple[str, ...] = ()
     owner_id: int | None = None
     time: str | None = None
+    endorsers: tuple[str, ...] = ()
 
     @property
     def names(self) -> set[str]:

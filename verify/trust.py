@@ -6,6 +6,7 @@
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
@@ -33,14 +34,14 @@ class TrustFile(Config):
 
 
 def merged(entries: Iterable[Trusted]) -> dict[str, Trusted]:
-    """Entries for one identity add their roles together. The last operator stands, and any revocation."""
+    """Entries for one identity add their roles together. The first operator stands, and any revocation."""
     found: dict[str, Trusted] = {}
     for entry in entries:
         earlier = found.get(entry.id, entry)
         found[entry.id] = Trusted(
             id=entry.id,
             roles=tuple(sorted({*earlier.roles, *entry.roles})),
-            operator=entry.operator or earlier.operator,
+            operator=earlier.operator or entry.operator,
             owner_id=entry.owner_id or earlier.owner_id,
             revoked=entry.revoked or earlier.revoked,
         )
@@ -61,24 +62,31 @@ class Trust:
     def __init__(
         self, entries: Iterable[Trusted], authority: Authority, changes: Iterable[KeyChange] = ()
     ) -> None:
-        self.identities, self.authority, self._changes = merged(entries), authority, tuple(changes)
+        self._entries, self.authority, self._changes = tuple(entries), authority, tuple(changes)
+        self.identities = merged(self._entries)
         self.revoked = {entry.id for entry in self.identities.values() if entry.revoked}
         self.revoked |= {change.identity for change in self._changes if isinstance(change, Revocation)}
         rotations = [c.keys for c in self._changes if isinstance(c, Rotation) and not c.keys & self.revoked]
         self._lines = joined(rotations)
-        stated = [(e.id, e.operator, github_account(e.id)) for e in self.identities.values()]
+        stated = [(e.id, e.operator, github_account(e.id)) for e in self._entries]
         self._operators = joined([*rotations, *stated])
 
     def informed_by(self, records: Records) -> "Trust":
         news = [change.body for change in records.key_changes()]
-        return Trust(self.identities.values(), self.authority, (*self._changes, *news)) if news else self
+        return Trust(self._entries, self.authority, (*self._changes, *news)) if news else self
 
     def objection_to(self, attestation: Provenance) -> str | None:
         return self.authority.objection(attestation.envelope) if attestation.kind == "sigstore" else None
 
     def attesters(self, record: Record[Header], records: Records) -> tuple[Signer, ...]:
-        signers = (p.signer for p in records.provenance_of(record) if not self.objection_to(p))
-        return in_order(signers)
+        sound = (p for p in records.provenance_of(record) if not self.objection_to(p))
+        return self.admitted(replace(p.signer, endorsers=records.endorsers_of(p)) for p in sound)
+
+    def admitted(self, signers: Iterable[Signer]) -> tuple[Signer, ...]:
+        """A thief can endorse with a revoked key as well as its owner can, and only trust tells them apart."""
+        kept = {s for s in signers if not s.endorsers or set(s.endorsers) - self.revoked or self.roles_of(s)}
+        # Keyless ones come first: beside one of those, a key is often a throw-away.
+        return tuple(sorted(kept, key=lambda s: (s.time is None, s.id, s.time or "")))
 
     def line_of(self, identity: str) -> frozenset[str]:
         """A key with those that it was rotated from and to."""
@@ -116,8 +124,3 @@ class Trust:
     def _entries_for(self, signer: Signer) -> list[Trusted]:
         entries = (self.identities.get(name) for name in sorted(signer.names | self.line_of(signer.id)))
         return [entry for entry in entries if entry and not entry.revoked and self.is_named(signer, entry)]
-
-
-def in_order(signers: Iterable[Signer]) -> tuple[Signer, ...]:
-    """Keyless ones first: beside one of those, a key is often a throw-away."""
-    return tuple(sorted(set(signers), key=lambda s: (s.time is None, s.id, s.time or "")))

@@ -56,7 +56,7 @@ def add(
         entries = [Trusted.model_validate({**entry, **flags}) for entry in given]
     except ValidationError as error:
         raise InputError(first_problem(error), "see `reperform trust add --help`") from None
-    Home.from_environment().add_trust(entries)
+    entries = Home.from_environment().add_trust(entries, operator or None)
     if as_json:
         print_json({"added": [entry.model_dump() for entry in entries]})
     for entry in entries if not as_json else ():
@@ -97,8 +97,10 @@ def remove(
 ) -> None:
     """Stop trusting an identity. Its records stay in the ledger, and no longer count."""
     from reperform.ledger.home import Home
+    from reperform.ledger.knowledge import knowledge
 
-    removed = Home.from_environment().remove_trust(whom)
+    home = Home.from_environment()
+    removed = home.remove_trust(whom, home.trust().informed_by(knowledge(home)).line_of)
     if as_json:
         print_json({"removed": [entry.model_dump() for entry in removed]})
     for entry in removed if not as_json else ():

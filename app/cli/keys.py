@@ -79,6 +79,7 @@ def restore(
     as_json: AsJson = False,
 ) -> None:
     """Take the keys of a backup into use. Keys that are here already are kept, as earlier identities."""
+    from reperform.ledger import key_changes
     from reperform.ledger.files import read_given
     from reperform.ledger.home import Home
     from reperform.ledger.keyring import is_encrypted, open_backup
@@ -92,7 +93,7 @@ def restore(
             f"--start-ledger needs a backup with one log key, and this has {len(logs)}", "leave it out"
         )
     home = Home.from_environment()
-    home.keys.restore(keys)
+    key_changes.restore(home, keys)
     if start:
         start_ledger(home, logs[0])
     if as_json:

@@ -2,7 +2,6 @@ name: Reperform
 on:
   release:
     types: [published]
-concurrency: reperform
 jobs:
   run:
     runs-on: ubuntu-24.04
@@ -12,6 +11,7 @@ jobs:
         with: { job: run, log: LOG_KEY }
   publish:
     needs: run
+    concurrency: reperform
     runs-on: ubuntu-24.04
     permissions: { contents: write, id-token: write }
     steps:

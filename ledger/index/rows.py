@@ -43,18 +43,19 @@ TABLES = {
     ),
     "gradings": columns(
         VARCHAR="grading run verdict could_not_rebuild upstream ledger",
+        LIST="signers",
         TIMESTAMP="time",
         BIGINT="position attempts",
         BOOLEAN="agrees checkable",
     ),
     "disputes": columns(
         VARCHAR="dispute run reason ledger",
-        LIST="evidence",
+        LIST="evidence signers",
         TIMESTAMP="time",
         BIGINT="position",
         BOOLEAN="checkable",
     ),
-    "signers": columns(VARCHAR="record identity time", LIST="aliases", BIGINT="owner_id"),
+    "signers": columns(VARCHAR="record identity time", LIST="aliases endorses", BIGINT="owner_id"),
     "external_runs": columns(
         VARCHAR="record run format dataset agent model harness repository maintainer status",
         TIMESTAMP="time expires",
@@ -76,10 +77,12 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
         attestation = ledger.provenance(entry)
         # Filing takes provenance only from a signer that the record names or endorses.
         if attestation.kind == "key" or not ledger.home.authority.objection(attestation.envelope):
-            yield (
-                "signers",
-                {"record": attestation.about, "identity": attestation.signer.id, **vars(attestation.signer)},
-            )
+            who = {
+                "identity": attestation.signer.id,
+                "endorses": attestation.endorses,
+                **vars(attestation.signer),
+            }
+            yield "signers", {"record": attestation.about, **who}
         return
     body = ledger.record(entry).body
     if isinstance(body, Run):
@@ -97,7 +100,7 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
             yield "findings", {"record": entry.id, "run": body.about, **graded, **_finding(rank, finding)}
     elif isinstance(body, Dispute):
         said = {"reason": body.reason, "evidence": body.evidence, "checkable": body.rules == RULES}
-        filing = {"time": body.time, "ledger": body.log.origin, "position": position}
+        filing = {"signers": body.signers, "time": body.time, "ledger": body.log.origin, "position": position}
         yield "disputes", {"dispute": entry.id, "run": body.about, **said, **filing}
     elif isinstance(body, External):
         from reperform.ledger.external import external_rows
@@ -138,6 +141,7 @@ def _grading(grading: Grading) -> Row:
     return {
         "run": grading.about,
         "time": grading.time,
+        "signers": grading.signers,
         "agrees": grading.agrees,
         "verdict": leading_cause(grading.findings).verdict if grading.findings else None,
         "could_not_rebuild": grading.could_not_rebuild,

@@ -1,13 +1,14 @@
 """Work out, for the reader of a query, where the runs stand that a join alone cannot place.
 
-Those are the runs with a grading, a dispute, a revision or keyless provenance. They go through the same
+Those are the runs with a grading, a dispute, a revision, an endorsement or keyless provenance. They go through the same
 rules as a bundle does, from the index's rows, so that no signature is checked twice.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
+from typing import Any
 
 import duckdb
 
@@ -17,7 +18,7 @@ from reperform.ledger.ledger import Ledger
 from reperform.verify.dossier import makers_of
 from reperform.verify.signer import Signer
 from reperform.verify.standing import Act, Lineage, Rules
-from reperform.verify.trust import Trust, in_order
+from reperform.verify.trust import Trust
 
 READER_TABLES = {
     "authors": columns(VARCHAR="identity"),
@@ -32,18 +33,18 @@ READER_TABLES = {
 
 _ACTS = """
 WITH comments AS (
-    SELECT grading AS id, 'grading' AS kind, time, run, agrees, checkable FROM stored.gradings
-    UNION ALL SELECT dispute, 'dispute', time, run, NULL, checkable FROM stored.disputes
+    SELECT grading AS id, 'grading' AS kind, time, run, signers, agrees, checkable FROM stored.gradings
+    UNION ALL SELECT dispute, 'dispute', time, run, signers, NULL, checkable FROM stored.disputes
 ), eventful AS (
     SELECT run FROM comments
     UNION SELECT unnest([run, previous]) FROM stored.runs WHERE previous IS NOT NULL
-    UNION SELECT record FROM stored.signers WHERE time IS NOT NULL
+    UNION SELECT record FROM stored.signers WHERE time IS NOT NULL OR endorses != []
 ), acts AS (
-    SELECT id, kind, time, run AS topic, [] AS named, agrees, checkable, NULL AS standard FROM comments
+    SELECT id, kind, time, run AS topic, signers AS named, agrees, checkable, NULL AS standard FROM comments
     UNION ALL SELECT run, 'run', time, previous, signers, NULL, true, standard_digest
     FROM stored.runs SEMI JOIN eventful USING (run)
 ), attesters AS (
-    SELECT record AS id, list((identity, aliases, owner_id, time)) AS signers
+    SELECT record AS id, list((identity, aliases, owner_id, time, endorses)) AS signers
     FROM stored.signers WHERE record IN (SELECT id FROM acts) GROUP BY record
 )
 SELECT id, kind, strftime(time, '%Y-%m-%dT%H:%M:%SZ'), topic, named, signers, agrees, checkable, standard
@@ -54,16 +55,21 @@ FROM acts LEFT JOIN attesters USING (id)
 def reader_rows(
     ledger: Ledger, connection: duckdb.DuckDBPyConnection, now: datetime
 ) -> Iterator[tuple[str, Row]]:
-    acts, standards = {}, {}
-    for record, kind, time, topic, named, signers, agrees, checkable, standard in connection.sql(
-        _ACTS
-    ).fetchall():
-        attesters = in_order(Signer(who, tuple(aliases), *rest) for who, aliases, *rest in signers or ())
-        acts[record] = Act(record, kind, time, topic, named, attesters, agrees, checkable)
-        if standard:
-            standards[record] = standard
+    rows = connection.sql(_ACTS).fetchall()
+    standards = {row[0]: row[-1] for row in rows if row[-1]}
     known = knowledge(ledger.home, standards.values())
-    trust = ledger.home.trust().informed_by(known)
+    trust, acts = ledger.home.trust().informed_by(known), {}
+    for record, kind, time, topic, named, signers, agrees, checkable, _ in rows:
+        acts[record] = Act(
+            record,
+            kind,
+            time,
+            topic,
+            named,
+            trust.admitted(_signers(named, signers or ())),
+            agrees,
+            checkable,
+        )
     keys = {key for identity in trust.identities for key in trust.line_of(identity)}
     for author in trust.as_role(map(Signer, keys), "author"):
         yield "authors", {"identity": author.id}
@@ -80,6 +86,15 @@ def reader_rows(
             facts = {name: getattr(stands, name) for name in ("signer", "status", "superseded_by", "expires")}
             yield "standings", {"run": run, "trusted": stands.attributed, **facts, **counts}
             yield from (("votes", vars(vote)) for vote in (*stands.votes, *stands.disputes))
+
+
+def _signers(named: list[str], rows: Sequence[tuple[Any, ...]]) -> Iterator[Signer]:
+    for identity, aliases, owner_id, time, _ in rows:
+        names = {identity, *aliases}
+        endorsers = (row[0] for row in rows if row[0] in named and names.intersection(row[4]))
+        yield Signer(
+            identity, tuple(aliases), owner_id, time, () if names.intersection(named) else tuple(endorsers)
+        )
 
 
 def _lineages(acts: dict[str, Act], trust: Trust) -> Iterator[Lineage]:

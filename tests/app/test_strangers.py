@@ -82,6 +82,7 @@ def test_two_strangers_confirm_a_run_and_a_third_checks_it_offline(world):
     reader = world.reader
     short = reader("verify", world.bundle)
     assert (short.exit_code, short.report["attributed"], short.report["status"]) == (3, True, "unconfirmed")
+    assert reader("verify", world.bundle, "--standard", "strict").exit_code == 3
     first, second = world.grade(world.one), world.grade(world.two)
     sought = reader("verify", world.bundle, "--against", first, second)
     assert (sought.exit_code, sought.report["status"]) == (0, "confirmed")
@@ -146,15 +147,15 @@ def test_a_grading_cannot_be_moved_to_another_run(world, tmp_path):
 
 
 def test_a_listing_signed_afresh_leaves_completeness_unknown(world, tmp_path):
+    world.run = world.author("run", tmp_path / "parity").json["run"]
+    world.publish(world.author)
     world.two("import", world.bundle)
-    checked = world.reader(
-        "verify", f"{world.publish(world.two)}/bundles/{world.run}.zip", "--standard", "default"
-    )
+    checked = world.reader("verify", f"{world.publish(world.two)}/bundles/{world.run}.zip")
     assert (checked.exit_code, checked.check("completeness")["result"]) == (3, "unchecked")
     swapped = relisted(members_of(tmp_path / f"author-site/bundles/{world.run}.zip"), world.two)
     (tmp_path / "swapped.zip").write_bytes(zipped(swapped))
     assert world.reader("verify", tmp_path / "swapped.zip").failed_checks == ["inclusion"]
-    sought = ("--standard", "default", "--against", f"{world.web}/author-site")
+    sought = ("--against", f"{world.web}/author-site")
     assert world.reader("verify", f"{world.web}/two-site/bundles/{world.run}.zip", *sought).exit_code == 0
 
 
@@ -240,6 +241,7 @@ def test_a_dispute_counts_from_the_trusted_and_stays_on_view_in_later_revisions(
 
     objection = ("--reason", "It tests on its training data.", "--evidence", "https://example.invalid/why")
     assert world.one("dispute", world.bundle, *objection, "-o", tmp_path / "dispute.zip").exit_code == 0
+    assert world.one("verify", world.bundle).report["status"] == "disputed"
     assert "already" in world.one("dispute", world.run, *objection).json["error"]
     assert world.two("dispute", world.bundle, "--reason", " ").exit_code == 2
     author("import", tmp_path / "dispute.zip")

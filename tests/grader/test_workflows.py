@@ -94,13 +94,14 @@ def test_the_action_publishes_each_release_in_one_log(installation, reader, repo
     assert "contradicted" in (branch(remote, "reperform", site) / "badges/latest.svg").read_text()
 
     del workflow["jobs"]["run"]
+    installation("laptop")("regrade", bundle, "-o", tmp_path / "own.zip")
     workflow["jobs"]["publish"]["steps"][0]["with"] |= {
         "trust": "graders.toml",
-        "gradings": f"{tmp_path}/grading.zip\n",
+        "gradings": f"{tmp_path}/grading.zip\n{tmp_path}/own.zip\n",
     }
     assert runner.play(workflow, secrets=secrets) is None, runner.log
-    assert "confirmed" in (branch(remote, "reperform", site) / f"badges/{bundle.stem}.svg").read_text()
-    assert reader("follow", site).report["new_records"] == 2
+    assert "confirmed ×1" in (branch(remote, "reperform", site) / f"badges/{bundle.stem}.svg").read_text()
+    assert reader("follow", site).report["new_records"] == 3
     assert "PRIVATE" not in runner.log
 
 

@@ -69,4 +69,31 @@ def test_a_revoked_key_and_its_thiefs_successor_count_for_nothing(author, reader
     assert "reperform sign" in author("reverify", published.run).json["remedy"]
     author("sign", published.run, "-o", tmp_path / "reclaimed.zip")
     assert reader("verify", tmp_path / "reclaimed.zip", "--author", present).exit_code == 0
-    assert author("reverify", published.run).exit_code == 0
+    thief("sign", published.run)
+    assert thief("reverify", published.run, "-o", tmp_path / "usurped.zip").exit_code == 0
+    author("import", tmp_path / "usurped.zip")
+    assert author.rows(f"SELECT status FROM runs WHERE run = '{published.run}'") == [["unconfirmed"]]
+    assert author("reverify", published.run).json["previous"] == published.run
+
+
+def test_a_backup_does_not_bring_a_revoked_key_back(author, installation, tmp_path):
+    stolen = author("identity", "backup", tmp_path / "keys.json").json["identity"]
+    author("identity", "revoke", stolen)
+    moved = installation("moved")
+    shutil.copytree(author.folder / "ledger", moved.folder / "ledger")
+    assert moved("identity", "restore", tmp_path / "keys.json").json["identity"] != stolen
+    assert moved("identity").json["earlier"] == [{"identity": stolen, "revoked": True}]
+
+
+def test_a_later_trust_file_keeps_the_readers_operator_and_removing_a_rotated_key_works(
+    author, reader, published, tmp_path
+):
+    old = author.home.identity
+    reader("trust", "add", published.trust_file, "--operator", "lab")
+    author("identity", "rotate", "-o", tmp_path / "rotation.zip")
+    reader("import", tmp_path / "rotation.zip")
+    assert [entry["operator"] for entry in reader("trust", "add", author.trust_file()).json["added"]] == [
+        "lab"
+    ] * 2
+    reader("trust", "remove", old)
+    assert reader("verify", published.bundle).exit_code == 3

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from reperform.ledger.badge import Badge
-from reperform.verify.canonical import canonical
+from reperform.verify.canonical import canonical, sha256
 from reperform.verify.checkpoint import Checkpoint
+from reperform.verify.records.listing import Entry
 from tests.forging import forge
 
 
@@ -144,15 +145,40 @@ def test_damage_in_transit_is_refused_without_being_called_a_fork(
     assert reader("follow", site).report["new_records"] == 1
 
 
-def test_a_followed_ledger_with_a_false_verdict_is_refused(author, reader, published, tmp_path):
+def test_a_followed_ledger_with_a_false_verdict_is_refused_and_spoils_nothing(
+    author, reader, installation, published, tmp_path
+):
+    author("publish", tmp_path / "site")
+    mirror = installation("reader", REPERFORM_LEDGER=reader("follow", tmp_path / "site").report["folder"])
+    author.ledger.store.put_bytes(b"{}")
+    broken = Entry(type="record", kind="rotation", id="a" * 64, about=None, object=sha256(b"{}"))
     forge(
         author,
         published.bundle,
         tmp_path / "false.zip",
         lambda f: f["findings"][0]["claim"].update(value="99"),
     )
+    assert [reader("follow", author.ledger.folder).exit_code for _ in range(2)] == [1, 1]
     author("publish", tmp_path / "site")
-    assert [reader("follow", tmp_path / "site").exit_code for _ in range(2)] == [1, 1]
+    assert (reader("follow", tmp_path / "site").exit_code, mirror.rows("SELECT count(*) FROM runs")) == (
+        1,
+        [[1]],
+    )
+    author.ledger.log.append([canonical(broken)], author.ledger.log_key())
+    assert reader("follow", author.ledger.folder).exit_code == 1
+    assert reader("verify", published.bundle, "--trust", published.trust_file).exit_code == 0
+
+
+def test_a_published_bundle_is_never_left_stale(author, reader, published, tmp_path):
+    standard, bundles = author("standard", "sign", "strict").json["record"], tmp_path / "site/bundles"
+    maker = ("--standards-by", author.home.identity)
+    author("publish", tmp_path / "site")
+    assert reader("verify", bundles / f"{standard}.zip", *maker).exit_code == 0
+    author("identity", "revoke", author.home.identity)
+    author.configure("[limits]\nbundle = 12000")("publish", tmp_path / "site")
+    assert reader("verify", bundles / f"{standard}.zip", *maker).exit_code == 3
+    assert not (bundles / f"{published.run}.zip").exists()
+    assert author.configure("")("publish", tmp_path / "site").json["bundles"] == 1
 
 
 def test_gos_implementation_accepts_a_log_of_over_70000_entries(reader, tool, tmp_path):

@@ -55,7 +55,7 @@ def token(subject, issuer=ISSUER, **claims):
 def github_token(repository, owner_id, workflow=None):
     workflow = workflow or f"{repository}/.github/workflows/regrade.yml"
     fulcio = {9: f"https://github.com/{workflow}@refs/heads/main", 12: f"https://github.com/{repository}"}
-    return token(fulcio[9], GITHUB, fulcio=fulcio | {17: str(owner_id)})
+    return token(fulcio[9], GITHUB, repository=repository, fulcio=fulcio | {17: str(owner_id)})
 
 
 def usages(*granted):

@@ -162,6 +162,15 @@ def test_a_failure_to_sign_keeps_the_run_and_sign_makes_up_for_it(author, sigsto
     assert AUTHOR in author("show", run).json["signers"]
 
 
+def test_a_stranger_is_stopped_before_anything_is_published(author, keyless, sigstore, repository, tmp_path):
+    author("run", repository(project()), "--signer", "github:lab/parity", "-o", tmp_path / "run.zip")
+    stranger = keyless("stranger", github_token("other/parity", 9))
+    assert (
+        "not a signer" in stranger("sign", tmp_path / "run.zip", "--sigstore").json["error"],
+        sigstore.logged,
+    ) == (True, 0)
+
+
 def test_outside_ci_the_login_is_in_a_browser(installation, sigstore, tmp_path):
     browser = tmp_path / "browser"
     browser.write_text(

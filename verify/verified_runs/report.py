@@ -73,7 +73,11 @@ class Examination:
         accepted = [regrade for regrade in self.regrades if regrade.accepted]
         if not all(regrade.agrees for regrade in accepted):
             return "disputed"
-        confirmed = self.binding == "bound" and any(regrade.independent for regrade in accepted)
+        confirmed = (
+            self.binding == "bound"
+            and self.gaps.keys().isdisjoint(_GRAVE)
+            and any(regrade.independent for regrade in accepted)
+        )
         return "confirmed" if confirmed else "unconfirmed"
 
 
