@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 
 from reperform.standards.judging import slack
+from reperform.standards.metrics import metric_named
 from reperform.standards.scale import scale_claim, scale_observations
 from reperform.standards.spread import mean_of, prediction_margin
 from reperform.standards.standard import Tolerance
 from reperform.standards.verdicts import Cause, Finding, Verdict
 
+_DECIDED = {Verdict.VERIFIED, Verdict.CONTRADICTED}
 _COMPARABLE = (Verdict.VERIFIED, Verdict.CONTRADICTED, Verdict.INCONCLUSIVE)
 _UNDECIDED_BY_CHANCE = (Cause.WIDE_SPREAD, Cause.NOT_REPEATED)
 
@@ -15,6 +17,9 @@ _UNDECIDED_BY_CHANCE = (Cause.WIDE_SPREAD, Cause.NOT_REPEATED)
 def agrees_on(authors: Finding, graders: Finding, tolerance: Tolerance) -> bool | None:
     if graders.verdict not in _COMPARABLE:
         return None
+    if metric_named(authors.claim.metric).hardware and (authors.observations or graders.observations):
+        # No two machines give the same timings, so only verdicts that were reached can be compared.
+        return authors.verdict == graders.verdict if {authors.verdict, graders.verdict} <= _DECIDED else None
     theirs = scale_observations(authors.claim.metric, authors.observations)
     ours = scale_observations(authors.claim.metric, graders.observations)
     if theirs is None or ours is None:

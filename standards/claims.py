@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from reperform.standards.model import Count, Model
 from reperform.standards.numbers import Form, ends_of, read_number
@@ -42,7 +42,10 @@ class Rival(Model):
 
 
 class Measure(Model):
-    """What to look for in a run's output. It never holds the claimed value, so its readers are blind."""
+    """What to look for in a run's output. It never holds the claimed value, so its readers are blind.
+
+    `topic` is what the document opens with. A speed-up is one over `against`, and a speed holds on `hardware`.
+    """
 
     label: Label
     names: tuple[tuple[str, ...], ...] = ()
@@ -50,10 +53,18 @@ class Measure(Model):
     baselines: tuple[tuple[str, ...], ...] = ()
     rivals: tuple[Rival, ...] = ()
     pasted: Pasted | None = None
+    topic: tuple[str, ...] = ()
+    against: tuple[str, ...] = ()
+    hardware: tuple[str, ...] = Field(default=(), max_length=8)
 
     @property
     def name_words(self) -> tuple[str, ...]:
         return tuple(word for name in self.names for word in name)
+
+    @property
+    def own_words(self) -> tuple[str, ...]:
+        """The names, but for that of the system that it is compared with."""
+        return tuple(word for name in self.names if name != self.against for word in name)
 
 
 class Claim(Model):
@@ -83,7 +94,8 @@ class Claim(Model):
     @property
     def assertion(self) -> tuple[object, ...]:
         """What is asserted and where, apart from anybody's idea of how to measure it."""
-        return self.id, self.metric, self.value, self.unit, self.form, self.spread, self.quote, self.line
+        stated = self.value, self.unit, self.form, self.spread
+        return self.id, self.metric, *stated, self.quote, self.line, self.measure.hardware
 
     @property
     def title(self) -> str:

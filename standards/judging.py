@@ -8,9 +8,10 @@ from reperform.standards.claims import Claim
 from reperform.standards.metrics import metric_named
 from reperform.standards.numbers import Form, read_number
 from reperform.standards.scale import Scaled, scale_claim, scale_observations
+from reperform.standards.speed import counts_the_same, doubt_of_a_miss, is_comparable
 from reperform.standards.spread import mean_of, prediction_margin
 from reperform.standards.standard import Tolerance
-from reperform.standards.verdicts import Attempt, Cause, Finding, Observation, Trouble
+from reperform.standards.verdicts import MISSES, Attempt, Cause, Finding, Observation, Trouble
 
 _INFINITY = Decimal("Infinity")
 
@@ -28,7 +29,11 @@ def judge(
     digits_match = None
     if cause is None and seen is not None:
         claimed = scale_claim(claim)
-        cause = _compare(claim, claimed, seen, tolerance)
+        cause = _compare(
+            claim, claimed, seen, tolerance, is_derived=any(each.divisor for each in observations)
+        )
+        if cause in MISSES and metric_named(claim.metric).hardware:
+            cause = doubt_of_a_miss(claim, observations, accepted_interval(claim, tolerance), seen) or cause
         # Code that was refused a download and still gives the number did not need it. Else it may have.
         if cause != Cause.WITHIN_TOLERANCE and any(attempt.trouble for attempt in attempts):
             cause = Cause.RAN_WITHOUT_NETWORK
@@ -87,10 +92,12 @@ def _obstacle(
         return Cause.NO_VALUE
     if troubles:
         return troubles[0]
-    return Cause.HARDWARE_DEPENDENT if metric_named(claim.metric).hardware else None
+    if not is_comparable(claim, observations):
+        return Cause.HARDWARE_DEPENDENT
+    return None if counts_the_same(claim, observations) else Cause.UNCLEAR_SCALE
 
 
-def _compare(claim: Claim, claimed: Scaled, seen: Scaled, tolerance: Tolerance) -> Cause:
+def _compare(claim: Claim, claimed: Scaled, seen: Scaled, tolerance: Tolerance, *, is_derived: bool) -> Cause:
     # A generic 'error' or 'score' may be a fraction on one side and per cent on the other.
     shares = {claimed.dimension, seen.dimension} == {"ratio", "plain"} and claim.metric in ("error", "score")
     plain = claimed if claimed.dimension == "plain" else seen
@@ -99,6 +106,8 @@ def _compare(claim: Claim, claimed: Scaled, seen: Scaled, tolerance: Tolerance) 
     low, high = accepted_interval(claim, tolerance)
     mean = mean_of(seen.values)
     equal = mean in claimed.values and claim.form not in (Form.AT_LEAST, Form.AT_MOST)
+    # Timings of one digit each give a round ratio whatever their true values.
+    equal = equal and not (is_derived and seen.rounding > mean / 4)
     blur = seen.rounding if seen.rounding > claimed.rounding and not equal else 0
     if low <= mean - blur and mean + blur <= high:
         return Cause.WITHIN_TOLERANCE

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from reperform.standards.standard import Repeats
-from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict
-
-_MISSES = (Cause.OUTSIDE_TOLERANCE, Cause.NOT_REPEATED, Cause.WIDE_SPREAD)
+from reperform.standards.verdicts import MISSES, Attempt, Finding, Verdict
 
 
 def must_repeat(
@@ -22,10 +20,11 @@ def must_repeat(
         return False
     if took[0] < rule.quick_seconds and len(attempts) < rule.quick:
         return True
-    return any(finding.cause in _MISSES or _values_differ(finding) for finding in findings)
+    return any(finding.cause in MISSES or _values_differ(finding) for finding in findings)
 
 
 def _values_differ(finding: Finding) -> bool:
     # Timings always differ, and more of them would decide nothing.
     comparable = finding.verdict != Verdict.CONDITIONS_NOT_COMPARABLE
-    return comparable and len({seen.value for seen in finding.observations}) > 1
+    values = {(seen.value, seen.divisor and seen.divisor.value) for seen in finding.observations}
+    return comparable and len(values) > 1

@@ -8,7 +8,7 @@ from reperform.standards.claims import Claim
 from reperform.standards.metrics import Metric, metric_named
 from reperform.standards.numbers import ends_of, half_unit, is_duration, read_number
 from reperform.standards.spread import mean_of
-from reperform.standards.units import Unit, unit_named
+from reperform.standards.units import Unit, counted_by, unit_named
 from reperform.standards.verdicts import Observation
 
 _ONE, _PER_CENT = Decimal(1), Decimal("0.01")
@@ -55,7 +55,51 @@ def scale_observations(metric: str, observations: Sequence[Observation]) -> Scal
     printed = [(seen.value, seen.unit) for seen in observations]
     if not printed or not all(read_number(*pair).is_finite() for pair in printed):
         return None
-    return _scaled(metric, printed)
+    if not any(seen.divisor for seen in observations):
+        return _scaled(metric, printed)
+    ratios = [found for seen in observations if (found := _ratio_in(seen))]
+    if len(ratios) < len(observations):
+        return None
+    return Scaled(tuple(ratio for ratio, _ in ratios), max(blur for _, blur in ratios), _ONE, "factor")
+
+
+def same_measure(one: tuple[str, str | None], other: tuple[str, str | None]) -> bool:
+    """Whether two printed times or rates, with their units, can be compared."""
+    first, second = _unit_of(ends_of(one[0])[0], one[1]), _unit_of(*other)
+    if first is None or second is None:
+        return first is second
+    if first.dimension == second.dimension == "rate":
+        return counted_by(one[1] or "") == counted_by(other[1] or "")
+    return first.dimension == second.dimension
+
+
+def ratio_of(above: tuple[str, str | None], below: tuple[str, str | None]) -> tuple[Decimal, Decimal] | None:
+    """One printed timing over another, and how far the rounding of both may have moved it."""
+    if not all(read_number(*printed).is_finite() for printed in (above, below)):
+        return None
+    first, second = _scaled("time", [above]), _scaled("time", [below])
+    dividend, divisor = first.values[0], second.values[0]
+    if dividend <= 0 or divisor <= 0 or not same_measure(above, below):
+        return None
+    ratio = dividend / divisor
+    return ratio, ratio * (first.rounding / dividend + second.rounding / divisor)
+
+
+def _ratio_in(seen: Observation) -> tuple[Decimal, Decimal] | None:
+    below = seen.divisor
+    return ratio_of((seen.value, seen.unit), (below.value, below.unit)) if below else None
+
+
+def shortens(metric: str, exact: tuple[str, str | None], short: tuple[str, str | None]) -> bool:
+    """Looser than `rounds_to`: whether one value could be another, rounded or cut off at any digit."""
+    if not all(read_number(*printed).is_finite() for printed in (exact, short)):
+        return False
+    first, second = _scaled(metric, [exact]), _scaled(metric, [short])
+    excess = abs(first.values[0]) - abs(second.values[0])
+    same_sign = first.values[0] * second.values[0] >= 0
+    return (
+        first.dimension == second.dimension and same_sign and -second.rounding <= excess < 2 * second.rounding
+    )
 
 
 def rounds_to(metric: str, exact: tuple[str, str | None], rounded: tuple[str, str | None]) -> bool:
@@ -91,8 +135,24 @@ def _scaled(metric_name: str, printed: Sequence[tuple[str, str | None]]) -> Scal
 def observed_as_printed(metric: str, observations: Sequence[Observation]) -> str | None:
     """The one value that every repeat printed, or else their mean with the same number of digits."""
     scaled = scale_observations(metric, observations)
+    if scaled and observations[0].divisor:
+        return _ratio_as_printed(mean_of(scaled.values))
     if scaled is None or len(set(scaled.values)) == 1:
         return observations[-1].value if scaled else None
     mean = mean_of(scaled.values) / scaled.factor
     places = max(-int(read_number(seen.value, seen.unit).as_tuple().exponent) for seen in observations)
     return f"{mean:.{max(places, 1)}f}"
+
+
+def each_as_printed(observations: Sequence[Observation]) -> list[str]:
+    return [
+        _ratio_as_printed(ratio[0]) if (ratio := _ratio_in(seen)) else seen.value for seen in observations
+    ]
+
+
+def observed_unit(observations: Sequence[Observation]) -> str | None:
+    return next(("x" if seen.divisor else seen.unit for seen in observations), None)
+
+
+def _ratio_as_printed(ratio: Decimal) -> str:
+    return f"{ratio:.2f}" if ratio >= 1 else f"{ratio:.3g}"

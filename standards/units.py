@@ -38,6 +38,7 @@ _PER_SECOND = r"(?:/| per )(?:second|sec|s)"
 SUPERSCRIPTS = str.maketrans("⁻⁺⁰¹²³⁴⁵⁶⁷⁸⁹−–", "-+0123456789--")
 _POWER = r"(?:[x×] ?)?(?:10\^|10(?=[⁻⁰¹²³⁴-⁹])|1[eE])([-−⁻]?[0-9⁰¹²³⁴-⁹]{1,2})"
 _MAGNITUDES = {"": 1, "k": 10**3, "K": 10**3, "M": 10**6, "million": 10**6}
+_ABBREVIATED = {"fps": "frames", "qps": "queries", "rps": "requests", "operations": "ops", "iterations": "it"}
 _RATE = rf"(?:(?:million|[kKM]) )?[A-Za-z]{{1,12}}{_PER_SECOND}"
 
 UNIT = rf"(?:[%％]|(?:{_RATE}|{'|'.join(spelling for spelling, _, _ in _SPELLINGS)})(?![A-Za-z0-9_]))"
@@ -58,6 +59,12 @@ def unit_named(printed: str | None) -> Unit | None:
     if counted and counted.dimension == "size":
         return Unit("bandwidth", magnitude * counted.factor)
     return Unit("rate", magnitude)
+
+
+def counted_by(rate: str) -> str:
+    """What a rate counts, by its first letters: 'req' for both 'req/s' and 'k requests per second'."""
+    counted = re.split(_PER_SECOND, rate)[0].split()[-1].lower()
+    return _ABBREVIATED.get(counted, counted).removesuffix("s")[:3]
 
 
 _IN_LABEL = re.compile(

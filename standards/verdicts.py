@@ -43,6 +43,11 @@ class Cause(StrEnum):
     WIDE_SPREAD = "wide_spread", "inconclusive", "the mean misses the claim, but the repeats vary too much"
     NOT_REPEATED = "not_repeated", "inconclusive", "the value misses the claim, but was measured only once"
     BEST_CASE = "best_case", "inconclusive", "the claim states a best case, which this run did not meet"
+    TIMING_NOISE = (
+        "timing_noise",
+        "inconclusive",
+        "the speed is better than claimed, or worse by no more than timings vary",
+    )
     HARDWARE_DEPENDENT = "hardware_dependent", "conditions_not_comparable", "the value depends on the machine"
     RAN_WITHOUT_NETWORK = (
         "ran_without_network",
@@ -63,6 +68,10 @@ class Cause(StrEnum):
     NO_CODE = "no_code", "environment_incompatible", "the source comes with no code"
     NO_COMMAND = "no_command", "environment_incompatible", "nothing says how to produce the number"
     NO_CLAIM = "no_claim", "no_verifiable_claim_found", "the source asserts no result"
+
+
+# The value is outside tolerance, and only repeats can tell whether that is chance.
+MISSES = (Cause.OUTSIDE_TOLERANCE, Cause.NOT_REPEATED, Cause.WIDE_SPREAD)
 
 
 class Trouble(Model):
@@ -105,21 +114,31 @@ class Attempt(Model):
         return self.trouble is not None and self.trouble.cause.verdict != Verdict.CONDITIONS_NOT_COMPARABLE
 
 
-class Observation(Model):
-    """A value, and the bytes of an attempt's artefact that it was read from."""
+class Printed(Model):
+    """A value, and the bytes of an artefact that it was read from."""
 
-    attempt: Count
     artefact: Digest
     start: Count
     end: Count
     value: str
     unit: str | None
-    pointed: bool
 
     @model_validator(mode="after")
     def _value_is_a_number(self) -> Self:
         read_number(self.value, self.unit)
         return self
+
+
+class Observation(Printed):
+    """What one attempt gave for a claim: a value, or for a speed-up its ratio to the `divisor`.
+
+    `processor` is the machine's, where the claim names the hardware that it holds on.
+    """
+
+    attempt: Count
+    pointed: bool
+    divisor: Printed | None = None
+    processor: str | None = None
 
 
 class Finding(Model):

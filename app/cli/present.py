@@ -7,7 +7,7 @@ from reperform.ledger.history import PastRun
 from reperform.standards.claims import Claim, with_unit
 from reperform.standards.identities import abbreviated
 from reperform.standards.limits import format_size
-from reperform.standards.scale import observed_as_printed
+from reperform.standards.scale import each_as_printed, observed_as_printed, observed_unit
 from reperform.standards.standard import Standard
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Attempt, Finding
@@ -37,8 +37,8 @@ def finding_json(finding: Finding, attempts: Sequence[Attempt]) -> dict[str, obj
     return {
         **claim_json(finding.claim),
         "observed": observed_as_printed(finding.claim.metric, seen),
-        "observed_unit": seen[0].unit if seen else None,
-        "observations": [observation.value for observation in seen],
+        "observed_unit": observed_unit(seen),
+        "observations": each_as_printed(seen),
         "verdict": finding.verdict,
         "cause": finding.cause,
         "detail": _detail(finding, attempts) or None,
@@ -284,11 +284,11 @@ def _about(claim: Claim) -> str:
 def _observed(finding: Finding) -> str:
     seen = finding.observations
     value = observed_as_printed(finding.claim.metric, seen)
-    return with_unit(value or seen[-1].value, seen[0].unit) if seen else "nothing"
+    return with_unit(value or seen[-1].value, observed_unit(seen)) if seen else "nothing"
 
 
 def _repeats(finding: Finding) -> str:
-    values = [seen.value for seen in finding.observations]
+    values = each_as_printed(finding.observations)
     count = "once" if len(values) == 1 else f"in all {len(values)} attempts"
     said = [f"the mean of {', '.join(values)}" if len(set(values)) > 1 else count]
     said += {True: ["the printed digits match"], False: ["the printed digits differ"], None: []}[

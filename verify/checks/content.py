@@ -11,7 +11,7 @@ from reperform.standards.numbers import quantities
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Repeats
 from reperform.standards.text import decode
-from reperform.standards.verdicts import Observation, leading_cause
+from reperform.standards.verdicts import Printed, leading_cause
 from reperform.verify.archive import git_object_id, git_tree_id, items
 from reperform.verify.canonical import measure
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
@@ -75,12 +75,16 @@ def quotes(records: Records, objects: Objects) -> str:
                 f"the quote of claim {claim.id} is not at line {claim.line} of the source",
             )
             require(states(claim.quote, claim.value), f"the value of claim {claim.id} is not in its quote")
+            require(
+                all(any(named in line for line in lines) for named in claim.measure.hardware),
+                f"the hardware of claim {claim.id} is not named in the source",
+            )
             count += 1
     return f"{counted(count, 'quote')} found in the source, with the claimed value"
 
 
 def observations(records: Records, objects: Objects) -> str:
-    by_artefact: dict[str, list[Observation]] = defaultdict(list)
+    by_artefact: dict[str, list[Printed]] = defaultdict(list)
     for record, execution in _executions(records):
         for finding in execution.findings:
             numbers = [seen.attempt for seen in finding.observations]
@@ -90,24 +94,38 @@ def observations(records: Records, objects: Objects) -> str:
                     execution.attempts[seen.attempt] if seen.attempt < len(execution.attempts) else None
                 )
                 made = (
-                    its_attempt
-                    and not its_attempt.failed
-                    and seen.artefact in (a.digest for a in its_attempt.artefacts)
+                    [a.digest for a in its_attempt.artefacts]
+                    if its_attempt and not its_attempt.failed
+                    else []
                 )
-                require(made, f"{record.title} reads {seen.value} from bytes that no successful attempt made")
-                by_artefact[seen.artefact].append(seen)
+                for printed in filter(None, (seen, seen.divisor)):
+                    require(
+                        printed.artefact in made,
+                        f"{record.title} reads {printed.value} from bytes that no successful attempt made",
+                    )
+                    by_artefact[printed.artefact].append(printed)
+                require(
+                    seen.divisor is None or finding.claim.metric == "speedup",
+                    f"{record.title} divides one value by another for a claim that is no speed-up",
+                )
+                require(
+                    seen.processor in (None, execution.machine and execution.machine.processor),
+                    f"{record.title} judges a speed on another processor than its machine's",
+                )
     for digest, readings in by_artefact.items():
         with objects.open(digest) as file:
-            for seen in sorted(readings, key=lambda seen: seen.start):
-                lead = min(seen.start, 16)
-                file.seek(seen.start - lead)
-                before, value, after = file.read(lead), file.read(len(seen.value.encode())), file.read(3)
-                where = f"bytes {seen.start} to {seen.end} of output {digest[:12]}"
+            for printed in sorted(readings, key=lambda printed: printed.start):
+                lead = min(printed.start, 16)
+                file.seek(printed.start - lead)
+                before, value, after = file.read(lead), file.read(len(printed.value.encode())), file.read(3)
+                where = f"bytes {printed.start} to {printed.end} of output {digest[:12]}"
                 require(
-                    value == seen.value.encode() and len(value) == seen.end - seen.start,
-                    f"{seen.value} is not at {where}",
+                    value == printed.value.encode() and len(value) == printed.end - printed.start,
+                    f"{printed.value} is not at {where}",
                 )
-                require(stands_alone(before, after), f"{seen.value} is only a part of the number at {where}")
+                require(
+                    stands_alone(before, after), f"{printed.value} is only a part of the number at {where}"
+                )
     return f"{counted(sum(map(len, by_artefact.values())), 'value')} found at the recorded bytes"
 
 

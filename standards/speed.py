@@ -1,0 +1,74 @@
+"""When a time, a rate or a speed-up may be judged, and when a miss is more than noise."""
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+from reperform.standards.claims import Claim
+from reperform.standards.metrics import metric_named
+from reperform.standards.scale import Scaled, same_measure
+from reperform.standards.verdicts import Cause, Observation
+
+# Load, caches and builds move a timing by tens of per cent, all repeats alike.
+_NOISE = Decimal("1.5")
+
+_MARK = r"(?:\((?:R|TM)\)|[®™])?"
+_MODELS = (
+    r"i[3579][ -]\d{3,5}[A-Z]{0,2}\d?[A-Z]?",
+    rf"Core{_MARK} Ultra [3579] \d{{3}}[A-Z]{{0,2}}",
+    rf"Xeon{_MARK} (?:CPU )?(?:(?:Platinum|Gold|Silver|Bronze) |[A-Z]\d?[ -]?)?\d{{4}}[A-Z]{{0,2}}\+?(?: ?v\d)?",
+    rf"Ryzen{_MARK} (?:[3579]|Threadripper{_MARK}) (?:PRO )?\d{{4}}[A-Z0-9]{{0,3}}",
+    rf"EPYC{_MARK} \d[0-9A-Z]\d[0-9A-Z][A-Z]?",
+    r"Apple M\d(?: (?:Pro|Max|Ultra))?",
+)
+_FAMILIES = rf"(?:AMD|Intel){_MARK} (?:EPYC|Ryzen|Xeon|Core){_MARK}"
+_ANY_MODEL = rf"\b(?:{'|'.join(_MODELS)})(?!\w)"
+_MODEL = re.compile(_ANY_MODEL, re.IGNORECASE)
+PROCESSOR = re.compile(rf"(?i)(?:\b{_FAMILIES} |\b(?:AMD|Intel){_MARK} )?{_ANY_MODEL}|\b{_FAMILIES}")
+
+
+def has_a_model(name: str) -> bool:
+    return _MODEL.search(name) is not None
+
+
+def processor_key(name: str) -> str:
+    """The same for every spelling of one processor."""
+    model = _MODEL.search(name)
+    return re.sub(r"\((?:r|tm)\)|\b(?:cpu|processor)\b|[^a-z0-9+]", "", (model[0] if model else name).lower())
+
+
+def is_comparable(claim: Claim, observations: Sequence[Observation]) -> bool:
+    """Both sides of a ratio ran on one machine, whichever it was. Anything else needs the document's."""
+    metric = metric_named(claim.metric)
+    if not metric.hardware or metric.scale == "factor":
+        return True
+    return metric.scale in ("time", "rate") and _ran_on_its_hardware(claim, observations)
+
+
+def doubt_of_a_miss(
+    claim: Claim, observations: Sequence[Observation], accepted: tuple[Decimal, Decimal], seen: Scaled
+) -> Cause | None:
+    """Why a speed outside the accepted interval still does not contradict the claim."""
+    metric, named = metric_named(claim.metric), claim.measure.hardware
+    # A family of processors, as virtual machines report it, spans many years of them.
+    if named and not (_ran_on_its_hardware(claim, observations) and has_a_model(named[0])):
+        return Cause.HARDWARE_DEPENDENT
+    # To be 20% faster is to be 1.2 times as fast.
+    shift = 1 if seen.dimension == "ratio" else 0
+    low, high, *values = (number + shift for number in (*accepted, *seen.values))
+    is_far_worse = min(values) > high * _NOISE if metric.better == "lower" else max(values) * _NOISE < low
+    return None if is_far_worse else Cause.TIMING_NOISE
+
+
+def counts_the_same(claim: Claim, observations: Sequence[Observation]) -> bool:
+    """A bare number may be seconds or milliseconds, and requests a second are not tokens a second."""
+    if metric_named(claim.metric).scale not in ("time", "rate"):
+        return True
+    return all(same_measure((claim.value, claim.unit), (seen.value, seen.unit)) for seen in observations)
+
+
+def _ran_on_its_hardware(claim: Claim, observations: Sequence[Observation]) -> bool:
+    named = claim.measure.hardware
+    return len(named) == 1 and all(
+        seen.processor and processor_key(seen.processor) == processor_key(named[0]) for seen in observations
+    )
