@@ -1,9 +1,7 @@
 """Run a recipe as often as the repeat rule says, and judge what it made. Authors and graders both use this."""
 
 import posixpath
-import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from reperform.ledger.signing import Attachments
 from reperform.runs.observing.given import given_files
 from reperform.runs.observing.observe import Made, observe, observe_unaided_first
 from reperform.runs.observing.output import Output
+from reperform.runs.observing.results import files_asked_for, result_files
 from reperform.runs.plans.examples import EXAMPLE_FILE
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.image.conda import open_to_all
@@ -26,8 +25,6 @@ from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Terms
 from reperform.standards.verdicts import Artefact, Attempt, Finding, Observation, Trouble
 from reperform.verify.records.recipe import Pointer, Recipe
-
-_LARGEST_RESULT, _MOST_RESULTS = 4 * MB, 200
 
 Observer = Callable[[Claim, Made], Observation | Trouble]
 
@@ -145,7 +142,9 @@ def _attempt(bench: Bench, number: int, attachments: Attachments) -> tuple[Attem
                 {p for p, status in files.items() if not was_read(status)} if knows else {bench.document_path}
             )
             given += given_files(bench.tree, untouched)
-            outputs += _results(bench, workspace, {p: s.st_size for p, s in files.items() if was_written(s)})
+            written = {p: status.st_size for p, status in files.items() if was_written(status)}
+            asked = files_asked_for(recipe, bench.result_file)
+            outputs += result_files(workspace, written, asked, bench.tree, given, bench.limits.output)
     artefacts = tuple(Artefact(name=o.name, digest=attachments.add("output", o.content)) for o in outputs)
     attempt = Attempt(
         exit_status=outcome.exit_status,
@@ -155,20 +154,3 @@ def _attempt(bench: Bench, number: int, attachments: Attachments) -> tuple[Attem
         trouble=trouble,
     )
     return attempt, Made(number, recipe.command, outputs, given)
-
-
-def _results(bench: Bench, workspace: Path, written: dict[str, int]) -> Iterator[Output]:
-    """The JSON files that the run wrote, and any file that the command's output was sent to."""
-    inside = bench.recipe.directory or ""
-    targets = re.findall(r"(?:>|\btee(?: -a)? )\s*[\"']?([\w./-]+)", bench.recipe.command)
-    asked = {bench.result_file, *(posixpath.normpath(posixpath.join(inside, target)) for target in targets)}
-    wanted = [path for path in written if path in asked]
-    wanted += [
-        p for p, size in written.items() if p not in asked and p.endswith(".json") and size <= _LARGEST_RESULT
-    ]
-    room = bench.limits.output
-    for path in wanted[:_MOST_RESULTS]:
-        if written[path] <= room and path.isprintable():
-            room -= written[path]
-            with suppress(PermissionError):
-                yield Output(f"./{path}", (workspace / path).read_bytes())

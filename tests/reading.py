@@ -1,15 +1,20 @@
 """Take a README and some output through the rules alone, with no sandbox."""
 
+import tempfile
 import textwrap
+from pathlib import Path
 
 from reperform.runs.brief import brief_for
 from reperform.runs.claims.extract import extract, select
+from reperform.runs.observing.given import as_given
 from reperform.runs.observing.observe import Made, observe
 from reperform.runs.observing.output import Output
+from reperform.runs.observing.results import result_files
 from reperform.runs.sources.document import Document
 from reperform.standards.judging import judge
 from reperform.standards.standard import built_in
 from reperform.standards.verdicts import Attempt, Observation
+from tests.driving import write_files
 
 SUCCESS = Attempt(exit_status=0, seconds="1", peak_memory=0, artefacts=())
 
@@ -24,18 +29,34 @@ def claims_in(text, name="README.md"):
     return extract(document(text, name)).claims
 
 
-def finding_for(readme, stdout, *, claim=None, files=None, read=None, command="python main.py", pointer=None):
+def _bytes(content):
+    return content if isinstance(content, bytes) else content.encode()
+
+
+def kept(files, given=(), pointer=None):
+    """Those of the files that a run wrote which are kept as its results."""
+    with tempfile.TemporaryDirectory() as folder:
+        contents = {name: _bytes(content) for name, content in files.items()}
+        sizes = {name: len(content) for name, content in contents.items()}
+        asked = {pointer.file} if pointer else set()
+        return result_files(write_files(Path(folder), contents), sizes, asked, None, given, 2**26)
+
+
+def finding_for(
+    readme, stdout, *, claim=None, files=None, read=None, command="python main.py", pointer=None, cpu=""
+):
     """As if the command had printed `stdout`, written `files` and read `read`, five times alike."""
     source = document(readme)
     extraction = extract(source)
     chosen = brief_for(select(extraction.claims, claim), extraction, source, None).claims[0]
     outputs = [Output("stdout", textwrap.dedent(stdout).encode(errors="surrogateescape"))]
-    outputs += [Output(f"./{name}", text.encode()) for name, text in (files or {}).items()]
-    given = [Output(name, text.encode()) for name, text in (read or {}).items()]
-    result = observe(chosen.measure, Made(0, command, outputs, given), pointer)
+    given = [output for name, text in (read or {}).items() for output in as_given(name, _bytes(text))]
+    outputs += kept(files or {}, given, pointer)
+    result = observe(chosen.measure, Made(0, command, outputs, given, cpu), pointer)
     if isinstance(result, Observation):
-        held = next(output.content for output in outputs if output.digest == result.artefact)
-        assert held[result.start : result.end].decode() == result.value
+        for printed in filter(None, (result, result.divisor)):
+            held = next(output.content for output in outputs if output.digest == printed.artefact)
+            assert held[printed.start : printed.end].decode() == printed.value
         return judge(chosen, [SUCCESS] * 5, [result] * 5, None, built_in("default").terms.tolerance)
     return judge(chosen, [SUCCESS], [], result, built_in("default").terms.tolerance)
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from reperform.runs.claims.hardware import Hardware
 from reperform.runs.claims.pasted import in_pasted_output
 from reperform.runs.claims.prose import in_prose, under_its_name
 from reperform.runs.claims.statement import Stated
@@ -27,6 +28,7 @@ _PLANS = re.compile(
 )
 _LONGEST_QUOTE = 2000
 _MOST_BASELINES = 20
+_MOST_TOPIC_WORDS = 30
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,16 @@ def extract(document: Document) -> Extraction:
         if stated.is_baseline and (words := naming_words(stated.subject)):
             baselines.setdefault(stated.label.metric, {})[words] = None
     on_line: Counter[int] = Counter()
-    named = []
+    named, hardware, topic = [], Hardware(outline), _topic_of(outline)
     for stated in found:
         if not stated.is_baseline:
             on_line[stated.line] += 1
             name = f"L{stated.line}" + (f".{on_line[stated.line]}" if on_line[stated.line] > 1 else "")
             others = tuple(baselines.get(stated.label.metric, ()))[:_MOST_BASELINES]
-            named.append((stated, _claim(name, stated, outline, others)))
+            measure = _measure(stated, outline, hardware).model_copy(
+                update={"baselines": others, "topic": topic}
+            )
+            named.append((stated, _claim(name, stated, measure)))
     named.sort(key=lambda pair: _obscurity(pair[0]))
     pasted_for = {claim.id: stated.step for stated, claim in named if stated.step}
     return Extraction([claim for _, claim in named], pasted_for, outline, session)
@@ -119,18 +124,37 @@ def _is_checkable(stated: Stated) -> bool:
     return finite and len(stated.quote) <= _LONGEST_QUOTE and states(stated.quote, value)
 
 
-def _claim(name: str, stated: Stated, outline: Outline, baselines: tuple[tuple[str, ...], ...]) -> Claim:
+def _topic_of(outline: Outline) -> tuple[str, ...]:
+    """The words of the first paragraph that is more than badges, which says what the project works on."""
+    texts = (plain(outline.raw(block)[:2000]) for block in outline.blocks if isinstance(block, Paragraph))
+    opening = next((text for text in texts if len(text.split()) > 2 and text.strip()[-1] in ".!:。"), "")
+    return tuple(dict.fromkeys(word for word in naming_words(opening) if not word.isdigit()))[
+        :_MOST_TOPIC_WORDS
+    ]
+
+
+def _measure(stated: Stated, outline: Outline, hardware: Hardware) -> Measure:
+    scale = metric_named(stated.label.metric).scale
+    is_ratio = stated.label.metric == "speedup"
+    is_speed = is_ratio or scale in ("time", "rate")
+    machine = hardware.named_for(stated.quote, stated.line, is_ratio=is_ratio) if is_speed else ()
     headings = " ".join(heading.text for heading in outline.headings_above(stated.line))
     names = [naming_words(stated.subject), naming_words(stated.dataset)]
     if stated.stated_in == "table" and stated.label.words:
         names = [stated.label.words]
-    measure = Measure(
+    if stated.against not in names:
+        names.append(stated.against)
+    return Measure(
         label=stated.label,
         names=tuple(filter(None, names)),
         context=naming_words(f"{stated.context} {headings} {outline.title}"[:1000]),
-        baselines=baselines,
         pasted=stated.pasted,
+        against=stated.against,
+        hardware=machine,
     )
+
+
+def _claim(name: str, stated: Stated, measure: Measure) -> Claim:
     quantity = stated.quantity
     return Claim(
         id=name,

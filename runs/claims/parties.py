@@ -7,12 +7,15 @@ from reperform.runs.claims.stance import VERB
 from reperform.runs.readings.clauses import Clause
 from reperform.runs.readings.labels import naming_words, without_metrics, words_of
 from reperform.runs.readings.pairs import COMPARED
+from reperform.standards.speed import PROCESSOR
 
 _ENDS_A_NAME = "and|with|without|using|after|in|on|for|is|was|at|when|while|of|by|to|from|we|it|you"
 _NAME = rf"(?:the |a |an |our )?([^\s,;:()]+(?: (?!(?:{_ENDS_A_NAME})\b)[^\s,;:()]+){{0,4}})"
 _DATASET = re.compile(rf"(?<!trained )(?<!tuned )\bon {_NAME}", re.IGNORECASE)
 _SYSTEM = re.compile(rf"\b(?:(?:for|with|using|of|by) |(?=without )){_NAME}", re.IGNORECASE)
-_HARDWARE = re.compile(r"(?i)\b(?:[cgt]pus?|cores?|laptop|machine|apple|intel|amd|nvidia|[rg]tx|[avh]100)\b")
+_HARDWARE = re.compile(
+    r"(?i)\b(?:[cgt]pus?|cores?|laptop|machine|apple|intel|amd|nvidia|xeon|ryzen|epyc|i[3579]|[rg]tx|[avh]100)\b"
+)
 
 
 def subject_of(clause: Clause) -> str:
@@ -30,7 +33,7 @@ def subject_of(clause: Clause) -> str:
         name = re.sub(r"(?i)\b(?:(?:pre-?)?trained )?on .*", "", without_metrics(candidate)).strip(" .:-–—(")
         name = re.sub(r"(?i)^(?:the|an?)\s+", "", " ".join(name.split()))
         is_a_name = len(name.split()) <= 6 and not {"we", "it", "i", "you"}.intersection(words_of(name))
-        if is_a_name and (naming_words(name) or is_called_a_baseline(name)):
+        if is_a_name and not PROCESSOR.search(name) and (naming_words(name) or is_called_a_baseline(name)):
             return name
     return ""
 

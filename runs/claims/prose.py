@@ -13,6 +13,7 @@ from reperform.runs.readings.candidates import is_value_of
 from reperform.runs.readings.grid import row_values
 from reperform.runs.readings.labels import cutoff_of, label_from, settings_in, split_in, words_of
 from reperform.runs.readings.pairs import pairs_in
+from reperform.runs.readings.qualifiers import against_of
 from reperform.runs.readings.reader import bare_value
 from reperform.runs.readings.vocabulary import NOT_RESULTS, SETTINGS
 from reperform.standards.claims import Label
@@ -86,7 +87,8 @@ def _results(sentence: str, topic: str | None) -> Iterator[Stated]:
         )
         dataset = dataset_of(clause) or (next(iter(datasets)) if len(datasets) == 1 else "")
         borrowed = is_borrowed(sentence, pair, clause, own_subject, is_first=number == 0)
-        yield Stated(pair.quantity, label, "", 0, "prose", subject, dataset, clause.text, borrowed)
+        stated = Stated(pair.quantity, label, "", 0, "prose", subject, dataset, clause.text, borrowed)
+        yield replace(stated, against=against_of(pair, found, sentence))
 
 
 def _item(sentence: str, implied: Mention | None) -> list[Stated]:

@@ -22,3 +22,4 @@ class Stated:
     is_baseline: bool = False
     pasted: Pasted | None = None
     step: int | None = None
+    against: tuple[str, ...] = ()

@@ -6,6 +6,7 @@ from reperform.runs.claims.ownership import baselines_among
 from reperform.runs.claims.statement import Stated
 from reperform.runs.markup.blocks import Cell, Table
 from reperform.runs.readings.grid import GridValue, row_values
+from reperform.runs.readings.qualifiers import against_in
 from reperform.standards.metrics import Mention
 
 
@@ -39,4 +40,5 @@ def in_table(
             value.dataset,
             context,
             is_baseline,
+            against=against_in(header[value.column]) if value.label.metric == "speedup" else (),
         )

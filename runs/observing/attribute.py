@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from reperform.runs.observing.fit import fits, merits
+from reperform.runs.observing.fit import fits, is_of_an_unknown_kind, merits
 from reperform.runs.observing.series import ends_of_series, is_series
 from reperform.runs.readings.invocation import Invocation
 from reperform.runs.readings.reading import Reading
@@ -27,6 +27,9 @@ def attribute(measure: Measure, readings: Sequence[Reading], command: Invocation
         candidates = _best(
             measure, [r for r in ends_of_series(measure.label, named) if fits(measure, r, command)]
         )
+        # Such a value is still a rival to others, but cannot answer alone.
+        if all(is_of_an_unknown_kind(measure, reading, command) for reading in candidates):
+            candidates = candidates if len({r.label.words for r in candidates}) > 1 else []
     finest = max(candidates, key=lambda reading: len(reading.quantity.value.lstrip("0.")), default=None)
     return [finest] if finest and all(_repeats(finest, reading) for reading in candidates) else candidates
 

@@ -2,7 +2,7 @@
 
 from reperform.runs.observing.series import counters
 from reperform.runs.readings.invocation import Invocation
-from reperform.runs.readings.names import covered, uncovered
+from reperform.runs.readings.names import apart_from, covered, uncovered
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.vocabulary import (
     AVERAGINGS,
@@ -25,12 +25,24 @@ def fits(measure: Measure, reading: Reading, command: Invocation) -> bool:
     default = _DEFAULT_CUTOFFS.get(wanted.metric)
     return (
         (wanted.cutoff or default) == (label.cutoff or default)
-        and _variants_fit(wanted, label)
+        and _variants_fit(wanted, label, frozenset(reading.against))
         and _split_fits(wanted, label, command)
         and _settings_fit(wanted, label, command)
         and _subject_fits(measure, reading, command)
         and _is_not_a_rivals(measure, reading, command)
+        and _comparison_fits(measure, reading)
+        and _is_the_timed_step(measure, reading)
     )
+
+
+def is_of_an_unknown_kind(measure: Measure, reading: Reading, command: Invocation) -> bool:
+    """'Robust accuracy' or 'accuracy of cat', where neither the claim nor its document has such a word."""
+    if metric_named(measure.label.metric).scale in ("time", "rate") and not measure.hardware:
+        # It will not be judged, so it may as well be shown.
+        return False
+    known = (*measure.name_words, *measure.context, *measure.topic, *command.words)
+    words = reading.qualifiers
+    return bool(words) and not covered(words, known) and OWN.isdisjoint(words)
 
 
 def merits(measure: Measure, reading: Reading) -> tuple[int, ...]:
@@ -56,8 +68,34 @@ def merits(measure: Measure, reading: Reading) -> tuple[int, ...]:
     )
 
 
-def _variants_fit(wanted: Label, label: Label) -> bool:
-    ours, theirs = set(wanted.variants), set(label.variants)
+def _comparison_fits(measure: Measure, reading: Reading) -> bool:
+    """A speed-up must be over the same system, and the same way round."""
+    own, other = (
+        apart_from(measure.own_words, measure.against),
+        apart_from(measure.against, measure.own_words),
+    )
+    if OWN.intersection(reading.against):
+        return False
+    if not reading.against:
+        return not (
+            covered(reading.label.words, other) and not uncovered(reading.label.words, measure.against)
+        )
+    if measure.against:
+        return bool(covered(reading.against, other)) and not covered(reading.against, own)
+    return not covered(reading.against, (*own, *measure.context))
+
+
+def _is_the_timed_step(measure: Measure, reading: Reading) -> bool:
+    """A program times many of its steps. A time that may come to be judged must be of the one claimed."""
+    if not measure.hardware or metric_named(measure.label.metric).scale != "time":
+        return True
+    is_training = reading.label.split == "train" and measure.label.split != "train"
+    return not is_training and uncovered(reading.label.words, (*measure.name_words, *measure.context)) <= OWN
+
+
+def _variants_fit(wanted: Label, label: Label, against: frozenset[str]) -> bool:
+    # A speed-up over the baseline is not the baseline's.
+    ours, theirs = set(wanted.variants), set(label.variants) - against
     # The greatest error is a measure of its own, and the score on all the data includes the training set's.
     is_extreme = metric_named(wanted.metric).better == "lower" and "largest" in ours ^ theirs
     is_pooled = "pooled" in theirs - ours and wanted.split is not None and label.split is None
@@ -82,6 +120,10 @@ def _settings_fit(wanted: Label, label: Label, command: Invocation) -> bool:
     asked, printed = dict(wanted.settings), dict(label.settings)
     if any(name in PARTS.values() and name != "seed" and name not in asked for name in printed):
         return False
+    # The score of class 1, or of fold 2, is not that of the whole.
+    parts = {name: value for name, value in asked.items() if name in ("category", "fold") and value.isdigit()}
+    if any(n not in printed | command.settings and v not in label.words for n, v in parts.items()):
+        return False
     # Which epoch of a series is meant has been settled already.
     stated = {name: value for name, value in command.settings.items() if name not in printed}
     stated |= {name: value for name, value in printed.items() if name not in COUNTERS.values()}
@@ -101,7 +143,8 @@ def _subject_fits(measure: Measure, reading: Reading, command: Invocation) -> bo
     if any(covered(b, around) - covered(b, (*names, *measure.context)) == set(b) for b in measure.baselines):
         return False
     stated = around if banner.marked or SYSTEMS.intersection(banner.words) else reading.label.words
-    missing = uncovered(names, (*around, *command.words)) - OWN
+    stated = (*stated, *SYSTEMS.intersection(reading.heading).difference(stated))
+    missing = uncovered(names, (*around, *reading.heading, *command.words)) - OWN
     said = (*stated, *(command.chosen if missing else ()))
     extra = uncovered(said, names) - OWN
     # The title or section may account for a stray word, but not for the name of another system.
@@ -116,7 +159,7 @@ def _subject_fits(measure: Measure, reading: Reading, command: Invocation) -> bo
 
 def _is_not_a_rivals(measure: Measure, reading: Reading, command: Invocation) -> bool:
     """Where the source claims this metric of several things, the run must say which one it measured."""
-    said = (*reading.label.words, *reading.banner.words, *command.words)
+    said = (*reading.label.words, *reading.heading, *command.words)
     stated = command.settings | dict(reading.label.settings)
     by_settings = bool(measure.label.settings) and all(name in stated for name, _ in measure.label.settings)
     for rival in measure.rivals:

@@ -1,4 +1,4 @@
-"""The committed files that a run may have copied a value from, as text."""
+"""The committed files that a run may have copied a value from, as text, and whether one holds it."""
 
 import codecs
 import pickletools
@@ -6,9 +6,14 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 
+from reperform.runs.observing.derived import derived_from
 from reperform.runs.observing.output import Output
+from reperform.runs.readings.reading import Reading
 from reperform.runs.sources.tree import Tree
+from reperform.standards.claims import Label
 from reperform.standards.limits import MB
+from reperform.standards.metrics import metric_named
+from reperform.standards.scale import rounds_to
 
 _LARGEST_GIVEN, _GIVEN_IN_ALL = 16 * MB, 256 * MB
 # A constant in a program is what that program does. Whether it should is a question for a review.
@@ -26,12 +31,32 @@ def given_files(tree: Tree | None, untouched: Collection[str | None]) -> Iterato
             break
         chosen.add(path)
     for path, content in tree.read_many(chosen):
-        if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            yield Output(ascii(path)[1:-1], content.decode("utf-16", errors="replace").encode())
-        elif path.endswith((".pkl", ".pickle", ".p")):
-            yield Output(ascii(path)[1:-1], _pickled_values(content))
-        elif b"\0" not in content[:1024]:
-            yield Output(ascii(path)[1:-1], content)
+        yield from as_given(ascii(path)[1:-1], content)
+
+
+def as_given(name: str, content: bytes) -> Iterator[Output]:
+    if derived := derived_from(name, content):
+        yield derived
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield Output(name, content.decode("utf-16", errors="replace").encode())
+    elif name.endswith((".pkl", ".pickle", ".p")):
+        yield Output(name, _pickled_values(content))
+    elif b"\0" not in content[:1024]:
+        yield Output(name, content)
+
+
+def holds(given: Output, label: Label, reading: Reading, output: Output) -> bool:
+    """Whether the run was handed this very value, under this metric's name or alone."""
+    seen = reading.quantity.value, reading.quantity.unit
+    line = output.lines[reading.row].strip()
+    if len(line) > len(seen[0]) and line.encode(errors="surrogateescape") in given.content:
+        return True
+    stored = list(filter(None, [given.bare_reading(label, None)])) if len(given.content) < 200 else []
+    if metrics := given.metrics.intersection((label.metric, reading.label.metric)):
+        stored += [found for found in given.stored if found.label.metric in metrics]
+    if metric_named(label.metric).scale == "time":
+        stored += given.timings
+    return any(rounds_to(label.metric, (r.quantity.value, r.quantity.unit), seen) for r in stored)
 
 
 def _pickled_values(content: bytes) -> bytes:

@@ -2,23 +2,29 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from reperform.runs.observing.attribute import attribute
+from reperform.runs.observing.given import holds
 from reperform.runs.observing.output import Output
+from reperform.runs.observing.ratios import ratios_for
+from reperform.runs.observing.sources import attribute_across
 from reperform.runs.readings.invocation import invocation_of
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.unlisted import unlisted_readings
+from reperform.sandbox.machine import describe_machine
 from reperform.standards.claims import Label, Measure
 from reperform.standards.metrics import is_known, metric_named
 from reperform.standards.numbers import ends_of, quantities
-from reperform.standards.scale import rounds_to, suits
+from reperform.standards.scale import suits
 from reperform.standards.text import shortened
-from reperform.standards.verdicts import Cause, Observation, Trouble
+from reperform.standards.verdicts import Cause, Observation, Printed, Trouble
 from reperform.verify.checks.content import stands_alone
 from reperform.verify.records.recipe import Pointer
 
 _MOST_LISTED = 8
+
+
+_Found = tuple[Output, Reading]
 
 
 @dataclass(frozen=True)
@@ -29,44 +35,41 @@ class Made:
     command: str
     outputs: Sequence[Output]
     given: Sequence[Output]
+    processor: str = field(default_factory=lambda: describe_machine("").processor)
 
 
 def observe(measure: Measure, made: Made, pointer: Pointer | None = None) -> Observation | Trouble:
     if pointer:
         # A person has said which claim this command is for.
         measure = measure.model_copy(update={"rivals": ()})
-    outputs = [o for o in made.outputs if not (pointer and pointer.file) or o.name == f"./{pointer.file}"]
-    found = [(output, reading) for output in outputs for reading in _readings(measure, output, pointer)]
-    if pointer and pointer.pattern:
-        chosen = found[-1:]
-    else:
-        picked = {id(r) for r in attribute(measure, [r for _, r in found], invocation_of(made.command))}
-        chosen = [(output, reading) for output, reading in found if id(reading) in picked]
-    if len(chosen) > 1:
-        return Trouble(cause=Cause.RIVAL_VALUES, detail=_listed(chosen))
-    if not chosen:
+    file = pointer.file if pointer else None
+    outputs = [o for o in made.outputs if not file or f"./{file}" in (o.name, o.name.rpartition("!")[0])]
+    everything = [(output, reading) for output in outputs for reading in _readings(measure, output, pointer)]
+    found = [(output, reading) for output, reading in everything if not output.is_inherited(reading.row)]
+    chosen = _chosen(measure, found, made, pointer)
+    answers = [[one] for one in chosen] or _timings(measure, found, outputs, made)
+    if len(answers) > 1:
+        return Trouble(cause=Cause.RIVAL_VALUES, detail=_listed([one for each in answers for one in each]))
+    if not answers:
+        if len(found) < len(everything) and (old := _chosen(measure, everything, made, pointer)):
+            return Trouble(cause=Cause.ECHOED_VALUE, detail=f"the run did not make {_listed(old)}")
         near = [pair for pair in found if pair[1].label.metric == measure.label.metric]
         return Trouble(
             cause=Cause.NO_VALUE,
             detail=f"under other labels: {_listed(near[-_MOST_LISTED:])}" if near else "",
         )
-    output, reading = chosen[0]
-    quantity = reading.quantity
-    if origin := next((given for given in made.given if _holds(given, measure.label, reading, output)), None):
-        return Trouble(cause=Cause.ECHOED_VALUE, detail=f"{quantity.value} already stands in {origin.name}")
-    span = output.byte_range(reading.row, quantity)
-    if span is None or not stands_alone(
-        output.content[max(0, span[0] - 16) : span[0]], output.content[span[1] :][:3]
-    ):
-        return Trouble(cause=Cause.NO_VALUE, detail=f"{quantity.value} does not stand whole in {output.name}")
+    values = []
+    for output, reading in answers[0]:
+        value = _printed(measure.label if chosen else reading.label, output, reading, made.given)
+        if isinstance(value, Trouble):
+            return value
+        values.append(value)
     return Observation(
+        **values[0].model_dump(),
         attempt=made.number,
-        artefact=output.digest,
-        start=span[0],
-        end=span[1],
-        value=quantity.value,
-        unit=quantity.unit,
         pointed=pointer is not None,
+        divisor=next(iter(values[1:]), None),
+        processor=made.processor if measure.hardware else None,
     )
 
 
@@ -74,6 +77,43 @@ def observe_unaided_first(measure: Measure, made: Made, pointer: Pointer | None)
     """The pointer is used only where the rules alone find nothing."""
     unaided = observe(measure, made)
     return observe(measure, made, pointer) if pointer and isinstance(unaided, Trouble) else unaided
+
+
+def _chosen(measure: Measure, found: list[_Found], made: Made, pointer: Pointer | None) -> list[_Found]:
+    if pointer and pointer.pattern:
+        return found[-1:]
+    picked = {id(r) for r in attribute_across(measure, [r for _, r in found], invocation_of(made.command))}
+    return [(output, reading) for output, reading in found if id(reading) in picked]
+
+
+def _timings(
+    measure: Measure, found: list[_Found], outputs: Sequence[Output], made: Made
+) -> list[list[_Found]]:
+    """Each dividend and divisor that could give a speed-up which the run did not print itself."""
+    if not measure.against:
+        return []
+    timed = found + [(o, r) for o in outputs for r in o.timings if not o.is_inherited(r.row)]
+    by_id = {id(reading): (output, reading) for output, reading in timed}
+    command = invocation_of(made.command)
+    # What was printed comes first, since a file may hold the same timings with more digits.
+    ratios = ratios_for(measure, [r for _, r in timed if not r.file], command) or ratios_for(
+        measure, [r for _, r in timed], command
+    )
+    return [[by_id[id(ratio.dividend)], by_id[id(ratio.divisor)]] for ratio in ratios]
+
+
+def _printed(label: Label, output: Output, reading: Reading, given: Sequence[Output]) -> Printed | Trouble:
+    quantity = reading.quantity
+    if origin := next((each for each in given if holds(each, label, reading, output)), None):
+        return Trouble(cause=Cause.ECHOED_VALUE, detail=f"{quantity.value} already stands in {origin.name}")
+    span = output.byte_range(reading.row, quantity)
+    if span is None or not stands_alone(
+        output.content[max(0, span[0] - 16) : span[0]], output.content[span[1] :][:3]
+    ):
+        return Trouble(cause=Cause.NO_VALUE, detail=f"{quantity.value} does not stand whole in {output.name}")
+    return Printed(
+        artefact=output.digest, start=span[0], end=span[1], value=quantity.value, unit=quantity.unit
+    )
 
 
 def _readings(measure: Measure, output: Output, pointer: Pointer | None) -> Iterator[Reading]:
@@ -99,19 +139,7 @@ def _matching(pattern: re.Pattern[str], label: Label, output: Output) -> Iterato
                 yield Reading(label, quantity, row)
 
 
-def _holds(given: Output, label: Label, reading: Reading, output: Output) -> bool:
-    """Whether the run was handed this very value, under this metric's name or alone."""
-    seen = reading.quantity.value, reading.quantity.unit
-    line = output.lines[reading.row].strip()
-    if len(line) > len(seen[0]) and line.encode(errors="surrogateescape") in given.content:
-        return True
-    stored = list(filter(None, [given.bare_reading(label, None)])) if len(given.content) < 200 else []
-    if metrics := given.metrics.intersection((label.metric, reading.label.metric)):
-        stored += [found for found in given.readings if found.label.metric in metrics]
-    return any(rounds_to(label.metric, (r.quantity.value, r.quantity.unit), seen) for r in stored)
-
-
-def _listed(found: Sequence[tuple[Output, Reading]]) -> str:
+def _listed(found: Sequence[_Found]) -> str:
     def described(output: Output, reading: Reading) -> str:
         line = output.lines[reading.row].encode(errors="replace").decode()
         near = " ".join(line[max(0, reading.quantity.start - 50) : reading.quantity.end + 1].split())

@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reperform.runs.readings.labels import split_in
+from reperform.runs.readings.files import TABLES, file_readings, stem_of, suffix_of
 from reperform.runs.readings.reader import STATEMENT_MARK, bare_value, readings_in
 from reperform.runs.readings.reading import Reading
+from reperform.runs.readings.timings import named_timings
 from reperform.standards.claims import Label
-from reperform.standards.metrics import mentions
+from reperform.standards.metrics import mention_in_label, mentions
 from reperform.standards.numbers import Quantity
 from reperform.verify.canonical import sha256
 
@@ -19,8 +20,11 @@ _LINE = re.compile(rb"([^\r\n\x08]*)(?:\r\n|[\r\n]|\x08+|\Z)")
 
 @dataclass(frozen=True)
 class Output:
+    """The first `inherited` bytes were there before the run."""
+
     name: str
     content: bytes
+    inherited: int = 0
 
     @cached_property
     def digest(self) -> str:
@@ -36,19 +40,27 @@ class Output:
     def metrics(self) -> set[str]:
         """Those that it names anywhere. This is far quicker to learn than its readings, for a file of data."""
         phrases = set(re.findall(r"[^\W\d][\w^@ -]{0,60}", self.content.decode(errors="replace")))
-        return {mention.metric.name for mention in mentions("\n".join(phrases))}
+        text = "\n".join((stem_of(self.name), *phrases))
+        named = list(mentions(text)) or filter(None, [mention_in_label(text)])
+        return {mention.metric.name for mention in named}
 
     @cached_property
     def readings(self) -> list[Reading]:
-        found = readings_in(self.lines)
-        # A file's name, such as train_results.json, says what the values in it are of.
-        split = split_in(self.name.rpartition("/")[2], prose=False) if self.name.startswith("./") else None
-        if split:
-            found = [
-                r if r.label.split else replace(r, label=r.label.model_copy(update={"split": split}))
-                for r in found
-            ]
-        return found
+        return file_readings(self.name, self.lines) if self.name.startswith("./") else readings_in(self.lines)
+
+    @cached_property
+    def stored(self) -> list[Reading]:
+        """All that a program could take from it, which is more than its format calls results."""
+        by_format = file_readings(self.name, self.lines)
+        return by_format if suffix_of(self.name) in (*TABLES, ".txt", ".log") else by_format + self.readings
+
+    @cached_property
+    def timings(self) -> list[Reading]:
+        file = self.name if self.name.startswith("./") else ""
+        return [replace(reading, file=file) for reading in named_timings(self.lines)]
+
+    def is_inherited(self, row: int) -> bool:
+        return self._raw_lines[row][0] < self.inherited
 
     def bare_reading(self, label: Label, statement: int | None) -> Reading | None:
         """The number that is all that a statement printed, taken to be the thing that it was asked for."""

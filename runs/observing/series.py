@@ -32,7 +32,7 @@ def ends_of_series(wanted: Label, readings: Sequence[Reading]) -> list[Reading]:
         fixed = tuple(setting for setting in label.settings if setting[0] not in COUNTERS.values())
         title = reading.banner.words if reading.banner.marked else ()
         key = label.cutoff, label.split, label.variants, label.words, fixed, title, bool(counters(label))
-        groups.setdefault(key, []).append(reading)
+        groups.setdefault((reading.file, key), []).append(reading)
     kept = []
     for group in groups.values():
         if asked := {

@@ -33,9 +33,9 @@ def is_value_of(mention: Mention, quantity: Quantity) -> bool:
     if not suits(mention.metric, quantity.value, quantity.unit):
         return False
     bare = quantity.unit is None and not is_duration(quantity.value)
-    if mention.metric.name == "speedup" or (mention.vague and mention.metric.hardware):
+    if mention.vague and mention.metric.hardware:
         return not bare
-    return not (mention.vague and bare and quantity.is_whole)
+    return not ((mention.vague or mention.metric.name == "speedup") and bare and quantity.is_whole)
 
 
 def _could_be_a_result(text: str, quantity: Quantity) -> bool:

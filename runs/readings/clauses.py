@@ -8,7 +8,7 @@ SEPARATOR = re.compile(
     r"[,;|，；\t]| [-–—] | {3,}|\b(?:and|while|whereas|but|vs|versus|compared|against)\b", re.IGNORECASE
 )
 _WEAK_SEPARATOR = re.compile(r"\b(?:with|than|from)\b|\(|->|→")
-_SHARED = re.compile(r"(?s).*(?:[:|,\]\t]| - )")
+_SHARED = re.compile(r"(?s).*(?:[:|,\]\t{]| - )")
 # What describes the value before it, as '(test)' does, and is not the next number's label.
 _TRAILING = re.compile(r"\s*(?:[(\[][^\d()\[\]]{1,40}[)\]]|(?:on|for|with|using|at|after|in)\b[^:]{1,60}$)")
 

@@ -49,7 +49,8 @@ def row_values(
         in_column, is_size = _metric_in(title), _NOT_MEASURED.intersection(words_of(title))
         if in_row and not (in_column and naming_words(name)):
             # Below columns of other metrics, as in a classification report, such a row has one value.
-            if is_size or (in_column and not in_column.vague and column != min(numbers)):
+            is_setting = found[0].is_whole and "".join(words_of(title)[-1:]) in (*SETTINGS, "shot")
+            if is_size or is_setting or (in_column and not in_column.vague and column != min(numbers)):
                 continue
             mention, subject, titled = in_row, "" if in_column else title, name
         elif in_column:
@@ -63,7 +64,7 @@ def row_values(
         for (each, words), quantity in zip(_parts_of(titled, mention, found), found, strict=False):
             unit = quantity.unit or found[-1].unit or unit_in_label(titled) or unit_in_label(title)
             # A column of times needs no unit to be one.
-            definite = replace(each, vague=False) if each.metric.hardware else each
+            definite = replace(each, vague=False) if each.metric.scale in ("time", "rate") else each
             if words != "?" and is_value_of(definite, replace(quantity, unit=unit)):
                 change = "difference" if quantity.value.startswith("+") else ""
                 about = f"{subject} | {dataset} | {words} {change}"

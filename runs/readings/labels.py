@@ -8,18 +8,21 @@ from typing import TypeVar
 from reperform.runs.readings.vocabulary import ALIASES, COUNTERS, GENERIC, PHRASES, SETTINGS, SPLITS, VARIANTS
 from reperform.standards.claims import Label, Split
 from reperform.standards.metrics import Mention, mention_in_label, mentions
-from reperform.standards.numbers import quantities
+from reperform.standards.numbers import ends_of, quantities, read_number
 
 T = TypeVar("T")
 
 _JOINED = re.compile(r"\b(held|hold|cross|in)[\s_-](out|valid\w*|val|sample)\b", re.IGNORECASE)
+# Apart, the halves of ImageNet, NumPy or PyTorch would not name it.
+_HALF_A_NAME = re.compile(r"(?<=[a-z])(?:Net|Py)(?![a-z])|\bPy[A-Z](?=[a-z])")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W\d_A-Za-z]+")
 _SETTING = re.compile(r"([A-Za-z]+)[\"']?\s?[:=#]?\s{0,4}\[?\s?$")
 _COUNTED = re.compile(r"\s?([A-Za-z]+)")
 _SPLIT_WORDS = "|".join(sorted(SPLITS, key=len, reverse=True))
 # In a sentence, 'training' is more often something that happened than the data that was scored.
 _SPLIT_IN_PROSE = re.compile(
-    rf"\b(?P<a>{_SPLIT_WORDS})[\s_-]*(?:(?:[\w-]+ )?\0|sets?\b|data|split|images|samples|examples|results|:|\))"
+    rf"\b(?P<a>{_SPLIT_WORDS})[\s_-]*(?:(?:[\w-]+ )?\0|sets?\b|data|split|images|samples|examples|results|:|\)"
+    r"|(?:classification )?report\b|metrics)"
     rf"|(?:\0[\s_(-]*|\b(?:on|in|for) (?:the |our |a |an )?(?:[\w-]+ )?)(?P<b>{_SPLIT_WORDS})\b(?! (?:for|with|on))"
     r"|(?P<c>crossvalid)|\b(?P<d>cv|heldout|holdout)\b",
     re.IGNORECASE,
@@ -50,8 +53,7 @@ def names_a_metric(text: str) -> bool:
 
 
 def words_of(text: str) -> list[str]:
-    # Apart, neither half of ImageNet would name anything.
-    joined = re.sub(r"(?<=[a-z])Net(?![a-z])", "net", _JOINED.sub(r"\1\2", text))
+    joined = _HALF_A_NAME.sub(lambda half: half[0].lower(), _JOINED.sub(r"\1\2", text))
     return [ALIASES.get(word.lower(), word.lower()) for word in _WORD.findall(joined)]
 
 
@@ -114,6 +116,12 @@ def settings_in(text: str) -> dict[str, str]:
     if named := re.search(r"\bclass:? +(?!acc|is\b)([A-Za-z]\w*)", text, re.IGNORECASE):
         found.setdefault("category", named[1].lower())
     return found
+
+
+def progress_of(settings: dict[str, str]) -> float | None:
+    """The epoch among these settings, or else the step."""
+    counts = (count for name in ("epoch", "step") for count in quantities(settings.get(name, "")))
+    return next((float(read_number(ends_of(count.value)[0])) for count in counts), None)
 
 
 @_by_wording

@@ -15,6 +15,12 @@ def uncovered(words: Sequence[str], by: Sequence[str]) -> set[str]:
     return set(words) - covered(words, by)
 
 
+def apart_from(words: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
+    """The uncovered words in their order, on which their initials depend."""
+    shared = covered(words, others)
+    return tuple(word for word in words if word not in shared)
+
+
 def _runs(words: Sequence[str]) -> Iterator[Sequence[str]]:
     for start in range(len(words)):
         for end in range(start + 1, min(start + _LONGEST_RUN, len(words)) + 1):

@@ -16,6 +16,7 @@ from reperform.runs.readings.labels import (
 )
 from reperform.runs.readings.long_logs import middles_of_long_series
 from reperform.runs.readings.pairs import pairs_in
+from reperform.runs.readings.qualifiers import against_of, qualifiers_of
 from reperform.runs.readings.reading import Banner, Reading
 from reperform.runs.readings.structured import OPENS, structure_end, structured_readings
 from reperform.runs.readings.vocabulary import COUNTERS, PARTS, SPLITS
@@ -32,6 +33,8 @@ _COUNTS = re.compile(r"(?i)epoch|fold|trial|train|test|valid")
 _MARKED = re.compile(
     r"\s*(?:[=*#~_>-]{2,}|#\s|\[[^\]]+\]\s*$)|.*:\s*$|\s*(?i:model|classifier|method|algorithm|dataset)\s*[:=]"
 )
+_NUMBERED_COLUMNS = re.compile(r"(?i)(?:\b(?:fold|run|trial|seed) \d+\b[\s|]*){2,}")
+_AFTER_TRAINING = re.compile(r"(?i)eval|result|final|summary|done|finish|complete")
 _WRAPPER = re.compile(r"\s*(?:[\w.]+\()?\[?\s*|\s*\]?(?:,\s*\w+=[^)]*)?\)?\s*")
 _BARE_COUNTER = re.compile(
     r"\s*\[\s*(\d+)\s*(?:/\s*\d+\s*|,\s*\d+\s*)?\]|\s*(\d+)\s*(?:/\d+)?[:\t]", re.ASCII
@@ -46,7 +49,7 @@ _LOG_PREFIX = re.compile(
 
 
 def readings_in(lines: Sequence[str]) -> list[Reading]:
-    return [reading for reading in _Reader(lines).read() if _is_plain(reading.quantity)]
+    return [reading for reading in _Reader(lines).read() if is_plain(reading.quantity)]
 
 
 def bare_value(lines: Sequence[str]) -> tuple[int, Quantity] | None:
@@ -56,13 +59,13 @@ def bare_value(lines: Sequence[str]) -> tuple[int, Quantity] | None:
         return None
     row, line = filled[0]
     quantity = next(quantities(line), None)
-    if quantity is None or not _is_plain(quantity):
+    if quantity is None or not is_plain(quantity):
         return None
     around = line[: quantity.extent[0]], line[quantity.extent[1] :].removeprefix(".")
     return (row, quantity) if all(map(_WRAPPER.fullmatch, around)) else None
 
 
-def _is_plain(quantity: Quantity) -> bool:
+def is_plain(quantity: Quantity) -> bool:
     """A program that prints a range or a bound is printing a setting."""
     return quantity.form in (Form.EXACT, Form.ABOUT) and len(ends_of(quantity.value)) == 1
 
@@ -111,7 +114,7 @@ class _Reader:
             line = " " * prefix.end() + line[prefix.end() :]
         line = _CLUTTER.sub(lambda clutter: " " * len(clutter[0]), line)
         announced, self._announced = self._announced, {}
-        if next(quantities(line), None) is None:
+        if next(quantities(_NUMBERED_COLUMNS.sub("", line)), None) is None:
             self._note_words(row, line)
             return []
         if self._header and (in_table := row_readings(self._header, line, row)):
@@ -143,7 +146,11 @@ class _Reader:
             carried = None if pair.mention.metric.hardware else split
             words = f"{lead} {clause.before}".split()
             subject = " ".join(word.strip("|,;:=-()[]") for word in words if naming_words(word))
-            yield Reading(label.model_copy(update={"split": split}), pair.quantity, row, subject)
+            against = against_of(pair, found, line)
+            words_after = tuple(word for word in against if word not in label.words)
+            label = label.model_copy(update={"split": split, "words": (*label.words, *words_after)})
+            qualifiers = qualifiers_of(pair, clause)
+            yield Reading(label, pair.quantity, row, subject, qualifiers=qualifiers, against=against)
 
     def _under_its_name(self, row: int, line: str) -> list[Reading]:
         """A metric's name on one line and its value alone on the next."""
@@ -167,6 +174,8 @@ class _Reader:
             below = "".join(self._lines[row + 1 : row + 2])
             marked = bool(_MARKED.match(line) or (below.strip() and is_rule(below)))
             words = naming_words(line[:200])
+            if _AFTER_TRAINING.search(line):
+                self._end_training()
             if words or marked or len(words_of(line)) <= 2 or split_in(line[:200], prose=True):
                 self._banner = Banner(line.strip(" \t=*#~_>-:[]")[:200], words, marked)
             if marked and (words or self._split_of(self._banner)):
@@ -177,6 +186,14 @@ class _Reader:
         name = "epoch" if "epoch" in settings or (self._progress and self._progress[0] == "epoch") else "step"
         if name in settings and len(ends_of(settings[name])) == 1:
             self._progress = name, float(read_number(settings[name]))
+            self._end_training()
+
+    def _end_training(self) -> None:
+        """'Training:' names the data of the scores right below it. Above a loop, it only announced the work."""
+        self._banner, self._title = (
+            Banner() if banner.text.lower() == "training" else banner
+            for banner in (self._banner, self._title)
+        )
 
     def _in_context(self, reading: Reading) -> Reading:
         banner = self._banner if self._banner.words and self._banner.marked else self._title
@@ -194,9 +211,7 @@ class _Reader:
     @staticmethod
     def _split_of(banner: Banner) -> Split | None:
         """'Training...' announces work, where '== Train ==' and 'Test set' name what is scored."""
-        only_word = (
-            SPLITS.get(banner.text.lower()) if banner.marked and banner.text.lower() != "training" else None
-        )
+        only_word = SPLITS.get(banner.text.lower()) if banner.marked else None
         if not banner.text or re.search(
             r"(?i)\b(?:load|read|download|prepar|sav|split|fit)\w*|\btraining (?:on|with|the)\b", banner.text
         ):

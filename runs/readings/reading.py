@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reperform.runs.readings.labels import without_numbers
+from reperform.runs.readings.labels import naming_words, without_numbers
 from reperform.standards.claims import Label
 from reperform.standards.numbers import Quantity
 
@@ -18,7 +18,11 @@ class Banner:
 
 @dataclass(frozen=True)
 class Reading:
-    """The quantity's offsets are into line `row`. `progress` is the last epoch or step seen by then."""
+    """The quantity's offsets are into line `row`. `progress` is the last epoch or step seen by then.
+
+    `qualifiers` are the label's words that stand right by the metric's name, and so may make it another one.
+    `against` names what a speed-up is over.
+    """
 
     label: Label
     quantity: Quantity
@@ -28,6 +32,14 @@ class Reading:
     banner: Banner = Banner()
     progress: float | None = None
     statement: int | None = None
+    file: str = ""
+    qualifiers: tuple[str, ...] = ()
+    against: tuple[str, ...] = ()
+
+    @property
+    def heading(self) -> tuple[str, ...]:
+        """The words of its banner and of its file's name."""
+        return *self.banner.words, *(naming_words(self.file.rpartition(".")[0]) if self.file else ())
 
     @property
     def shape(self) -> str:

@@ -2,14 +2,16 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
+from typing import Literal, NamedTuple
 
 from reperform.runs.readings.candidates import is_value_of
-from reperform.runs.readings.labels import label_from, naming_words, words_of
+from reperform.runs.readings.labels import label_from, naming_words, progress_of, words_of
+from reperform.runs.readings.qualifiers import qualifiers_in
 from reperform.runs.readings.reading import Reading
-from reperform.runs.readings.vocabulary import COUNTERS, NOT_RESULTS, SETTINGS
+from reperform.runs.readings.vocabulary import NOT_RESULTS, SETTINGS
 from reperform.standards.metrics import mention_in_label
 from reperform.standards.numbers import Quantity, quantities
 from reperform.standards.units import unit_in_label
@@ -35,6 +37,14 @@ _NOT_OUTPUT = {"config", "args", "params", "hyperparameters", "settings", "optio
 _DEEPEST = 32
 
 
+class Token(NamedTuple):
+    """`}` closes a list too. `at` is where the text begins, inside any quotation marks."""
+
+    kind: Literal["{", "[", "}", "key", "number", "string"]
+    text: str = ""
+    at: int = 0
+
+
 @dataclass
 class _Level:
     is_list: bool
@@ -56,9 +66,23 @@ def structure_end(lines: Sequence[str], first: int) -> int | None:
     return None
 
 
-def structured_readings(lines: Sequence[str], first: int) -> Iterator[Reading]:
+def _printed_tokens(text: str) -> Iterator[Token]:
+    for match in _TOKEN.finditer(text):
+        if match[0] in "{[":
+            yield Token("{" if match[0] == "{" else "[")
+        elif match[0] in "}]":
+            yield Token("}")
+        elif match["string"]:
+            yield Token("key" if match["colon"] else "string", match["string"][1:-1], match.start() + 1)
+        else:
+            yield Token("key" if match["numeric_key"] else "number", match["number"], match.start())
+
+
+def structured_readings(
+    lines: Sequence[str], first: int, tokens_of: Callable[[str], Iterable[Token]] = _printed_tokens
+) -> Iterator[Reading]:
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
-    for levels, keys, at, printed in _leaves("\n".join(lines)):
+    for levels, keys, at, printed in _leaves(tokens_of("\n".join(lines))):
         names = [name for level in levels for name in level.names]
         named = (found for text in (*reversed(keys), *names) if (found := mention_in_label(text[:200])))
         exact_first = sorted(named, key=lambda found: found.vague)
@@ -85,34 +109,38 @@ def structured_readings(lines: Sequence[str], first: int) -> Iterator[Reading]:
         if is_value_of(exact_first[0], placed):
             settings = {name: value for level in levels for name, value in level.settings.items()}
             about = " | ".join(f"n{key}" if key.isdigit() else key[:200] for key in (*names, *keys))
-            counted = [float(value) for name, value in sorted(settings.items()) if name in COUNTERS.values()]
+            own_key = "".join(keys[-1:])[:200].rpartition("/")[2]
             label = label_from(exact_first[0], about, settings)
             yield Reading(
-                label, placed, first + row, " ".join(label.words), progress=next(iter(counted), None)
+                label,
+                placed,
+                first + row,
+                " ".join(label.words),
+                progress=progress_of(settings),
+                qualifiers=qualifiers_in(own_key) if mention_in_label(own_key) else (),
             )
 
 
-def _leaves(text: str) -> list[tuple[list[_Level], list[str], int, str]]:
+def _leaves(tokens: Iterable[Token]) -> list[tuple[list[_Level], list[str], int, str]]:
     """Gathered before any is labelled, because the name of an object may come after its values."""
     stack: list[_Level] = []
     leaves = []
-    for token in _TOKEN.finditer(text):
-        if token[0] in "{[":
-            stack.append(_Level(is_list=token[0] == "["))
-        elif token[0] in "}]":
+    for kind, printed, at in tokens:
+        if kind in ("{", "["):
+            stack.append(_Level(is_list=kind == "["))
+        elif kind == "}":
             stack = stack[:-1]
         elif not stack or len(stack) > _DEEPEST:
             continue
-        elif token["colon"] or token["numeric_key"]:
-            stack[-1].key = token["number"] or token["string"][1:-1]
+        elif kind == "key":
+            stack[-1].key = printed
         else:
-            printed = token["number"] or token["string"][1:-1]
             last_word = "".join(words_of(stack[-1].key)[-1:])
-            if token["number"] and last_word in SETTINGS and not mention_in_label(stack[-1].key):
+            if kind == "number" and last_word in SETTINGS and not mention_in_label(stack[-1].key):
                 stack[-1].settings[SETTINGS[last_word]] = printed.removesuffix(".0")
-            elif token["string"] and last_word in _NAMING_KEYS:
+            elif kind == "string" and last_word in _NAMING_KEYS:
                 stack[-1].names.append(printed)
             else:
                 keys = [level.key for level in stack if not level.is_list]
-                leaves.append((list(stack), keys, token.start() + bool(token["string"]), printed))
+                leaves.append((list(stack), keys, at, printed))
     return leaves

@@ -10,9 +10,9 @@ def _by_word(**meanings: str) -> dict[str, str]:
 
 
 SPLITS = _by_word(
-    train="train training trn tr insample minibatch resubstitution",
-    validation="val valid validation dev development",
-    test="test testing tst te",
+    train="train training trainset trn tr insample minibatch resubstitution",
+    validation="val valset valid validation dev development",
+    test="test testing testset tst te",
     held_out="heldout holdout unseen eval",
     cross_validation="cv crossvalidation crossvalidated crossval",
 )
@@ -27,6 +27,7 @@ VARIANTS = _by_word(
     adjusted="adjusted adj normalized normalised percentile",
     worst="worst min minimum lowest",
     median="median",
+    out_of_bag="oob",
     spread="std stdev stddev stderr deviation variance sd ci",
     difference="difference diff delta gain gap improvement increase decrease drop reduction δ",
     baseline="baseline baselines chance majority dummy guess guessing null zeror"
@@ -39,11 +40,12 @@ PHRASES = {
     "baseline": r"(?i)state.of.the.art|\bet al\b|zero.?r\b|\brandom (?:acc|pred|class|model|label)",
     "difference": r"(?i)\b(?:improv|increas|decreas|dropp|chang|reduc)\w* by\b",
     "largest": r"(?i)(?<![a-z])max(?:imum)?[ _](?:abs\w*[ _])?err",
-    "adjusted": r"(?i)(?<![a-z])batch[ _]?(?:acc|loss)",
+    "adjusted": r"(?i)(?<![a-z])batch[ _]?(?:acc|loss)|acc_norm",
+    "out_of_bag": r"(?i)\bout.of.bag\b",
     "pooled": r"(?i)\b(?:full|whole|entire|all)(?: the)? data",
 }
 # A value with one of these is another quantity altogether, unless the claim has it too.
-EXCLUSIVE_VARIANTS = _words("spread difference baseline untrained quoted worst adjusted")
+EXCLUSIVE_VARIANTS = _words("spread difference baseline untrained quoted worst adjusted out_of_bag")
 AVERAGINGS = _words("macro micro weighted")
 SUMMARIES = _words("mean final")
 
@@ -103,10 +105,20 @@ SYSTEMS = _words("""
     svm knn tree forest bayes logistic linear ridge lasso perceptron mlp cnn rnn lstm gru transformer bert
     boosting xgboost lightgbm catboost adaboost kmeans rf nb dt
 """)
+# With one of these, the other words of a name are a system's.
+KINDS_OF_SYSTEM = SYSTEMS | _words("""
+    model classifier regressor regression network net method algorithm implementation ensemble neighbors trees
+""")
 # One of these makes a name that of another system or data set.
 MODIFIERS = _words("""
     bi fashion tiny mini small base large xl distil deep multi attention attn ensemble pruned quantized tuned
     pretrained augmented augmentation
+""")
+
+# Beside a metric's name, these say how it was computed or reported, and leave it the same metric.
+HARMLESS = _words("""
+    leave one loo loocv kfold stratified repeated nested binary categorical sparse multiclass bce ce rate factor
+    calculated resulting observed estimated actual learned fitted weights ok passed
 """)
 
 OWN = _words("our ours my mine proposed custom own scratch")
@@ -116,7 +128,7 @@ GENERIC = _words("""
     a an the this that these those it its we us i you your they their there here which who and or but of on in
     at to for from with without no by as over under after using use used uses is are was were be been has have
     had do does did will would should can could may also only just now then than so about around all each per
-    same both very even still already currently finally respectively
+    same both very even still already currently finally respectively vs versus
     model models classifier classifiers classification regressor network net system method approach algorithm
     implementation code script program project repo repository library package tool pipeline solution
     predictor estimator prediction predictions predicted
@@ -129,4 +141,11 @@ GENERIC = _words("""
     default settings info debug warning log main root py np float float32 float64 tensor array dtype percent percentage
 """)
 
-ALIASES = {"svc": "svm", "xgb": "xgboost", "lgbm": "lightgbm", "neighbours": "neighbors", "sk": "scikit"}
+ALIASES = {
+    "svc": "svm",
+    "xgb": "xgboost",
+    "lgbm": "lightgbm",
+    "neighbours": "neighbors",
+    "sk": "scikit",
+    "pytorch": "torch",
+}

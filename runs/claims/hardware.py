@@ -1,0 +1,67 @@
+"""The hardware that a document says a speed was measured on."""
+
+import re
+from bisect import bisect_left, bisect_right
+from functools import cached_property
+from itertools import islice
+
+from reperform.runs.markup.blocks import Heading
+from reperform.runs.markup.outline import Outline
+from reperform.runs.readings.labels import words_of
+from reperform.standards.speed import PROCESSOR, has_a_model, processor_key
+
+# With one of these beside it, it is not the processor that sets the speed.
+_ACCELERATOR = re.compile(
+    r"(?i)\b(?:[gtn]pus?|cuda|nvidia|geforce|radeon|[rg]tx ?\d*|tesla|[avhp]100|fpga|jetson|cluster)\b"
+)
+_MACHINE = re.compile(
+    r"(?i)\b(?:laptop|macbook|mac mini|raspberry pi|i?phone|android|graviton\d?|arm64|m[1-9] (?:pro|max|ultra|mac))\b"
+)
+_PARALLEL = re.compile(
+    r"(?i)\b(?:parallel\w*|multi-?(?:core|thread|process)\w*|cores|\d+-core|threads|workers|processes|simd|avx\w*)\b"
+)
+_OF_THE_SET_UP = re.compile(
+    r"(?i)\b(?:benchmark|measur|tim(?:ed|ings?)\b|tested|ran\b|run on|hardware|machine|results|experiments|cpu\W*:)"
+)
+_DEMANDED = re.compile(r"(?i)\b(?:requir|recommend|minimum|at least|or (?:better|newer|later|higher))")
+_MOST_NAMED = 4
+
+
+class Hardware:
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._starts = [block.line for block in outline.blocks if isinstance(block, Heading)]
+        self._in_sections: dict[tuple[int, bool], tuple[str, ...]] = {}
+
+    def named_for(self, quote: str, line: int, *, is_ratio: bool) -> tuple[str, ...]:
+        """As the document spells it: in the quote, or else in its section, or else in a remark on the set-up."""
+        section = bisect_right(self._starts, line)
+        if (section, is_ratio) not in self._in_sections:
+            first = self._starts[section - 1] if section else 1
+            later = self._starts[bisect_left(self._starts, line + 1) :]
+            lines = self._outline.lines[first - 1 : later[0] - 1 if later else None]
+            text = "\n".join(each for each in lines if not _DEMANDED.search(each))
+            self._in_sections[section, is_ratio] = _named_in(text, is_ratio) or _named_in(self._set_up, False)
+        return _named_in(quote, is_ratio) or self._in_sections[section, is_ratio]
+
+    @cached_property
+    def _set_up(self) -> str:
+        def says_so(number: int, line: str) -> bool:
+            said = " ".join([line, *(above.text for above in self._outline.headings_above(number)[-1:])])
+            return bool(_OF_THE_SET_UP.search(said)) and not _DEMANDED.search(said)
+
+        return "\n".join(line for number, line in enumerate(self._outline.lines, 1) if says_so(number, line))
+
+
+def _named_in(text: str, is_ratio: bool) -> tuple[str, ...]:
+    """A ratio that comes of using many cores is a fact about the machine as well."""
+    named = {processor_key(match[0]): match[0] for match in islice(PROCESSOR.finditer(text), 100)}.values()
+    # 'Intel Core' beside 'Intel Core i9-9900K' is no second processor.
+    words = {name: set(words_of(name)) for name in named}
+    processors = [
+        name
+        for name in named
+        if not any(words[name] < other for other in words.values()) or has_a_model(name)
+    ]
+    others = _ACCELERATOR.findall(text)[:1] + (_PARALLEL.findall(text)[:1] if is_ratio else [])
+    return tuple([*processors[:_MOST_NAMED], *others] or _MACHINE.findall(text)[:1])

@@ -1,0 +1,83 @@
+"""Text made from a result file whose values are compressed or must be counted, so that each has a byte range."""
+
+import io
+import json
+import re
+import sys
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from decimal import Decimal
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml.ElementTree import fromstring
+
+from reperform.runs.observing.output import Output
+from reperform.runs.readings.files import suffix_of
+from reperform.runs.readings.harnesses import case_name
+from reperform.standards.limits import MB
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression.zstd import ZstdError
+else:
+    from backports.zstd import ZstdError, zipfile
+
+_LARGEST_HEADER = 4 * MB
+# The other methods unpack a whole block at once, however large it turns out.
+_BOUNDED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
+_OUTCOMES = {"error": "errors", "failure": "failures", "skipped": "skipped"}
+_NUMBER = re.compile(r"-?[0-9]{1,40}(?:\.[0-9]{1,60})?(?:[eE][-+]?[0-9]{1,3})?")
+_MOST_PROPERTIES = 1000
+
+
+def derived_from(name: str, content: bytes) -> Output | None:
+    """It is named `FILE!PART`. None if the file is of no such kind, or is damaged."""
+    if suffix_of(name) == ".eval" and (header := _inspect_header(content)):
+        return Output(f"{name}!header.json", header)
+    if suffix_of(name) == ".xml" and (summary := _junit_summary(content)):
+        return Output(f"{name}!summary.txt", summary)
+    return None
+
+
+def _inspect_header(content: bytes) -> bytes | None:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            member = archive.getinfo("header.json")
+            if member.file_size > _LARGEST_HEADER or member.compress_type not in _BOUNDED_METHODS:
+                return None
+            with archive.open(member) as file:
+                return file.read(_LARGEST_HEADER)
+    except (zipfile.BadZipFile, zlib.error, ZstdError, KeyError, ValueError, EOFError, RuntimeError, OSError):
+        return None
+
+
+def _junit_summary(content: bytes) -> bytes | None:
+    try:
+        root = fromstring(content, forbid_dtd=True)
+    except (ParseError, ValueError, LookupError):
+        return None
+    # Cases are counted, since the totals of nested suites overlap.
+    cases = list(root.iter("testcase")) if root.tag in ("testsuites", "testsuite") else []
+    if not cases:
+        return None
+    counts = Counter(
+        next((outcome for tag, outcome in _OUTCOMES.items() if case.find(tag) is not None), "passed")
+        for case in cases
+    )
+    lines = [f"tests: {len(cases)}", *(f"{name}: {counts[name]}" for name in ("passed", *_OUTCOMES.values()))]
+    # Authors differ on whether a skipped test counts. Where it matters, the two rates are rivals.
+    for total in dict.fromkeys(filter(None, (len(cases), len(cases) - counts["skipped"]))):
+        lines.append(
+            f"pass rate: {Decimal(100 * counts['passed']) / total:.4f}% ({counts['passed']}/{total})"
+        )
+    return "\n".join([*lines, *list(_properties(root))[:_MOST_PROPERTIES], ""]).encode()
+
+
+def _properties(root: Element) -> Iterator[str]:
+    for owner in root.iter():
+        of = json.dumps(case_name(owner.get("name", "")[:200]) if owner.tag == "testcase" else "")
+        for held in owner.findall("properties/property"):
+            if _NUMBER.fullmatch(value := held.get("value", "")):
+                yield f'{{"name": {of}, {json.dumps(held.get("name", "")[:200])}: {value}}}'
