@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -41,10 +41,11 @@ def write_if_changed(path: Path, content: bytes) -> None:
 
 def link_or_copy(source: Path, destination: Path) -> None:
     """For a large file that is only to be read at its new place."""
-    try:
-        os.link(source, destination)
-    except OSError:
-        shutil.copyfile(source, destination)
+    if source.stat().st_size > MB:
+        with suppress(OSError):
+            os.link(source.resolve(), destination)
+            return
+    shutil.copyfile(source, destination)
 
 
 def locked(path: Path) -> AbstractContextManager[object]:

@@ -1,17 +1,15 @@
 """Run a recipe as often as the repeat rule says, and judge what it made. Authors and graders both use this."""
 
-import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from reperform.ledger.signing import Attachments
 from reperform.runs.bench import Bench
-from reperform.runs.observing.given import given_files
+from reperform.runs.observing.given import as_given, given_files
 from reperform.runs.observing.observe import Made, observe, observe_unaided_first
 from reperform.runs.observing.output import Output
+from reperform.runs.observing.results import files_asked_for, result_files
 from reperform.sandbox.downloads.recorder import Recorder
 from reperform.sandbox.trouble import trouble_of
 from reperform.sandbox.workspace import records_reads, regular_files, was_read, was_written
@@ -22,8 +20,6 @@ from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Terms
 from reperform.standards.verdicts import Artefact, Attempt, Finding, Observation, Trouble
 from reperform.verify.records.recipe import Pointer
-
-_LARGEST_RESULT, _MOST_RESULTS = 4 * MB, 200
 
 Observer = Callable[[Claim, Made], Observation | Trouble]
 
@@ -106,7 +102,9 @@ def attempt_of(
                 {p for p, status in files.items() if not was_read(status)} if knows else {site.document_path}
             )
             given += [*given_files(site.tree, untouched), *_handed_over(bench)]
-            outputs += _results(bench, workspace, {p: s.st_size for p, s in files.items() if was_written(s)})
+            written = {p: status.st_size for p, status in files.items() if was_written(status)}
+            asked = files_asked_for(recipe, site.result_file)
+            outputs += result_files(workspace, written, asked, site.tree, given, site.limits.output)
     artefacts = tuple(Artefact(name=o.name, digest=attachments.add("output", o.content)) for o in outputs)
     attempt = Attempt(
         exit_status=outcome.exit_status,
@@ -121,35 +119,11 @@ def attempt_of(
 def _handed_over(bench: Bench) -> Iterator[Output]:
     """Downloads and patches are no more the run's own work than a committed file is."""
     for download in bench.recipe.downloads:
-        if (
-            download.sha256
-            and (path := bench.site.store.path(download.sha256)).stat().st_size <= _LARGEST_RESULT
-        ):
-            content = path.read_bytes()
-            yield from [Output(download.url, content)] * (b"\0" not in content[:1024])
+        if download.sha256 and (path := bench.site.store.path(download.sha256)).stat().st_size <= 16 * MB:
+            yield from as_given(download.url, path.read_bytes())
     for edit in bench.edits:
         lines = edit.diff.split(b"\n")[2:]
         removed = b"\n".join(line for line in lines if line.startswith(b"-"))
         added = b"\n".join(line[1:] for line in lines if line.startswith(b"+"))
         if set(re.findall(rb"\d+\.?\d*", added)) - set(re.findall(rb"\d+\.?\d*", removed)):
             yield Output(f"the patch to {edit.path or 'the example'}", added)
-
-
-def _results(bench: Bench, workspace: Path, written: dict[str, int]) -> Iterator[Output]:
-    """The JSON files that the run wrote, and any file that the command's output was sent to."""
-    inside = bench.recipe.directory or ""
-    targets = re.findall(r"(?:>|\btee(?: -a)? )\s*[\"']?([\w./-]+)", bench.recipe.command)
-    asked = {
-        bench.site.result_file,
-        *(posixpath.normpath(posixpath.join(inside, target)) for target in targets),
-    }
-    wanted = [path for path in written if path in asked]
-    wanted += [
-        p for p, size in written.items() if p not in asked and p.endswith(".json") and size <= _LARGEST_RESULT
-    ]
-    room = bench.site.limits.output
-    for path in wanted[:_MOST_RESULTS]:
-        if written[path] <= room and path.isprintable():
-            room -= written[path]
-            with suppress(PermissionError):
-                yield Output(f"./{path}", (workspace / path).read_bytes())
