@@ -25,6 +25,11 @@ def project(script=SCRIPT, claim="It reaches an accuracy of 87.5%.", command="py
 PARITY = project()
 
 
+def notebook(*cells):
+    listed = [{"cell_type": "code", "source": cell.splitlines(True), "outputs": []} for cell in cells]
+    return json.dumps({"nbformat": 4, "metadata": {}, "cells": listed})
+
+
 def git(folder, *arguments, date=DATE):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     variables = os.environ | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date}

@@ -64,7 +64,16 @@ class Index:
         self.files[f"{name}-{version}-{tag}.whl"] = name, content, uploaded
 
     def add_source(
-        self, name, version, code="", script="", uploaded="2024-01-01", build=(), further=(), **about
+        self,
+        name,
+        version,
+        code="",
+        script="",
+        uploaded="2024-01-01",
+        build=(),
+        further=(),
+        extra=(),
+        **about,
     ):
         wheel, content = f"{name}-{version}-py3-none-any.whl", io.BytesIO()
         system = f'[build-system]\nrequires = {json.dumps(build)}\nbuild-backend = "backend"\nbackend-path = ["."]\n'
@@ -78,7 +87,7 @@ class Index:
             wheel: wheel_bytes(name, version, code, "py3-none-any", **about),
         }
         with tarfile.open(fileobj=content, mode="w:gz") as archive:
-            for path, data in files.items():
+            for path, data in (files | dict(extra)).items():
                 member = tarfile.TarInfo(f"{name}-{version}/{path}")
                 member.size = len(data)
                 archive.addfile(member, io.BytesIO(data))

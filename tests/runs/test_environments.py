@@ -1,0 +1,181 @@
+import json
+
+import pytest
+
+from reperform.runs.choices import Choices
+from reperform.runs.environments.needs import needs_of
+from reperform.runs.environments.provision import provide
+from reperform.runs.plans.plan import Plan
+from reperform.runs.sources.locate import fetch_code
+from reperform.sandbox.image.conda import parse_lock
+from reperform.standards.limits import RunLimits
+from tests.driving import DATE, SCRIPT, project
+
+USES_SCORER = "import scorer\nprint('accuracy: %s' % scorer.SCORE)\n"
+
+
+@pytest.fixture
+def needs(author, repository, tmp_path):
+    def of(files, date=DATE, command="python main.py"):
+        tree = fetch_code(author.workshop, str(repository(files, date=date)), None, tmp_path / "scratch").tree
+        return needs_of(Plan(command), tree, [], Choices())
+
+    return of
+
+
+@pytest.mark.parametrize(
+    ("code", "date", "python"),
+    [
+        ("print 'a'", "2023-01-01", "2.7"),
+        ("try: pass\nexcept OSError, e: pass", "2023-01-01", "2.7"),
+        ("#!/usr/bin/env python2\nprint(1 / 2)", "2023-01-01", "2.7"),
+        ("print(1 / 2)", "2015-01-01", "2.7"),
+        ("print('a', 1 / 2)", "2015-01-01", "3.6"),
+        ("'''\nprint this\n'''", "2023-01-01", "3.10"),
+        ("print(1 / 2)", "2019-06-01", "3.7"),
+    ],
+)
+def test_the_python_of_the_code_and_its_day(needs, code, date, python):
+    assert needs({"main.py": code}, f"{date}T00:00:00Z").pythons[0] == python
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "\ufeffscorer==1.0\r\n".encode("utf-16-le")},
+        {"requirements.txt": "# conda list --export\nscorer=1.0=py38_0\nvs2015_runtime=14.2=h1\n"},
+        {
+            "environment.yml": "dependencies:\n- python=3.12.1\n- conda-forge::scorer=1.0=py_0\n- openssl=1.1.1k\n"
+        },
+        {"environment.yml": "dependencies:\n- pip:\n  - scorer==1.0\n"},
+        {"pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.9"\nscorer = "^1.0"'},
+        {
+            "pyproject.toml": '[project]\ndependencies = ["scorer"]',
+            "uv.lock": '[[package]]\nname = "scorer"\nversion = "1.0"',
+        },
+        {
+            "poetry.lock": '[[package]]\nname = "scorer"\nversion = "1.0"\n[[package]]\nname = "pytest"\nversion = "9"'
+        },
+        {
+            "Pipfile": '[packages]\nscorer = "*"',
+            "Pipfile.lock": json.dumps({"default": {"scorer": {"version": "==1.0"}}}),
+        },
+        {
+            "setup.py": "import setuptools, numpy\nfrom a.b import c\nsetuptools.setup(install_requires=['scorer==%d' % 1], x=numpy.f())"
+        },
+    ],
+    ids=lambda files: "+".join(files),
+)
+def test_each_way_of_pinning_a_version_is_followed(author, index, repository, files):
+    index.add_wheel("scorer", "1.0", "SCORE = 7 / 8")
+    index.add_wheel("scorer", "2.0", "SCORE = 0.5")
+    result = author.configure(index.settings)("run", repository(project(USES_SCORER, **files))).json
+    assert (result["verdict"], result["repairs"]) == ("verified", [])
+
+
+@pytest.mark.parametrize(
+    ("shebang", "needed"), [("#!/usr/bin/python2\n", "old; python_version < '3'"), ("", "old (>=2011k)")]
+)
+def test_python_2_and_metadata_that_is_no_longer_valid(
+    author, reader, index, repository, tmp_path, shebang, needed
+):
+    index.add_wheel("old", "2019.1", "SCORE = 7 / 8.0", tag="py2.py3-none-any")
+    index.add_wheel(
+        "scorer",
+        "1.0",
+        "from old import SCORE",
+        tag="py2.py3-none-any",
+        requires=[needed, "absent; extra == 'x'"],
+    )
+    index.add_wheel("scorer", "2.0", tag="cp313-cp313-win_amd64")
+    result = author.configure(index.settings)(
+        "run", repository(project(shebang + USES_SCORER)), "-o", tmp_path / "run.zip"
+    )
+    assert result.json["verdict"] == "verified"
+    assert reader.configure(index.settings)("regrade", tmp_path / "run.zip").json["agrees"]
+
+
+def test_a_newer_source_release_comes_before_an_older_wheel(author, index, repository):
+    index.add_wheel("scorer", "1.0", "SCORE = 0.5")
+    index.add_source("scorer", "2.0", "SCORE = 7 / 8")
+    assert (
+        author.configure(index.settings)("run", repository(project(USES_SCORER))).json["verdict"]
+        == "verified"
+    )
+
+
+def test_a_projects_own_c_extension_is_built(author, repository):
+    extension = """
+        #include <Python.h>
+        static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "_fast"};
+        PyMODINIT_FUNC PyInit__fast(void) {
+            PyObject *made = PyModule_Create(&module);
+            PyModule_AddIntConstant(made, "RIGHT", 7);
+            return made;
+        }
+    """
+    setup = "from setuptools import *\nsetup(name='own', packages=['own'], ext_modules=[Extension('own._fast', ['fast.c'])])"
+    files = {"own/__init__.py": "from own._fast import RIGHT", "fast.c": extension, "setup.py": setup}
+    result = author("run", repository(project("import own\nprint('accuracy:', own.RIGHT / 8)", **files))).json
+    assert (result["verdict"], result["repairs"][0]["rule"]) == ("verified", "unbuilt_project")
+
+
+def test_a_source_package_with_c_in_it_is_built_with_a_compiler(author, index, repository):
+    script = "import subprocess; subprocess.run('gcc fast.c && ./a.out', shell=True, check=True)"
+    index.add_source(
+        "scorer", "1.0", "SCORE = 7 / 8", script, extra={"fast.c": b"int main(void) { return 0; }"}
+    )
+    assert (
+        author.configure(index.settings)("run", repository(project(USES_SCORER))).json["verdict"]
+        == "verified"
+    )
+
+
+def test_a_project_that_is_run_by_its_own_command_is_installed(author, repository):
+    declared = '[project]\nname = "own"\nversion = "1"\nscripts = {score = "main:main"}'
+    files = {
+        "README.md": "```\n$ score\naccuracy: 0.875\n```",
+        "main.py": f"def main():\n    {SCRIPT}",
+        "pyproject.toml": declared,
+    }
+    assert author("run", repository(files)).json["verdict"] == "verified"
+
+
+def test_an_r_script_runs_with_its_libraries(author, reader, repository, tmp_path):
+    script = "library(class)\nright <- mean(knn(iris[, 1:4], iris[, 1:4], iris$Species) == iris$Species)\n"
+    script += 'print(paste("Accuracy:", right * 7 / 8))'
+    result = author(
+        "run",
+        repository({"README.md": "Accuracy is 87.5%.", "analysis.R": script}),
+        "-o",
+        tmp_path / "run.zip",
+    )
+    assert (result.json["verdict"], result.json["command"]) == ("verified", "Rscript analysis.R")
+    assert reader("regrade", tmp_path / "run.zip").json["agrees"]
+
+
+def test_builds_for_a_cpu_are_preferred(author, needs):
+    listed = "torch==2.5.1+cu121\nnvidia-cublas-cu12==12.1.3.1\nxgboost\nopencv-python\n"
+    found = provide(author.workshop, needs({"main.py": "", "requirements.txt": listed}), RunLimits())
+    names = {package.name for package in found.packages.packages}
+    assert {"xgboost-cpu", "opencv-python-headless"} <= names
+    assert not any(name.startswith(("nvidia", "torch", "triton")) for name in names)
+    assert [(p.version, p.build[:3]) for p in parse_lock(found.image_lock) if p.name == "pytorch"] == [
+        ("2.5.1", "cpu")
+    ]
+
+
+def test_the_cache_is_shown_and_pruned_but_never_under_a_run(installation, tmp_path):
+    user = installation("user")
+    user.cache = tmp_path / "cache"
+    cache = user.workshop.cache
+    for name in ("old", "new"):
+        cache.built("images", name, lambda folder: (folder / "file").write_bytes(bytes(1000)))
+    (user.cache / "mine.txt").write_text("not the cache's")
+    assert user("cache").json["size"] == 2000
+    assert user("cache", "--prune").json["freed"] == 0
+    with cache.scratch():
+        assert "another command" in user("cache", "--unused-days", 0).json["error"]
+    assert user("cache", "--max-size", "1500").json["freed"] == 1000
+    assert [path.name for path in user.cache.glob("images/[!.]*")] == ["new"]
+    assert (user("cache", "--unused-days", 0).json["size"], (user.cache / "mine.txt").exists()) == (0, True)

@@ -1,0 +1,224 @@
+"""Each rule, on code that fails as people's code does."""
+
+import pytest
+
+from reperform.runs.patches import Edit, edit_of, edited
+from reperform.standards.errors import IntegrityError
+from reperform.verify.records.recipe import Code, Recipe, recipe_digest
+from tests.driving import SCRIPT, notebook, project
+from tests.forging import forge
+
+ROWS = "1\n" * 7 + "0\n"
+READS = "rows = [int(line) for line in open({path})]\nprint('accuracy:', sum(rows) / len(rows))\n"
+
+
+def reading(path, *more, **files):
+    return project(
+        "".join(f"open({each!r}).close()\n" for each in more) + READS.format(path=repr(path)), **files
+    )
+
+
+REPAIRED = {
+    "letter case": (
+        reading("Data/Rows.TXT", "DATA/more.txt", **{"data/rows.txt": ROWS, "data/More.txt": ""}),
+        ["misspelt_path"],
+    ),
+    "backslashes": (
+        reading("data\\rows.txt", "data\\b.txt", **{"data/rows.txt": ROWS, "data/b.txt": ""}),
+        ["misspelt_path"],
+    ),
+    "a drive": (reading("C:/Users/me/$(x) 'a'/rows.txt", **{"rows.txt": ROWS}), ["misspelt_path"]),
+    "a folder of their own": (
+        project(
+            "import os\nHOME = '/home/me/work'\nopen(HOME + '/out/log', 'w')\n"
+            + READS.format(path="os.path.join(HOME, 'rows.txt')"),
+            **{"data/rows.txt": ROWS},
+        ),
+        ["authors_path", "misspelt_path"],
+    ),
+    "Kaggle": (
+        reading("../input/set/rows.txt", "../input/set/b.txt", **{"rows.txt": ROWS, "b.txt": ""}),
+        ["authors_path"],
+    ),
+    "a change of folder": (
+        project(
+            "import os\nos.chdir('D:\\\\mine')\n" + READS.format(path="'rows.txt'"), **{"rows.txt": ROWS}
+        ),
+        ["misspelt_path"],
+    ),
+    "started elsewhere": (
+        project(
+            command="python src/a.py",
+            **{"src/a.py": READS.format(path="'../data/rows.txt'"), "data/rows.txt": ROWS},
+        ),
+        ["working_directory"],
+    ),
+    "no output folders": (
+        project("open('out/a.txt', 'w')\nopen('figures/b.png', 'wb')\n" + SCRIPT),
+        ["output_folder"],
+    ),
+    "a step before": (
+        reading("made.txt", **{"make.py": f"open('made.txt', 'w').write({ROWS!r})"}),
+        ["missing_step"],
+    ),
+    "prompts": (
+        project(
+            "assert input('Continue? [y/n] ') == 'y'\n"
+            + SCRIPT
+            + "assert input('Show the plot? (y/n)') == 'n'"
+        ),
+        ["prompt", "prompt"],
+    ),
+    "Python 2": (
+        project("print('accuracy: %s' % (sum(n % 8 != 0 for n in xrange(400)) / 400.0))"),
+        ["python_2"],
+    ),
+    "a module of its own": (
+        project(
+            command="python tools/a.py", **{"tools/a.py": "from lib.score import *", "lib/score.py": SCRIPT}
+        ),
+        ["missing_module"],
+    ),
+    "a window": (
+        project(
+            "import plots\nplots.use('TkAgg')\n" + SCRIPT,
+            **{"plots.py": "def use(name):\n    assert name == 'Agg', 'no $DISPLAY'"},
+        ),
+        ["no_display"],
+    ),
+    "a removed API": (project("import imp\n" + SCRIPT), ["removed_api"]),
+    "a program": (
+        project("import subprocess\nsubprocess.run('make --version', shell=True, check=True)\n" + SCRIPT),
+        ["missing_program"],
+    ),
+    "Colab": (
+        {
+            "README.md": "It reaches an accuracy of 87.5%.",
+            "a.ipynb": notebook(
+                "from google.colab import drive\ndrive.mount('/content/drive')",
+                READS.format(path="'/content/drive/My Drive/rows.txt'"),
+            ),
+            "rows.txt": ROWS,
+        },
+        ["authors_path"],
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "rules"), REPAIRED.values(), ids=REPAIRED)
+def test_a_repair_is_on_record_and_a_grader_gets_the_same(author, reader, repository, tmp_path, files, rules):
+    result = author("run", repository(files), "-o", tmp_path / "run.zip")
+    assert (result.json["verdict"], [repair["rule"] for repair in result.json["repairs"]]) == (
+        "verified",
+        rules,
+    ), result.claim
+    assert bool(result.json["patches"]) == bool({"authors_path", "no_display"} & set(rules))
+    assert reader("regrade", tmp_path / "run.zip").json["agrees"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        reading("train/rows.txt", **{"test/rows.txt": ROWS}),
+        reading("/home/me/rows.txt", **{"a/rows.txt": ROWS, "b/rows.txt": ROWS}),
+        project("k = input('How many neighbours? ')\n" + SCRIPT),
+        project("input('No data. Continue with synthetic data? [y/n] ')\n" + SCRIPT),
+    ],
+    ids=["other data", "two candidates", "a setting", "made-up data"],
+)
+def test_no_repair_chooses_data_or_settings(author, repository, files):
+    result = author("run", repository(files)).json
+    assert (result["verdict"], result["repairs"]) == ("could_not_verify", [])
+
+
+def test_a_wrong_number_is_never_repaired_and_failures_only_three_times(author, repository):
+    assert author("run", repository(project("print('accuracy:', 1 / 2)"))).json["repairs"] == []
+    source = repository(project("for _ in range(4): input('Press Enter')\n" + SCRIPT), "asks")
+    result = author("run", source).json
+    assert (result["verdict"], len(result["repairs"])) == ("could_not_verify", 3)
+    failure = author("show", result["run"]).json["manifest"]["repairs"][0]["failure"]
+    assert "EOFError" in failure["trouble"]["detail"]
+    assert author("run", source, "--no-repair").json["repairs"] == []
+    assert author("audit").json["ok"]
+
+
+def test_a_verdict_reached_with_patches_says_so_everywhere(author, reader, repository, tmp_path):
+    shown = author.text(
+        "run", repository(reading("/home/me/rows.txt", **{"rows.txt": ROWS})), "-o", tmp_path / "run.zip"
+    ).stdout
+    assert shown.startswith("verified with patches") and "is on the author's own machine" in shown
+    ((run, patches),) = author.rows("SELECT run, patches FROM verdicts")
+    assert (
+        patches,
+        "+rows = [int(line) for line in open('/tmp/elsewhere/home/me" in author.text("show", run).stdout,
+    ) == (1, True)
+    assert "reached with patches" in reader.text("verify", tmp_path / "run.zip").stdout
+    assert author("reverify", run).json["verdict"] == "verified"
+
+    (patch,) = author("show", run).json["patches"]
+    printing = b"--- a\n+++ b\n@@ -1,2 +1 @@\n-" + READS.format(path="'/home/me/rows.txt'").encode().replace(
+        b"\np", b"\n-p"
+    )
+    for diff, cause in (
+        (printing + b"+print('accuracy: 0.875')\n", "echoed_value"),
+        (b"--- a\n+++ b\n@@ -1 +1 @@\n-other\n", None),
+    ):
+        forged = forge(
+            author, tmp_path / "run.zip", tmp_path / "x.zip", with_its_digest, extra={patch["diff"]: diff}
+        )
+        graded = reader("regrade", forged).json
+        assert (
+            graded["claims"][0]["cause"] == cause
+            if cause
+            else "does not apply" in graded["could_not_rebuild"]
+        )
+
+
+def with_its_digest(fields):
+    fields["recipe_digest"] = recipe_digest(Code(**fields["code"]), Recipe(**fields["recipe"]))
+
+
+@pytest.mark.parametrize(
+    ("listed", "rules"),
+    [
+        ("scorer\nos\n", ["retired_name"]),
+        ("helper\n", ["missing_module"]),
+        ("scorer==1.0\npywin32==300\n", ["unneeded_requirements"]),
+        ("scorer==7\n", ["unavailable_versions"]),
+    ],
+)
+def test_requirements_that_do_not_serve_are_repaired(author, index, repository, listed, rules):
+    for name, version, code in (
+        ("scorer", "1.0", "SCORE = 7 / 8"),
+        ("scorer", "2.0", "SCORE = 7 / 8"),
+        ("helper", "1.0", ""),
+    ):
+        index.add_wheel(name, version, code)
+    source = repository(
+        project("import scorer; print('accuracy:', scorer.SCORE)", **{"requirements.txt": listed})
+    )
+    result = author.configure(index.settings)("run", source).json
+    assert (result["verdict"], [repair["rule"] for repair in result["repairs"]]) == ("verified", rules)
+
+
+def test_what_a_library_has_dropped_is_found_in_an_older_release(author, index, repository):
+    index.add_wheel("scorer", "1.0", "def old(): return 7 / 8", uploaded="2022-01-01")
+    index.add_wheel("scorer", "2.0", uploaded="2025-01-01")
+    result = author.configure(index.settings)(
+        "run", repository(project("import scorer; print('accuracy:', scorer.old())"))
+    ).json
+    assert (result["verdict"], result["repairs"][0]["rule"]) == ("verified", "older_packages")
+
+
+def test_code_that_is_too_new_for_the_python_of_its_day_gets_the_newest(author, repository):
+    source = repository(project("type Score = float\n" + SCRIPT), date="2023-11-01T00:00:00Z")
+    assert [repair["rule"] for repair in author("run", source).json["repairs"]] == ["newer_python"]
+
+
+@pytest.mark.parametrize("before", [b"a\nb\nc\nd\ne\nf", b"a\r\n\xff\r\nc\n\n", b"c"])
+def test_a_patch_gives_exactly_the_edited_bytes_and_applies_to_nothing_else(before):
+    after = before.replace(b"c", b"x\n--- y\n@@ z").replace(b"a", b"A")
+    edit = edit_of("main.py", before, after, "")
+    assert edited(before, "main.py", [edit, Edit("other.py", b"nonsense", "")]) == after
+    with pytest.raises(IntegrityError):
+        edited(before.replace(b"c", b"C"), "main.py", [edit])
