@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from reperform.standards.limits import RunLimits
+from reperform.verify.records.run import Machine
 
 # Where things appear inside. An image has an empty folder at each.
 PREFIX = "/opt/env"
@@ -15,14 +16,26 @@ REPOSITORY = "/repo"
 JOB = "/job"
 RESULTS = "/out"
 
+# The first line of every job's script.
+STOP_AT_FAILURE = "trap 'exit $?' ERR"
+
 Limit = Literal["seconds", "memory", "disk", "processes", "output"]
+Backend = Literal["bubblewrap", "docker"]
 
 
 @dataclass(frozen=True)
 class BuiltImage:
-    root: Path
+    """One built from a lock has a `folder` in the cache, and a foreign one a `reference` in the engine.
+
+    `root` holds the files unpacked, where the image is ours and the disk can hold a Linux system.
+    """
+
+    root: Path | None
     digest: str
     variables: Mapping[str, str]
+    platform: str
+    folder: Path | None = None
+    reference: str | None = None
 
 
 @dataclass(frozen=True)
@@ -37,6 +50,11 @@ class Job:
     variables: Mapping[str, str] = field(default_factory=dict)
     readable: Mapping[str, Path] = field(default_factory=dict)
     writable: Mapping[str, Path] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> list[str]:
+        """Its variables, as `env` takes them. Exported, pipefail also holds in the scripts that it calls."""
+        return [f"{name}={value}" for name, value in {**self.variables, "SHELLOPTS": "pipefail"}.items()]
 
 
 @dataclass(frozen=True)
@@ -66,6 +84,12 @@ class Outcome:
 class Sandbox(Protocol):
     @property
     def name(self) -> str: ...
+
+    def can_run(self, platform: str) -> bool:
+        """Whether images of this platform run here, natively or under emulation."""
+
+    def machine(self, platform: str) -> Machine:
+        """The machine on which a job in an image of this platform runs."""
 
     def run(self, job: Job) -> Outcome:
         """Run `job.command` under bash. No process of the job is alive once this returns or raises."""

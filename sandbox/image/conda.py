@@ -1,16 +1,20 @@
 """Lock and install conda-forge packages. A lock holds file names and hashes only, so any mirror serves it."""
 
 import asyncio
-import platform
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from reperform.ledger.files import chunks_of
+from reperform.ledger.home import Home
 from reperform.sandbox.cache import Cache
+from reperform.sandbox.platforms import PLATFORMS, names_of
+from reperform.sandbox.platforms import host_platform as host_platform
 from reperform.standards.errors import InfrastructureError, IntegrityError, SetupError
-from reperform.verify.canonical import sha256
+from reperform.standards.limits import GB
+from reperform.verify.canonical import measure, sha256
 
 GLIBC = "2.28"
 _LINE = re.compile(
@@ -29,10 +33,6 @@ class CondaPackage:
     build: str
 
 
-def host_platform() -> str:
-    return "linux-" + {"x86_64": "64"}.get(platform.machine(), platform.machine())
-
-
 def parse_lock(lock: bytes) -> list[CondaPackage]:
     matches = [_LINE.fullmatch(line) for line in lock.decode(errors="replace").splitlines()]
     if not matches or not all(matches):
@@ -40,22 +40,45 @@ def parse_lock(lock: bytes) -> list[CondaPackage]:
     return [CondaPackage(*match.groups()) for match in matches if match]
 
 
-def shipped_lock(name: str) -> bytes:
-    lock = files("reperform.sandbox.image.locks").joinpath(f"{name}.{host_platform()}.lock")
-    if not lock.is_file():
-        raise SetupError(f"this version has no {name} for {host_platform()}", "use Linux on x86_64")
-    return lock.read_bytes()
+def lock_platform(lock: bytes) -> str:
+    named = sorted({package.subdir for package in parse_lock(lock)} - {"noarch"})
+    if len(named) != 1 or named[0] not in PLATFORMS:
+        found = " and ".join(named) or "no platform"
+        raise IntegrityError(f"the image's lock is for {found}, not for one of {' and '.join(PLATFORMS)}")
+    return named[0]
+
+
+def shipped_lock(name: str, platform: str | None = None, conda: "Conda | None" = None) -> bytes:
+    """One that does not ship for the platform is solved at its first use, and kept in the cache."""
+    from reperform.sandbox.image.relock import wanted_locks
+
+    platform = platform or host_platform()
+    lock = files("reperform.sandbox.image.locks").joinpath(f"{name}.{platform}.lock")
+    if lock.is_file():
+        return lock.read_bytes()
+    names_of(platform)
+    if name not in (wanted := wanted_locks(platform)):
+        raise SetupError(f"this version has no {name} for {platform}", "upgrade Reperform")
+    return (conda or Conda.of(Home.from_environment(), lambda _: None)).solved_once(wanted[name], platform)
 
 
 @dataclass(frozen=True)
 class Conda:
+    """`largest` bounds an archive, and an image's unpacked files."""
+
     cache: Cache
     channel: str
     progress: Callable[[str], None]
+    largest: int = 16 * GB
 
-    def solve(self, specs: Sequence[str]) -> bytes:
+    @classmethod
+    def of(cls, home: Home, progress: Callable[[str], None]) -> "Conda":
+        return cls(Cache(home.cache_folder), home.settings.conda_channel, progress, home.limits.environment)
+
+    def solve(self, specs: Sequence[str], platform: str | None = None) -> bytes:
         import rattler
 
+        platform = platform or host_platform()
         machine = [
             rattler.GenericVirtualPackage(
                 rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
@@ -64,18 +87,44 @@ class Conda:
         ]
         gateway = rattler.Gateway(cache_dir=self.cache.section("conda") / "repodata")
         try:
+            subdirs = [rattler.Subdir(platform), rattler.Subdir("noarch")]
             records = asyncio.run(
-                rattler.solve([self.channel], specs, gateway=gateway, virtual_packages=machine)
+                rattler.solve([self.channel], specs, gateway, subdirs, virtual_packages=machine)
             )
         except Exception as error:
             raise InfrastructureError(
-                f"cannot solve {', '.join(specs)} on conda-forge: {error}", _RETRY
+                f"cannot solve {', '.join(specs)} for {platform} on conda-forge: {error}", _RETRY
             ) from None
         ordered = sorted(records, key=lambda record: record.file_name)
         return "".join(f"{(r.sha256 or b'').hex()}  {r.subdir}/{r.file_name}\n" for r in ordered).encode()
 
+    def solved_once(self, specs: Sequence[str], platform: str) -> bytes:
+        def solve(folder: Path) -> None:
+            self.progress(f"solving {specs[0]} for {platform} on conda-forge")
+            (folder / "lock").write_bytes(self.solve(specs, platform))
+
+        key = sha256("\n".join([self.channel, platform, *specs]).encode())[:32]
+        return (self.cache.built("locks", key, solve) / "lock").read_bytes()
+
+    def fetch(self, packages: Sequence[CondaPackage]) -> list[Path]:
+        """Each package's archive, from the cache or else the channel, and checked against its hash."""
+        import rattler
+
+        from reperform.sandbox.image.downloads import Download, download_all
+
+        base, kept = rattler.Channel(self.channel).base_url, self.cache.section("conda") / "archives"
+        wanted = [
+            Download(f"{base}{p.subdir}/{p.file}", p.sha256, kept / p.sha256 / p.file) for p in packages
+        ]
+        missing = [each for each in wanted if _digest_of(each.destination) != each.sha256]
+        try:
+            asyncio.run(download_all(missing, self.largest))
+        except Exception as error:
+            raise InfrastructureError(f"cannot fetch from conda-forge: {error}", _RETRY) from None
+        return [each.destination for each in wanted]
+
     def install(self, lock: bytes, prefix: Path, seen_as: str) -> None:
-        """Files are copied, and no package's own script is run."""
+        """For a lock of our own, on this host. Files are copied, and no package's own script is run."""
         import rattler
 
         base = rattler.Channel(self.channel).base_url
@@ -121,6 +170,13 @@ class Conda:
             open_to_all(prefix)
 
         return self.cache.built("tools", key, build)
+
+
+def _digest_of(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return measure(chunks_of(file))[0]
 
 
 def open_to_all(folder: Path) -> None:

@@ -1,76 +1,64 @@
 """Name a root file system as an OCI image, in a way that depends on its content alone."""
 
-import hashlib
-import io
-import os
-import stat
 import tarfile
-from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping
 
-from reperform.sandbox.workspace import walk
-from reperform.verify.canonical import canonical, sha256
+from reperform.sandbox.image.tree import FILE_TIME, File, Link, Node
+from reperform.sandbox.platforms import names_of
+from reperform.verify.canonical import canonical, measure, sha256
 
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
-
-_ARCHITECTURES = {"linux-64": "amd64", "linux-aarch64": "arm64"}
+MEDIA = "application/vnd.oci.image"
+END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 
 
-def describe(root: Path, platform: str, variables: Mapping[str, str]) -> tuple[bytes, bytes]:
+def describe(layer: Iterable[bytes], platform: str, variables: Mapping[str, str]) -> tuple[bytes, bytes]:
     """The image's manifest, whose SHA-256 is its digest, and its configuration.
 
     The one layer is not compressed, because compressors differ from version to version.
     """
-    layer = _Hashing()
-    write_layer(root, layer)
-    layer_digest = f"sha256:{layer.digest.hexdigest()}"
+    digest, size = measure(layer)
     config = canonical(
         {
-            "architecture": _ARCHITECTURES[platform],
+            "architecture": names_of(platform).oci,
             "os": "linux",
             "config": {"Env": [f"{name}={value}" for name, value in variables.items()], "User": "1000:1000"},
-            "rootfs": {"type": "layers", "diff_ids": [layer_digest]},
+            "rootfs": {"type": "layers", "diff_ids": [f"sha256:{digest}"]},
         }
     )
-    media = "application/vnd.oci.image"
     manifest = {
         "schemaVersion": 2,
-        "mediaType": f"{media}.manifest.v1+json",
+        "mediaType": f"{MEDIA}.manifest.v1+json",
         "config": {
-            "mediaType": f"{media}.config.v1+json",
+            "mediaType": f"{MEDIA}.config.v1+json",
             "digest": f"sha256:{sha256(config)}",
             "size": len(config),
         },
-        "layers": [{"mediaType": f"{media}.layer.v1.tar", "digest": layer_digest, "size": layer.size}],
+        "layers": [{"mediaType": f"{MEDIA}.layer.v1.tar", "digest": f"sha256:{digest}", "size": size}],
     }
     return canonical(manifest), config
 
 
-def write_layer(root: Path, into: io.RawIOBase) -> None:
-    """A tar in path order, with no time and no owner."""
-    with tarfile.open(fileobj=into, mode="w|", format=tarfile.GNU_FORMAT, encoding="utf-8") as tar:
-        for path, status in sorted(walk(root)):
-            member = tarfile.TarInfo(path)
-            member.mode = stat.S_IMODE(status.st_mode)
-            if stat.S_ISREG(status.st_mode):
-                member.size = status.st_size
-                with (root / path).open("rb") as content:
-                    tar.addfile(member, content)
-                continue
-            if stat.S_ISLNK(status.st_mode):
-                member.type, member.linkname, member.mode = tarfile.SYMTYPE, os.readlink(root / path), 0o777
-            else:
-                member.type = tarfile.DIRTYPE
-            tar.addfile(member)
+def tar_of(nodes: Mapping[str, Node]) -> Iterator[bytes]:
+    """In path order, with one time and no owner."""
+    for path in sorted(nodes):
+        node = nodes[path]
+        if isinstance(node, File):
+            yield from tar_file(path, node.size, node.chunks(), node.mode)
+        elif isinstance(node, Link):
+            yield _header(path, tarfile.SYMTYPE, 0o777, target=node.target)
+        else:
+            yield _header(path, tarfile.DIRTYPE, 0o755)
+    yield END_OF_TAR
 
 
-class _Hashing(io.RawIOBase):
-    def __init__(self) -> None:
-        self.digest, self.size = hashlib.sha256(), 0
+def tar_file(path: str, size: int, chunks: Iterable[bytes], mode: int = 0o644) -> Iterator[bytes]:
+    yield _header(path, tarfile.REGTYPE, mode, size)
+    yield from chunks
+    yield bytes(-size % tarfile.BLOCKSIZE)
 
-    def write(self, content: "ReadableBuffer") -> int:
-        self.digest.update(content)
-        self.size += len(memoryview(content))
-        return len(memoryview(content))
+
+def _header(path: str, kind: bytes, mode: int, size: int = 0, target: str = "") -> bytes:
+    member = tarfile.TarInfo(path)
+    member.type, member.mode, member.size, member.linkname = kind, mode, size, target
+    member.mtime = FILE_TIME
+    return member.tobuf(tarfile.GNU_FORMAT, "utf-8", "surrogateescape")

@@ -9,15 +9,20 @@ from reperform.sandbox.image.conda import GLIBC, Conda, host_platform
 from reperform.sandbox.image.pythons import RELEASED
 
 _SHELL_TOOLS = ("bash", "coreutils", "findutils", "gawk", "grep", "gzip", "sed", "tar")
-_LIBRARIES = ("libstdcxx", "libgomp", "libzlib", f"sysroot_{host_platform()} {GLIBC}.*")
+_LIBRARIES = ("libstdcxx", "libgomp", "libzlib")
 
 
-def main(folder: str) -> None:
+def wanted_locks(platform: str) -> dict[str, list[str]]:
+    system = [*_SHELL_TOOLS, *_LIBRARIES, f"sysroot_{platform} {GLIBC}.*"]
+    wanted = {f"python-{python}": [f"python {python}.*", *system] for python in RELEASED}
+    return {**wanted, "bubblewrap": ["bubblewrap"]}
+
+
+def main(folder: str, platform: str = host_platform()) -> None:
     home = Home.from_environment()
     conda = Conda(Cache(home.cache_folder), home.settings.conda_channel, print)
-    wanted = {f"python-{python}": [f"python {python}.*", *_SHELL_TOOLS, *_LIBRARIES] for python in RELEASED}
-    for name, specs in {**wanted, "bubblewrap": ["bubblewrap"]}.items():
-        Path(folder, f"{name}.{host_platform()}.lock").write_bytes(conda.solve(specs))
+    for name, specs in wanted_locks(platform).items():
+        Path(folder, f"{name}.{platform}.lock").write_bytes(conda.solve(specs, platform))
 
 
 if __name__ == "__main__":

@@ -24,12 +24,15 @@ class Source(Model):
 
 
 class Machine(Model):
+    """`architecture` is the one that the code ran as, which under emulation is not the processor's."""
+
     architecture: str
     processor: str
     cores: Count
     memory: Count
     sandbox: str
     tuning: dict[str, str]
+    emulated: bool = False
 
 
 class Execution(Model):

@@ -1,0 +1,79 @@
+"""Keep an image's files: unpacked where the disk can hold a Linux system, and else as the layer's tar."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from reperform.ledger.files import chunks_of
+from reperform.sandbox.image.oci import tar_of
+from reperform.sandbox.image.tree import FILE_TIME, File, Folder, Link, Node
+from reperform.sandbox.workspace import walk
+
+
+def store(nodes: Mapping[str, Node], folder: Path) -> None:
+    if _holds_linux_files(folder):
+        _unpack(nodes, folder / "root")
+    else:
+        with (folder / "layer.tar").open("xb") as file:
+            file.writelines(tar_of(nodes))
+
+
+def stored_root(folder: Path) -> Path | None:
+    return folder / "root" if (folder / "root").is_dir() else None
+
+
+def stored_layer(folder: Path) -> Iterator[bytes]:
+    if root := stored_root(folder):
+        yield from tar_of({_in_image(path): _node(root / path, status) for path, status in walk(root)})
+    else:
+        with (folder / "layer.tar").open("rb") as file:
+            yield from chunks_of(file)
+
+
+def _holds_linux_files(folder: Path) -> bool:
+    """Linux can mount disks that ignore letter case or modes."""
+    if sys.platform != "linux":
+        return False
+    probe = folder / "Probe"
+    probe.touch()
+    try:
+        probe.chmod(0o640)
+        return stat.S_IMODE(probe.stat().st_mode) == 0o640 and not (folder / "probe").exists()
+    except PermissionError:
+        return False
+    finally:
+        probe.unlink()
+
+
+def _unpack(nodes: Mapping[str, Node], root: Path) -> None:
+    """Links come last and nothing is opened twice, so that no write can go through one."""
+    ordered = sorted(nodes.items(), key=lambda pair: (isinstance(pair[1], Link), pair[0]))
+    for path, node in (("", Folder()), *ordered):
+        place = os.path.join(os.fsencode(root), _on_disk(path))
+        if isinstance(node, Link):
+            os.symlink(_on_disk(node.target), place)
+        elif isinstance(node, File):
+            with open(place, "xb") as file:
+                file.writelines(node.chunks())
+            os.chmod(place, node.mode)
+            os.utime(place, (FILE_TIME, FILE_TIME))
+        else:
+            os.mkdir(place)
+            os.chmod(place, 0o755)
+
+
+def _node(path: Path, status: os.stat_result) -> Node:
+    if stat.S_ISREG(status.st_mode):
+        return File(path, status.st_size, bool(status.st_mode & 0o100))
+    return Link(_in_image(os.readlink(path))) if stat.S_ISLNK(status.st_mode) else Folder()
+
+
+def _on_disk(name: str) -> bytes:
+    """An image's names are UTF-8, whatever the host's locale."""
+    return name.encode(errors="surrogateescape")
+
+
+def _in_image(name: str) -> str:
+    return os.fsencode(name).decode(errors="surrogateescape")
