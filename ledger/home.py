@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import platformdirs
 import tomli_w
@@ -27,6 +28,7 @@ from reperform.verify.trust import Role, Trust, Trusted, TrustFile, merged
 class Settings(Config):
     package_index: str | None = None
     conda_channel: str = "conda-forge"
+    sandbox: Literal["bubblewrap", "docker"] | None = None
     upstream_hosts: tuple[str, ...] = (
         "github.com",
         "gitlab.com",

@@ -1,11 +1,13 @@
 """Check that this machine can run code safely, by trying it, and say how to mend what cannot."""
 
+import io
 import json
 import os
 import shlex
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,11 +18,13 @@ from packaging.specifiers import SpecifierSet
 from reperform.ledger.ledger import Ledger
 from reperform.sandbox.image.build import build_image
 from reperform.sandbox.image.pythons import image_lock, likely_pythons
-from reperform.sandbox.interface import BuiltImage, Job, Outcome
+from reperform.sandbox.interface import REPOSITORY, BuiltImage, Job, Outcome
+from reperform.sandbox.platforms import PLATFORMS, host_platform
 from reperform.sandbox.workshop import Workshop
-from reperform.sandbox.workspace import records_reads
+from reperform.sandbox.workspace import records_reads, regular_files, unpack, was_read
 from reperform.standards.errors import ReperformError, SetupError
 from reperform.standards.limits import GB, MB, RunLimits, format_size
+from reperform.verify.archive import Item
 
 _PROBE = """
 import json, os, socket, sys
@@ -37,7 +41,10 @@ print(json.dumps({
     "read the caller's environment": "REPERFORM_CANARY" in os.environ,
 }))
 """
-_UNSAFE = "run nothing here; install bubblewrap 0.8 or later, on Linux 5.14 or later"
+_UNSAFE = {
+    "bubblewrap": "run nothing here; install bubblewrap 0.8 or later, on Linux 5.14 or later",
+    "docker": "run nothing here; use Docker 25 or later, with its default runtime",
+}
 
 
 @dataclass(frozen=True)
@@ -54,7 +61,7 @@ def examine(workshop: Workshop) -> Iterator[Diagnosis]:
     doctor = _Doctor(workshop)
     yield from map(_diagnose, (doctor.git, doctor.ledger, doctor.package_index))
     # Each of these needs those before it.
-    for check in (doctor.cache, doctor.sandbox, doctor.image, doctor.isolation, doctor.limits):
+    for check in (doctor.cache, doctor.sandbox, doctor.image, doctor.isolation, doctor.files, doctor.limits):
         diagnosis = _diagnose(check)
         yield diagnosis
         if not diagnosis.ok:
@@ -76,13 +83,13 @@ class _Doctor:
     built: BuiltImage
 
     def __init__(self, workshop: Workshop) -> None:
-        self._workshop = workshop
+        self._workshop, self._unsafe = workshop, _UNSAFE[workshop.backend]
 
     def git(self) -> tuple[str, None]:
         if not shutil.which("git"):
             raise SetupError("git is not installed", "install git")
         return subprocess.run(
-            ["git", "--version"], capture_output=True, text=True, check=False
+            ["git", "--version"], capture_output=True, encoding="utf-8", check=False
         ).stdout.strip(), None
 
     def ledger(self) -> tuple[str, None]:
@@ -105,10 +112,25 @@ class _Doctor:
         advice = (
             "its disk keeps no access times, so any value that a committed file holds is taken for an echo"
         )
-        return detail, None if keeps_times else f"{advice}; put REPERFORM_CACHE on a disk without `noatime`"
+        # Elsewhere a job's reads are never seen, on any disk, which the next check says.
+        return (
+            detail,
+            None
+            if keeps_times or sys.platform != "linux"
+            else f"{advice}; put REPERFORM_CACHE on a disk without `noatime`",
+        )
 
-    def sandbox(self) -> tuple[str, None]:
-        return self._workshop.sandbox.name, None
+    def sandbox(self) -> tuple[str, str | None]:
+        sandbox, wanted = self._workshop.sandbox, self._workshop.limits.memory
+        machine = sandbox.machine(host_platform())
+        platforms = " and ".join(filter(sandbox.can_run, PLATFORMS))
+        detail = (
+            f"{sandbox.name}, with {machine.cores} cores and {format_size(machine.memory)}, for {platforms}"
+        )
+        advice = (
+            f"it has less memory than the limit of {format_size(wanted)}; give it more, or lower the limit"
+        )
+        return detail, advice if machine.memory < wanted else None
 
     def image(self) -> tuple[str, None]:
         python = likely_pythons(datetime.now(UTC), SpecifierSet())[0]
@@ -128,8 +150,26 @@ class _Doctor:
                 f"Python does not run in the sandbox: {printed}", "delete the cache's images folder"
             )
         if possible := [action for action, worked in json.loads(printed).items() if worked]:
-            raise SetupError(f"sandboxed code can {' and '.join(possible)}", _UNSAFE)
+            raise SetupError(f"sandboxed code can {' and '.join(possible)}", self._unsafe)
         return "code cannot reach the network, this machine's files or the caller's environment", None
+
+    def files(self) -> tuple[str, str | None]:
+        with self._workshop.cache.scratch() as scratch:
+            shared = scratch / "repo"
+            unpack([Item("given", "file", 5, io.BytesIO(b"probe"))], shared)
+            job = Job(self.built, "cp given made", RunLimits(), scratch, writable={REPOSITORY: shared})
+            outcome = self._workshop.sandbox.run(job)
+            if not outcome.succeeded or "made" not in regular_files(shared):
+                raise SetupError(
+                    f"a job's files do not reach this machine: {outcome.last_words()}",
+                    "use a Docker engine on this machine, and share REPERFORM_CACHE with it",
+                )
+            seen = records_reads(scratch) and was_read((shared / "given").stat())
+        advice = "run on Linux itself if a value is taken for an echo, as any that a committed file holds is"
+        return (
+            f"a job's writes are seen, {'and its reads' if seen else 'but not its reads'}",
+            None if seen else advice,
+        )
 
     def limits(self) -> tuple[str, None]:
         trials = {
@@ -141,7 +181,7 @@ class _Doctor:
         }
         for name, (code, limits) in trials.items():
             if self._try(f"import os, time; {code}; time.sleep(20)", limits)[0].exceeded != name:
-                raise SetupError(f"the `{name}` limit does not hold", _UNSAFE)
+                raise SetupError(f"the `{name}` limit does not hold", self._unsafe)
         return "code is stopped at its memory and process limits", None
 
     def _try(self, code: str, limits: RunLimits, *arguments: str) -> tuple[Outcome, str]:

@@ -3,8 +3,11 @@
 import os
 import platform
 import re
+import subprocess
+from contextlib import suppress
 from pathlib import Path
 
+from reperform.sandbox.platforms import host_platform, names_of
 from reperform.verify.records.run import Machine
 
 # A host sets these where older OpenBLAS builds misjudge its processor, and compute wrong results.
@@ -21,16 +24,30 @@ def tuning() -> dict[str, str]:
 
 
 def describe_machine(sandbox: str) -> Machine:
-    model = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    """The host itself. `Workshop.machine` also knows about virtual machines and emulation."""
     return Machine(
-        architecture=platform.machine(),
-        processor=model[1] if model else "unknown",
+        architecture=names_of(host_platform()).kernel,
+        processor=processor(),
         cores=_cores(),
-        memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
+        memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 0,
         sandbox=sandbox,
         tuning=tuning(),
     )
 
 
+def processor() -> str:
+    with suppress(OSError, subprocess.CalledProcessError):
+        if platform.system() == "Darwin":
+            asked = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+            return subprocess.check_output(asked, encoding="utf-8", errors="replace").strip()
+        described = Path("/proc/cpuinfo").read_text("utf-8", "replace")
+        if model := re.search(r"^model name\s*: (.*)", described, re.MULTILINE):
+            return model[1]
+        # Arm gives numbers in place of a name.
+        if numbers := re.findall(r"^CPU (implementer|part)\s*: (.*)", described, re.MULTILINE)[:2]:
+            return ", ".join(map(" ".join, numbers))
+    return platform.processor() or "unknown"
+
+
 def _cores() -> int:
-    return len(os.sched_getaffinity(0))
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

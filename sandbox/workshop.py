@@ -3,26 +3,68 @@
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
 
 from reperform.ledger.home import Home
-from reperform.sandbox.cache import Cache
 from reperform.sandbox.image.conda import Conda
-from reperform.sandbox.interface import Sandbox
+from reperform.sandbox.interface import Backend, BuiltImage, Sandbox
+from reperform.sandbox.linux_uv import linux_uv
 from reperform.sandbox.packages.index import PackageIndex
-from reperform.standards.errors import SetupError
+from reperform.standards.errors import InputError, SetupError
+from reperform.verify.records.run import Machine
+
+if TYPE_CHECKING:
+    from reperform.sandbox.docker.backend import Docker
 
 
 class Workshop:
-    def __init__(self, home: Home, progress: Callable[[str], None]) -> None:
+    """The back end is the one given, else the one in the settings, else the operating system's."""
+
+    def __init__(self, home: Home, progress: Callable[[str], None], backend: str | None = None) -> None:
+        if backend not in (None, *get_args(Backend)):
+            raise InputError(
+                f"there is no sandbox named {backend!r}", f"use {' or '.join(get_args(Backend))}"
+            )
         self.home, self.limits, self.progress = home, home.limits, progress
-        self.cache = Cache(home.cache_folder)
-        self.conda = Conda(self.cache, home.settings.conda_channel, progress)
+        self._asked_for = backend or home.settings.sandbox
+        self.backend = self._asked_for or ("bubblewrap" if sys.platform == "linux" else "docker")
+        self.conda = Conda.of(home, progress)
+        self.cache = self.conda.cache
         self.index = PackageIndex(self.cache, home.settings.package_index, self.limits)
 
-    @cached_property
+    @property
     def sandbox(self) -> Sandbox:
+        return self._docker if self.backend == "docker" else self._bubblewrap
+
+    def machine(self, platform: str) -> Machine:
+        return self.sandbox.machine(platform)
+
+    def foreign_image(self, reference: str, platform: str | None = None) -> BuiltImage:
+        """Pull NAME@sha256:DIGEST. The back end is Docker from then on, unless bubblewrap was asked for."""
+        from reperform.sandbox.docker.images import pulled, split_reference
+
+        split_reference(reference)
+        if self._asked_for == "bubblewrap":
+            raise SetupError("only Docker can run an image of your own", "choose the sandbox `docker`")
+        self.backend = "docker"
+        return pulled(self._docker.engine, reference, platform, self.progress)
+
+    def linux_uv(self, platform: str, *, static: bool = False) -> Path:
+        """A folder with a `uv` that runs in our images. A static one runs in foreign images too."""
+        return linux_uv(self.cache, self.index, platform, static=static)
+
+    @cached_property
+    def _bubblewrap(self) -> Sandbox:
         if sys.platform != "linux":
-            raise SetupError("running code needs Linux, for bubblewrap", "use a Linux machine, or WSL 2")
+            raise SetupError("bubblewrap runs only on Linux", "choose the sandbox `docker`")
         from reperform.sandbox.bubblewrap.backend import Bubblewrap
 
         return Bubblewrap.find(self.conda)
+
+    @cached_property
+    def _docker(self) -> "Docker":
+        from reperform.sandbox.docker.backend import Docker
+        from reperform.sandbox.docker.engine import Engine
+
+        return Docker(Engine.find(), self.progress)

@@ -1,21 +1,44 @@
 """Lay code out for a job, and look afterwards at what the job did, without following any link."""
 
 import os
+import re
 import stat
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from reperform.standards.errors import SetupError
 from reperform.verify.archive import Item
 
 # Every file starts with this time, so that one which the job read or wrote stands out afterwards.
 _UNTOUCHED = 946_684_800
+_DOUBT = "reads-unseen"
+# Windows takes these for a separator, a drive or a device, or drops them from the end of a name.
+_NOT_ON_WINDOWS = re.compile(
+    r'[\\:*?"<>|\x00-\x1f]|[. ](?:/|$)|(?:^|/)(?:CON|PRN|AUX|NUL|COM\d|LPT\d)(?:[./]|$)', re.IGNORECASE
+)
+_ELSEWHERE = "run it on Linux or in WSL 2, with REPERFORM_CACHE on a Linux disk"
 
 
 def unpack(listed: Iterable[Item], folder: Path) -> None:
     folder.mkdir(exist_ok=True)
+    try:
+        _lay_out(listed, folder)
+    except FileExistsError as error:
+        name = Path(error.filename2 or error.filename).name
+        raise SetupError(
+            f"the code has {name!r} twice, in spellings that the cache's disk cannot tell apart",
+            "put REPERFORM_CACHE on a case-sensitive disk",
+        ) from None
+
+
+def _lay_out(listed: Iterable[Item], folder: Path) -> None:
     links = []
     for item in listed:
+        if sys.platform == "win32" and (item.kind == "link" or _NOT_ON_WINDOWS.search(item.path)):
+            what = "the symbolic link" if item.kind == "link" else "a file named"
+            raise SetupError(f"Windows cannot give a container {what} {item.path!r}", _ELSEWHERE)
         path = folder / item.path
         if item.kind in ("folder", "submodule"):
             path.mkdir()
@@ -57,8 +80,15 @@ def was_read(status: os.stat_result) -> bool:
     return int(status.st_atime) != _UNTOUCHED
 
 
+def doubt_reads(scratch: Path) -> None:
+    """For a back end whose job reads through a virtual machine's cache, so that the host may never see it."""
+    (scratch / _DOUBT).touch()
+
+
 def records_reads(folder: Path) -> bool:
-    """Whether this disk keeps access times, without which `was_read` is always false."""
+    """Whether `was_read` can be believed of the job whose scratch folder this is."""
+    if sys.platform != "linux" or (folder / _DOUBT).exists():
+        return False
     probe = folder / "access-time-probe"
     probe.write_bytes(b"probe")
     os.utime(probe, (_UNTOUCHED, _UNTOUCHED))

@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,12 +15,12 @@ from reperform.sandbox.bubblewrap.seccomp import seccomp_filter
 from reperform.sandbox.bubblewrap.supervisor import NeverStarted, supervise
 from reperform.sandbox.bubblewrap.watchdog import Watchdog
 from reperform.sandbox.image.conda import Conda, shipped_lock
-from reperform.sandbox.interface import PREFIX, Job, Outcome
-from reperform.sandbox.workspace import walk
+from reperform.sandbox.interface import PREFIX, STOP_AT_FAILURE, Job, Outcome
+from reperform.sandbox.machine import describe_machine
+from reperform.sandbox.ownership import UNPRIVILEGED, hand_over
+from reperform.sandbox.platforms import host_platform
 from reperform.standards.errors import SetupError
-
-# In the range that Debian reserves and never hands out, unlike `nobody`, which daemons share.
-UNPRIVILEGED = 65533
+from reperform.verify.records.run import Machine
 
 _ISOLATION = """
     --unshare-all --unshare-user --disable-userns --die-with-parent --new-session --cap-drop ALL
@@ -47,30 +46,45 @@ class Bubblewrap:
         # 0.8 brought --disable-userns.
         if installed and _numbers(version := _version(Path(installed))) >= (0, 8):
             return cls(Path(installed).resolve(), version)
-        prefix = conda.tool("bubblewrap", shipped_lock("bubblewrap"))
+        prefix = conda.tool("bubblewrap", shipped_lock("bubblewrap", conda=conda))
         return cls(prefix / "bin/bwrap", _version(prefix / "bin/bwrap"), prefix)
 
     @property
     def name(self) -> str:
         return f"bubblewrap {self.version}"
 
+    def can_run(self, platform: str) -> bool:
+        return platform == host_platform()
+
+    def machine(self, platform: str) -> Machine:
+        return describe_machine(self.name)
+
     def run(self, job: Job) -> Outcome:
+        root = job.image.root
+        if not self.can_run(job.image.platform) or job.image.reference:
+            shown = job.image.reference or f"an image for {job.image.platform}"
+            raise SetupError(f"bubblewrap cannot run {shown} here", "choose the sandbox `docker`")
+        if root is None:
+            raise SetupError(
+                "the cache's disk ignores letter case or file modes, so it cannot hold an image unpacked",
+                "move REPERFORM_CACHE, or choose the sandbox `docker`",
+            )
         (job.scratch / "tmp").mkdir()
         writable = {**job.writable, "/tmp": job.scratch / "tmp"}
         as_root = os.geteuid() == 0
         home = self.prefix or self.program.parent
-        folders = [home, job.image.root, *job.readable.values(), *writable.values()]
+        folders = [home, root, *job.readable.values(), *writable.values()]
         seen_as = {folder: Path(f"/tmp/{n}") if as_root else folder for n, folder in enumerate(folders)}
         launcher = [str(seen_as[home] / self.program.relative_to(home))]
         if as_root:
             script = Path(__file__).with_name("unroot.py")
             owners = (os.getpid(), UNPRIVILEGED)
             launcher = [*map(str, (sys.executable, "-I", "-S", script, *owners, *folders, "--")), *launcher]
-            _hand_over(writable.values(), UNPRIVILEGED)
+            hand_over(writable.values(), UNPRIVILEGED)
         with tempfile.TemporaryFile(buffering=0) as rules, tempfile.TemporaryFile(buffering=0) as options:
             rules.write(seccomp_filter(platform.machine()))
             # Through a file, because the job can read its first process's command line.
-            described = [*_options(job, writable, seen_as), "--seccomp", str(rules.fileno())]
+            described = [*_options(job, root, writable, seen_as), "--seccomp", str(rules.fileno())]
             options.write(b"".join(os.fsencode(option) + b"\0" for option in described))
             rules.seek(0)
             options.seek(0)
@@ -91,15 +105,15 @@ class Bubblewrap:
             except NeverStarted as words:
                 raise SetupError(f"cannot start a sandbox with {self.program}: {words}", _REMEDY) from None
         if as_root:
-            _hand_over(job.writable.values(), 0)
+            hand_over(job.writable.values(), 0)
         return outcome
 
 
-def _options(job: Job, writable: dict[str, Path], seen_as: dict[Path, Path]) -> list[str]:
+def _options(job: Job, root: Path, writable: dict[str, Path], seen_as: dict[Path, Path]) -> list[str]:
     options = [
         *_ISOLATION,
         "--ro-bind",
-        str(seen_as[job.image.root]),
+        str(seen_as[root]),
         "/",
         "--proc",
         "/proc",
@@ -123,31 +137,15 @@ def _shell(job: Job) -> list[str]:
     # one more lets the watchdog see the limit passed, and name it.
     if _numbers(platform.release()) >= (5, 14):
         limits += f" -u {_at_most(resource.RLIMIT_NPROC, job.limits.processes + 2)}"
-    # Exported, pipefail also holds in the scripts that the command calls.
     script = f'umask 022; ulimit {limits} && cd -- "$1" && shift && exec {PREFIX}/bin/env -- "$@"'
-    variables = [f"{name}={value}" for name, value in {**job.variables, "SHELLOPTS": "pipefail"}.items()]
-    command = ["/bin/bash", "-c", f"trap 'exit $?' ERR\n{job.command}"]
-    return ["/bin/bash", "-c", script, "sandbox", job.directory, *variables, *command]
+    command = ["/bin/bash", "-c", f"{STOP_AT_FAILURE}\n{job.command}"]
+    return ["/bin/bash", "-c", script, "sandbox", job.directory, *job.settings, *command]
 
 
 def _at_most(kind: int, wanted: int) -> int:
     """The caller's own hard limit cannot be raised."""
     hard = resource.getrlimit(kind)[1]
     return wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-
-
-def _hand_over(folders: Iterable[Path], user: int) -> None:
-    try:
-        for folder in folders:
-            os.chown(folder, user, user)
-            for path, _ in walk(folder):
-                if len(os.fsencode(folder / path)) < 4096:
-                    os.chown(folder / path, user, user, follow_symlinks=False)
-    except OSError as error:
-        raise SetupError(
-            f"root cannot give the sandbox's files to user {user}: {error.strerror}",
-            "run as an ordinary user, or set REPERFORM_CACHE to a local disk",
-        ) from None
 
 
 def _version(program: Path) -> str:

@@ -39,7 +39,9 @@ _X32 = 0x40000000
 
 def seccomp_filter(machine: str) -> bytes:
     if machine not in _ARCHITECTURES:
-        raise SetupError(f"there is no sandbox for the processor {machine}", "use an x86_64 machine")
+        raise SetupError(
+            f"there is no sandbox for the processor {machine}", "use an x86_64 or aarch64 machine"
+        )
     architecture, column = _ARCHITECTURES[machine]
     absent = (_RETURN, 0, 0, _FAIL_WITH | errno.ENOSYS)
     allow = (_RETURN, 0, 0, _ALLOW)

@@ -2,27 +2,20 @@
 
 import os
 import re
-import stat
-import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from reperform.sandbox.disk import DiskMeter
 from reperform.sandbox.interface import Limit
-from reperform.sandbox.workspace import walk
 from reperform.standards.limits import RunLimits
-
-_SMALLEST_FILE = 4096
-_LONGEST_PATH = 3800
 
 
 class Watchdog:
     def __init__(self, limits: RunLimits, folders: Sequence[Path]) -> None:
         self._limits, self._folders = limits, folders
         self.peak_memory = 0
-        self._given, _ = self._disk_used([])
-        self._written, self._walk_again = 0, time.monotonic() + 1
-        self._free_at_start = self._free_at_walk = self._free()
+        self._disk = DiskMeter(limits.disk, folders)
 
     def exceeded(self, init: int) -> Limit | None:
         """`init` is the host's id for the sandbox's first process, whose /proc lists all the others."""
@@ -52,33 +45,15 @@ class Watchdog:
             return "memory"
         if tasks > self._limits.processes + 1:
             return "processes"
-        # Free space costs nothing to read, and says when a walk cannot wait.
-        suspect = self._written + self._free_at_walk - self._free() > self._limits.disk
-        if (suspect or time.monotonic() > self._walk_again) and self.over_disk(processes):
+        if self._disk.due() and self.over_disk(processes):
             return "disk"
         return None
 
     def over_disk(self, processes: Sequence[Path] = ()) -> bool:
-        started, self._free_at_walk = time.monotonic(), self._free()
-        used, whole = self._disk_used(processes)
-        # Of a folder that cannot be listed, only the fall in free space tells.
-        self._written = max(used - self._given, 0 if whole else self._free_at_start - self._free_at_walk)
-        self._walk_again = time.monotonic() + max(1, 10 * (time.monotonic() - started))
-        return self._written >= self._limits.disk
+        return self._disk.over(lambda sizes: self._count_deleted(processes, sizes))
 
-    def _free(self) -> int:
-        status = os.statvfs(self._folders[0])
-        return status.f_bavail * status.f_frsize
-
-    def _disk_used(self, processes: Sequence[Path]) -> tuple[int, bool]:
-        sizes: dict[int, int] = {}
-        whole = all(os.access(folder, os.R_OK | os.X_OK) for folder in self._folders)
-        for folder in self._folders:
-            for path, status in walk(folder):
-                sizes[status.st_ino] = max(status.st_blocks * 512, _SMALLEST_FILE)
-                if stat.S_ISDIR(status.st_mode):
-                    reachable = len(os.fsencode(folder / path)) < _LONGEST_PATH
-                    whole = whole and reachable and status.st_mode & 0o500 == 0o500
+    def _count_deleted(self, processes: Sequence[Path], sizes: dict[Hashable, int]) -> bool:
+        whole = True
         device = self._folders[0].stat().st_dev
         for process in processes:
             try:
@@ -95,7 +70,7 @@ class Watchdog:
                 maps = (process / "maps").read_bytes()
                 mapped = re.findall(rb"(\d+) +/(?:repo|tmp|out|opt)/.* \(deleted\)$", maps, re.MULTILINE)
                 whole = whole and all(int(inode) in sizes for inode in mapped)
-        return sum(sizes.values()), whole
+        return whole
 
 
 def _field(usage: str, *names: str) -> int:

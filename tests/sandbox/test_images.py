@@ -8,11 +8,13 @@ from reperform.sandbox.cache import Cache
 from reperform.sandbox.image.build import build_image
 from reperform.sandbox.image.conda import Conda, parse_lock
 from reperform.sandbox.image.pythons import RELEASED, full_version, image_lock, likely_pythons
+from reperform.sandbox.interface import Job
 from reperform.standards.errors import InfrastructureError, IntegrityError
+from reperform.standards.limits import RunLimits
+from tests.standins.channel import PYTHON_3_13
 
 
-def test_a_second_build_elsewhere_under_another_umask_has_the_same_digest(author, tmp_path):
-    first = build_image(author.workshop.conda, image_lock("3.13"))
+def test_a_second_build_elsewhere_under_another_umask_has_the_same_digest(image, tmp_path):
     umask = os.umask(0o077)
     try:
         second = build_image(
@@ -20,12 +22,14 @@ def test_a_second_build_elsewhere_under_another_umask_has_the_same_digest(author
         )
     finally:
         os.umask(umask)
-    assert second.root != first.root
-    # Old bundles name this digest, so a change to the layout or to rattler must not move it.
-    assert (
-        second.digest
-        == first.digest
-        == "sha256:3c035a3851f8ffa1e45b99a69e7aecbf8f4ef70d69a30cce25fd8318463e578f"
+    assert second.root != image.root
+    assert second.digest == image.digest == PYTHON_3_13
+
+
+def test_python_finds_its_bytecode_fresh(workshop, image, tmp_path):
+    outcome = workshop.sandbox.run(Job(image, "python -vc 'import json'", RunLimits(), tmp_path))
+    assert "/json/decoder.py\n# code object from '/opt/env/lib/python3.13/json/__pycache__" in (
+        outcome.stderr.read_text()
     )
 
 

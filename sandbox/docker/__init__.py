@@ -1,0 +1,1 @@
+"""The back end for macOS, Windows and foreign images: a container of a Docker engine on this machine."""

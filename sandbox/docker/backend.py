@@ -1,0 +1,111 @@
+"""Run jobs in containers, and tell a fault of the engine or its emulator from a failure of the code."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.sandbox.disk import DiskMeter
+from reperform.sandbox.docker.container import configuration
+from reperform.sandbox.docker.engine import Engine
+from reperform.sandbox.docker.images import Progress, present
+from reperform.sandbox.docker.supervisor import supervise
+from reperform.sandbox.image.furnishing import accounts
+from reperform.sandbox.interface import Job, Outcome
+from reperform.sandbox.machine import processor, tuning
+from reperform.sandbox.ownership import UNPRIVILEGED, hand_over
+from reperform.sandbox.platforms import names_of
+from reperform.sandbox.workspace import doubt_reads
+from reperform.standards.errors import InfrastructureError, SetupError
+from reperform.standards.limits import format_size
+from reperform.verify.records.run import Machine
+
+_EMULATOR_WORDS = re.compile(
+    rb"qemu(?:-\w+)?: (?:uncaught target signal|QEMU internal|[Uu]nsupported syscall|unhandled|fatal)[^\n]{0,100}"
+    rb"|rosetta error[^\n]{0,100}|assertion failed \[[^\n]{0,100}"
+)
+# By Linux's numbers. An emulator that lacks an instruction, or gets one wrong, ends a program with these.
+_CRASHES = {128 + 4: "SIGILL", 128 + 5: "SIGTRAP", 128 + 7: "SIGBUS", 128 + 11: "SIGSEGV"}
+
+
+@dataclass(frozen=True)
+class Docker:
+    engine: Engine
+    progress: Progress
+
+    @property
+    def name(self) -> str:
+        return f"docker {self.engine.version}"
+
+    def can_run(self, platform: str) -> bool:
+        return self.engine.can_run(platform)
+
+    def machine(self, platform: str) -> Machine:
+        return Machine(
+            architecture=names_of(platform).kernel,
+            # Folders are bound by their paths, so the engine's processor is this machine's.
+            processor=processor(),
+            cores=self.engine.cores,
+            memory=self.engine.memory,
+            sandbox=self.name,
+            tuning=tuning(),
+            emulated=platform != self.engine.platform,
+        )
+
+    def run(self, job: Job) -> Outcome:
+        if not self.can_run(job.image.platform):
+            raise SetupError(
+                f"the image is for {job.image.platform}, and the Docker engine is {self.engine.platform}",
+                "install QEMU's user-mode emulators (qemu-user-static)",
+            )
+        image = present(self.engine, job.image, self.progress)
+        (job.scratch / "tmp").mkdir()
+        writable = dict(job.writable)
+        if self.engine.shares_our_kernel:
+            # Elsewhere it is held in memory: a shared folder cannot hold the sockets that Python puts there.
+            writable["/tmp"] = job.scratch / "tmp"
+        else:
+            doubt_reads(job.scratch)
+        user, group = self._user()
+        config = configuration(job, image, {**job.readable, **_accounts(job.scratch, user, group)}, writable)
+        lent = user == UNPRIVILEGED
+        if lent:
+            hand_over(writable.values(), UNPRIVILEGED)
+        disk = DiskMeter(job.limits.disk, [job.scratch / "tmp", *job.writable.values()])
+        outcome = supervise(self.engine, config, f"{user}:{group}", job, disk)
+        if lent:
+            hand_over(job.writable.values(), 0)
+        self._require_no_fault_of_ours(job, outcome)
+        return outcome
+
+    def _user(self) -> tuple[int, int]:
+        """One whose files are the caller's. In a rootless engine that is 0, which has no rights on the host."""
+        if self.engine.rootless:
+            return 0, 0
+        if not hasattr(os, "geteuid"):
+            return 1000, 1000
+        return (os.geteuid(), os.getegid() or UNPRIVILEGED) if os.geteuid() else (UNPRIVILEGED, UNPRIVILEGED)
+
+    def _require_no_fault_of_ours(self, job: Job, outcome: Outcome) -> None:
+        if outcome.exceeded == "memory" and self.engine.memory < job.limits.memory:
+            raise SetupError(
+                f"the job ran out of memory in a Docker engine that has {format_size(self.engine.memory)},"
+                f" less than the limit of {format_size(job.limits.memory)}",
+                "give Docker more memory, or lower --memory",
+            )
+        if job.image.platform == self.engine.platform or outcome.exceeded:
+            return
+        # Whatever the status, since a script may go on after a program that it called has crashed.
+        words = _EMULATOR_WORDS.search(outcome.stderr.read_bytes() + b"\n" + outcome.stdout.read_bytes())
+        if sign := words[0].decode(errors="replace") if words else _CRASHES.get(outcome.exit_status or 0):
+            raise InfrastructureError(
+                f"the job crashed under emulation, which may be the emulator's fault: {sign}",
+                f"run it on a machine whose processor is {names_of(job.image.platform).kernel}",
+            )
+
+
+def _accounts(scratch: Path, user: int, group: int) -> dict[str, Path]:
+    for name, content in (files := accounts(user, group)).items():
+        (scratch / name).write_bytes(content.encode())
+        (scratch / name).chmod(0o644)
+    return {f"/etc/{name}": scratch / name for name in files}

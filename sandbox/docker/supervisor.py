@@ -1,0 +1,150 @@
+"""Start a container, run the job in it, stop it at a limit, and see that nothing is left."""
+
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from docker.errors import APIError, NotFound
+
+from reperform.sandbox.disk import DiskMeter
+from reperform.sandbox.docker.container import LABEL, OWN_PROCESSES, launcher
+from reperform.sandbox.docker.engine import Engine, asking
+from reperform.sandbox.docker.images import oci_platform
+from reperform.sandbox.docker.output import Collector
+from reperform.sandbox.interface import Job, Limit, Outcome
+from reperform.standards.errors import InfrastructureError, SetupError
+from reperform.standards.limits import MB
+
+_TICK_SECONDS = 0.05
+_LONGEST_WAIT_SECONDS = 60
+# The engine hears that memory ran out a little after it hears that the job ended.
+_LATE_NEWS_SECONDS = 0.25
+_LEAST_FREE = 128 * MB
+_CONFLICT = 409
+
+
+def supervise(engine: Engine, config: dict[str, Any], user: str, job: Job, disk: DiskMeter) -> Outcome:
+    api = engine.api
+    # Named beforehand, so that it can be removed even if the answer to `create` never arrives.
+    name = f"{LABEL}-{secrets.token_hex(8)}"
+    # Undone from the right: the container is removed, or else ends with its keeper, and then its output ends.
+    with ExitStack() as connections, ExitStack() as keeper, _removed_afterwards(engine, name):
+        with asking("start a container"):
+            api.create_container_from_config(config, name, oci_platform(job.image.platform))
+            _hold(api.attach_socket(name, {"stdin": 1, "stdout": 1, "stream": 1}), keeper)
+            api.start(name)
+            process = api.exec_create(name, launcher(job), stdin=True, user=user)["Id"]
+            connection = api.exec_start(process, socket=True)
+            socket, output = _hold(connection, connections), Collector(connection, job)
+            output.start()
+            connections.callback(output.join, _LONGEST_WAIT_SECONDS)
+            # If the job could not start, its end is closed already, and its output says why.
+            with suppress(OSError):
+                socket.send(b"\n")
+        watch = _Watch(engine, name, job, output, disk)
+        with asking("keep the job running"):
+            exceeded = watch.until_the_end()
+            stopped = time.monotonic() if exceeded else output.ended
+            exit_status = None if exceeded else _exit_status(engine, process)
+            if output.failure:
+                raise InfrastructureError(f"the job's output was lost: {output.failure}", "try again")
+            if exit_status is not None and output.started is not None:
+                time.sleep(_LATE_NEWS_SECONDS if exit_status else _TICK_SECONDS)
+                exceeded = watch.look()
+    seconds = stopped - (output.started or stopped)
+    exceeded = exceeded or ("disk" if disk.over() else None)
+    outcome = Outcome(
+        None if exceeded else exit_status, exceeded, seconds, watch.peak_memory, output.stdout, output.stderr
+    )
+    if output.started is None:
+        raise SetupError(
+            f"cannot start a job in the container: {outcome.last_words(1000) or f'status {exit_status}'}",
+            "the image needs /bin/sh, and Docker must share REPERFORM_CACHE and run the image's architecture",
+        )
+    return outcome
+
+
+class _Watch:
+    def __init__(self, engine: Engine, name: str, job: Job, output: Collector, disk: DiskMeter) -> None:
+        self._api, self._name, self._limits = engine.api, name, job.limits
+        self._output, self._disk = output, disk
+        self.peak_memory = 0
+
+    def until_the_end(self) -> Limit | None:
+        asked = time.monotonic()
+        while True:
+            self._output.join(_TICK_SECONDS)
+            if not self._output.is_alive():
+                return None
+            if self._output.started is None:
+                if time.monotonic() > asked + _LONGEST_WAIT_SECONDS:
+                    raise InfrastructureError("the Docker engine never started the job", "restart Docker")
+            elif time.monotonic() > self._output.started + self._limits.seconds:
+                return "seconds"
+            elif exceeded := self.look():
+                return exceeded
+
+    def look(self) -> Limit | None:
+        if self._output.printed > self._limits.output:
+            return "output"
+        state = self._api.inspect_container(self._name)["State"]
+        if state["OOMKilled"]:
+            return "memory"
+        if not state["Running"]:
+            raise InfrastructureError("the job's container was stopped from outside", "try again")
+        usage: Any = self._api.stats(self._name, stream=False, one_shot=True)
+        # Not its `usage`, which counts the kernel's cache of files. cgroup v1 says `rss` for `anon`.
+        memory = usage["memory_stats"].get("stats", {})
+        self.peak_memory = max(
+            self.peak_memory, memory.get("anon", memory.get("rss", 0)) + memory.get("shmem", 0)
+        )
+        if usage["pids_stats"].get("current", 0) > self._limits.processes + OWN_PROCESSES:
+            return "processes"
+        if self._disk.due() and self._disk.over():
+            return "disk"
+        # Deleted files that the job holds open cannot be seen from here, nor told from another program's writes.
+        if self._disk.free() < _LEAST_FREE:
+            raise SetupError("the cache's disk is nearly full", "free some space, or move REPERFORM_CACHE")
+        return None
+
+
+def _exit_status(engine: Engine, process: str) -> int:
+    """An engine closes the output only once it knows the status, so an earlier end is a broken connection."""
+    state = engine.api.exec_inspect(process)
+    if state["Running"] or state["ExitCode"] is None:
+        raise InfrastructureError("the job's output was cut off before its end", "try again")
+    return int(state["ExitCode"])
+
+
+def _hold(connection: Any, connections: ExitStack) -> Any:
+    """The socket under what the SDK returns, which differs by transport. It is closed with the stack."""
+    socket = getattr(connection, "_sock", connection)
+    socket.settimeout(None)
+    connections.callback(socket.close)
+    connections.callback(connection.close)
+    return socket
+
+
+@contextmanager
+def _removed_afterwards(engine: Engine, name: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        # The first error says more, and the keeper ends a container that cannot be removed now.
+        with suppress(InfrastructureError):
+            _remove(engine, name)
+        raise
+    _remove(engine, name)
+
+
+def _remove(engine: Engine, name: str) -> None:
+    with asking("remove the job's container"), suppress(NotFound):
+        try:
+            engine.api.remove_container(name, v=True, force=True)
+        except APIError as error:
+            if error.status_code != _CONFLICT:
+                raise
+            # The engine is removing it already.
+            engine.api.wait(name, timeout=_LONGEST_WAIT_SECONDS, condition="removed")
