@@ -42,11 +42,13 @@ def write_grader(folder: Path) -> list[str]:
 
 
 def _dependencies() -> dict[str, str]:
-    """The installed version of everything that Reperform needs."""
+    """The installed version of everything that Reperform needs on Linux, where the workflow runs."""
     wanted, versions = [("reperform", "")], {}
     for name, extra in wanted:
         for requirement in map(Requirement, metadata.requires(name) or ()):
-            if requirement.marker is None or requirement.marker.evaluate({"extra": extra}):
+            if requirement.marker is None or requirement.marker.evaluate(
+                {"extra": extra, "sys_platform": "linux"}
+            ):
                 needed = canonicalize_name(requirement.name)
                 versions[str(needed)] = metadata.version(needed)
                 wanted += [pair for e in ("", *requirement.extras) if (pair := (needed, e)) not in wanted]

@@ -192,7 +192,8 @@ def _withheld(ledger: Ledger, records: Records, thin: bool) -> set[str]:
 def _add(archive: zipfile.ZipFile, name: str, size: int, chunks: Iterable[bytes]) -> None:
     member = zipfile.ZipInfo(name)
     member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, size
-    member.external_attr = (stat.S_IFREG | 0o644) << 16
+    # As made on Unix, wherever it is made.
+    member.create_system, member.external_attr = 3, (stat.S_IFREG | 0o644) << 16
     with archive.open(member, "w") as content:
         for chunk in chunks:
             content.write(chunk)

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -21,7 +23,7 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
     _sync(path.parent)
@@ -74,6 +76,17 @@ def read_given(path: Path, most: int = 16 * MB) -> bytes:
     if len(content) > most:
         raise InputError(f"{path} is too large to be what this command reads", "check the path")
     return content
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses for as long as another process is reading the old file."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1, 2) if sys.platform == "win32" else ():
+        try:
+            draft.replace(path)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    draft.replace(path)
 
 
 def _sync(folder: Path) -> None:

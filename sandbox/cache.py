@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import subprocess
 import tempfile
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from reperform.sandbox.workspace import walk
 from reperform.standards.errors import SetupError
 
 _ABANDONED_AFTER_SECONDS = 7 * 24 * 3600
@@ -66,3 +68,10 @@ def remove(folder: Path) -> None:
         if os.name == "posix":
             subprocess.run(["chmod", "-R", "u+rwX", "--", folder], capture_output=True, check=False)
             subprocess.run(["rm", "-rf", "--", folder], capture_output=True, check=False)
+        else:
+            # Windows will not delete a read-only file, as git's objects are.
+            for path, status in walk(folder):
+                if stat.S_ISREG(status.st_mode):
+                    with suppress(OSError):
+                        (folder / path).chmod(stat.S_IWRITE)
+            shutil.rmtree(folder, ignore_errors=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
 from reperform.sandbox.workshop import Workshop
-from tests.forking import run_forked
+from tests.forking import CAN_FORK, run_forked
 
 DATE = "2025-06-01T12:00:00Z"
 SCRIPT = 'print("accuracy:", sum(n % 8 != 0 for n in range(400)) / 400)\n'
@@ -114,7 +114,7 @@ class Installation:
 
     def text(self, *arguments, **options):
         """Any option but `cwd` and `input` is for a process of its own."""
-        if options.keys() <= {"cwd", "input"}:
+        if CAN_FORK and options.keys() <= {"cwd", "input"}:
             result = Result(*run_forked(list(map(str, arguments)), self.environment, **options))
         else:
             command = self.command(*arguments)

@@ -6,8 +6,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["tests.preloaded"])
+CAN_FORK = sys.platform == "linux"
+if CAN_FORK:
+    _CONTEXT = multiprocessing.get_context("forkserver")
+    _CONTEXT.set_forkserver_preload(["tests.preloaded"])
 
 
 def run_forked(arguments, environment, cwd=None, input=""):

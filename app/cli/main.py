@@ -90,7 +90,9 @@ def _options(
 
 def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        # Into a file or pipe, Windows would write its code page, and a trust file must be UTF-8.
+        portable = {"encoding": "utf-8", "newline": "\n"} if os.name == "nt" and not stream.isatty() else {}
+        stream.reconfigure(errors="backslashreplace", **portable)  # type: ignore[union-attr]
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _interrupt)

@@ -126,7 +126,9 @@ def staged(
     with tempfile.TemporaryDirectory() as scratch:
         lines = {table: Path(scratch, f"{table}.jsonl") for table in tables}
         with ExitStack() as stack:
-            files = {table: stack.enter_context(path.open("w")) for table, path in lines.items()}
+            files = {
+                table: stack.enter_context(path.open("w", encoding="utf-8")) for table, path in lines.items()
+            }
             for table, row in rows:
                 files[table].write(json.dumps(row) + "\n")
         queries = {}

@@ -22,7 +22,8 @@ def snapshot_folder(folder: Path, archive: Path, limits: Limits, never: tuple[Pa
     times = [0.0]
 
     def below(inside: Path) -> Iterator[Item]:
-        for path in sorted(inside.iterdir()):
+        # By name, since Windows orders paths without regard to case.
+        for path in sorted(inside.iterdir(), key=lambda path: path.name):
             name, status = path.relative_to(folder).as_posix(), path.lstat()
             if path.name.startswith(".") or path.name in _NOT_CODE or path in never:
                 continue

@@ -37,7 +37,7 @@ def compile_requirements(
             [uv_program(), "pip", "compile", "-", *safely, *options],
             input=requirements,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             env=variables,
             cwd=cache.section("scratch"),
             timeout=_LONGEST_SECONDS,

@@ -35,6 +35,7 @@ def test_the_workflows_and_the_actions_steps_pass_actionlint(tool, tmp_path):
     }
     files = {
         "grader.yml": TEMPLATE,
+        "ci.yml": (ROOT / ".github/workflows/ci.yml").read_text(),
         "steps.yml": yaml.dump(as_a_job),
         "author.yml": EXAMPLE.replace("OWNER/reperform@COMMIT", "./"),
     }
