@@ -39,6 +39,9 @@ def furnish(tree: FileTree, platform: str) -> dict[str, str]:
         raise IntegrityError("the image's lock lacks a C library or bash")
     links = _LINKS | {f"lib64/{name}": f"{sysroot}/lib64/{name}" for name in glibc}
     links |= {f"lib64/{name}": f"{PREFIX}/lib/{name}" for name in _SYSTEM_LIBRARIES}
+    # conda-forge's R calls it by this path, and cannot load its own packages without it.
+    if tree.has_file(f"{PREFIX}/bin/which"):
+        links["usr/bin/which"] = f"{PREFIX}/bin/which"
     settings = accounts(1000, 1000) | {
         "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
         "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",

@@ -83,6 +83,11 @@ def test_a_noarch_package_goes_into_the_locks_python_and_gets_its_commands(chann
     assert b"from tool.cli import App\n" in files["bin/tool"][0]
 
 
+def test_which_is_where_r_looks_for_it(channel, conda):
+    lock = channel.add("which", {"bin/which": b"#!"}).lock
+    assert layer(build_image(conda, lock))["usr/bin/which"] == "/opt/env/bin/which"
+
+
 def test_a_package_wins_over_what_it_depends_on_and_follows_its_links(channel, conda):
     channel.add("a", {"shared": b"a", "lib64/mine": b"a"}, depends=["z >=1"])
     files = layer(build_image(conda, channel.add("z", {"shared": b"z", "lib64": link("lib")}).lock))
