@@ -16,7 +16,7 @@ from reperform.runs.rebuild import CannotRebuild, document_of, rebuild
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.downloads.store import Downloads
-from reperform.sandbox.machine import describe_machine
+from reperform.sandbox.platforms import host_platform
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.agreement import agrees_on, overall_agreement
 from reperform.standards.claims import Claim
@@ -32,6 +32,18 @@ from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 
 
+@dataclass(frozen=True)
+class Allowance:
+    """What a grader lets a recipe do. The run's standard is the author's, and allows nothing here.
+
+    `origins` are besides the grader's usual ones, and `image` is for pulling one that the author names.
+    """
+
+    limits: RunLimits
+    origins: Sequence[str] = ()
+    image: bool = False
+
+
 @dataclass
 class _Rerun:
     attachments: Attachments = field(default_factory=Attachments)
@@ -44,28 +56,30 @@ def regrade(
     workshop: Workshop,
     ledger: Ledger,
     bundle: Bundle,
-    caps: RunLimits,
-    origins: Sequence[str],
+    allowance: Allowance,
     authorship: Authorship,
 ) -> Record[Grading]:
-    """The run is filed too, so that the grader's ledger holds what its grading is about.
-
-    `origins` are allowed besides the grader's own. The run's standard is the author's, and allows nothing here.
-    """
+    """The run is filed too, so that the grader's ledger holds what its grading is about."""
     run = bundle.run
     if run is None or not run.checkable:
         raise InputError("the bundle holds no run that this version can judge", "upgrade Reperform")
     import_bundle(ledger, bundle)
-    machine = describe_machine(workshop.sandbox.name)
+    # A sandbox that does not work is an error of the grader's, and nothing to sign.
+    machine = workshop.machine(host_platform())
     with workshop.cache.scratch() as scratch:
         upstream, found = find_upstream(
             workshop, run.body.code, scratch, with_its_parts=bool(bundle.listing.withheld)
         )
         own = workshop.home.settings.download_origins
-        store = Downloads(workshop, [*(USUAL_ORIGINS if own is None else own), *origins])
+        store = Downloads(workshop, [*(USUAL_ORIGINS if own is None else own), *allowance.origins])
         try:
-            bench = rebuild(workshop, run.body, bundle.objects, found, caps, store, scratch)
-            rerun, obstacle = _rerun(run.body, bundle.objects, bench), None
+            image = run.body.recipe.image if run.body.recipe else None
+            if image and image.name and not allowance.image:
+                raise CannotRebuild(
+                    f"it runs in the author's own image {image.name}; --allow-image pulls that"
+                )
+            bench = rebuild(workshop, run.body, bundle.objects, found, allowance.limits, store, scratch)
+            rerun, obstacle, machine = _rerun(run.body, bundle.objects, bench), None, bench.machine
         except CannotRebuild as reason:
             rerun, obstacle = _Rerun(), str(reason)
     return file_new(

@@ -9,7 +9,6 @@ from reperform.runs.environments.provision import provide
 from reperform.runs.patches import Edit
 from reperform.runs.plans.plan import Plan
 from reperform.sandbox.image.build import build_image
-from reperform.sandbox.image.conda import host_platform
 from reperform.sandbox.packages.install import Installer
 from reperform.verify.canonical import canonical
 from reperform.verify.records.recipe import Download, Image, Patch, Recipe
@@ -27,19 +26,19 @@ class Arrangement:
 
 def set_up(site: Site, arrangement: Arrangement, attachments: Attachments) -> Bench:
     workshop, plan, pin, packages, lock = site.workshop, arrangement.plan, attachments.add, None, None
-    found = provide(workshop, arrangement.needs, site.limits)
-    image = build_image(workshop.conda, found.image_lock)
-    named = Image(
-        digest=image.digest,
-        lock=pin("image_lock", found.image_lock),
-        platform=host_platform(),
-        python=found.python,
-    )
-    if found.packages.packages:
-        packages = Installer(workshop, image, found.image_lock, site.limits).environment(
-            found.packages.packages
-        )
-        lock = pin("package_lock", canonical(found.packages))
+    if site.image:
+        image = workshop.foreign_image(site.image)
+        name, _, digest = site.image.partition("@")
+        named = Image(digest=digest, lock=None, name=name, platform=image.platform, python=None)
+    else:
+        found = provide(workshop, arrangement.needs, site.limits)
+        image, image_lock = build_image(workshop.conda, found.image_lock), pin("image_lock", found.image_lock)
+        named = Image(digest=image.digest, lock=image_lock, platform=image.platform, python=found.python)
+        if found.packages.packages:
+            packages = Installer(workshop, image, found.image_lock, site.limits).environment(
+                found.packages.packages
+            )
+            lock = pin("package_lock", canonical(found.packages))
     for download in (download for download in arrangement.downloads if download.carried and download.sha256):
         pin("download", site.store.path(download.sha256 or "").read_bytes())
     recipe = Recipe(

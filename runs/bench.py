@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from reperform.runs.patches import Edit, edited, edited_items
@@ -19,6 +20,7 @@ from reperform.sandbox.workshop import Workshop
 from reperform.sandbox.workspace import unpack
 from reperform.standards.limits import RunLimits
 from reperform.verify.records.recipe import Recipe
+from reperform.verify.records.run import Machine
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Bench:
     packages: Path | None
     example: bytes | None
     edits: Sequence[Edit]
+
+    @cached_property
+    def machine(self) -> Machine:
+        return self.site.workshop.machine(self.image.platform)
 
     @contextmanager
     def run(self, recorder: Recorder | None = None) -> Iterator[tuple[Outcome, Path]]:

@@ -113,7 +113,7 @@ def attempt_of(
         artefacts=artefacts,
         trouble=trouble,
     )
-    return attempt, Made(number, recipe.command, outputs, given)
+    return attempt, Made(number, recipe.command, outputs, given, bench.machine.timed_on)
 
 
 def _handed_over(bench: Bench) -> Iterator[Output]:

@@ -16,7 +16,6 @@ from reperform.runs.intention import Intention, intention_for, intentions_for_al
 from reperform.runs.sources.locate import Material, locate
 from reperform.runs.trial import Trial
 from reperform.sandbox.downloads.store import Downloads
-from reperform.sandbox.machine import describe_machine
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.claims import Claim
 from reperform.standards.judging import judge
@@ -142,11 +141,14 @@ def _evaluate(
             judge(claims[0], (), (), Trouble(cause=cause, detail=intention.remedy), terms.tolerance)
         ]
         return
-    draft.machine = describe_machine(workshop.sandbox.name)
     result_file = draft.pointer.file if draft.pointer else None
     store = Downloads(workshop, request.origins)
     site = Site(workshop, tree, request.limits, store, material.document.path, result_file, choices.image)
-    needs = with_setup_read(workshop, needs_of(plan, tree, extraction.session, choices), tree, request.limits)
+    needs = needs_of(plan, tree, extraction.session, choices)
+    # Somebody's own image brings its own packages.
+    needs = (
+        replace(needs, notes=()) if choices.image else with_setup_read(workshop, needs, tree, request.limits)
+    )
     inputs = tuple(
         Downloads(workshop, None).pin(each.url, each.sha256, each.path) for each in choices.inputs or ()
     )
@@ -165,6 +167,7 @@ def _evaluate(
     draft.repairs, draft.attachments = trial.repairs, trial.failures
     if result.bench and result.attempts:
         draft.recipe, draft.attempts, draft.findings = result.bench.recipe, result.attempts, result.findings
+        draft.machine = result.bench.machine
         draft.attachments.update(result.attachments)
     else:
         unmeasured = claims if request.every_claim else claims[:1]

@@ -11,7 +11,7 @@ from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.image.build import build_image
-from reperform.sandbox.image.conda import host_platform
+from reperform.sandbox.interface import BuiltImage
 from reperform.sandbox.packages.install import Installer
 from reperform.sandbox.packages.lock import PackageLock, Uninstallable
 from reperform.sandbox.workshop import Workshop
@@ -39,23 +39,12 @@ def rebuild(
     recipe, most = run.recipe, workshop.limits.record
     if recipe is None:
         raise CannotRebuild(f"the run has no recipe: {run.cause.meaning}")
-    if recipe.image.platform != host_platform():
-        raise CannotRebuild(
-            f"the image is for {recipe.image.platform}, and this machine is {host_platform()}"
-        )
+    if recipe.image.name is None and not workshop.sandbox.can_run(recipe.image.platform):
+        raise CannotRebuild(f"the image is for {recipe.image.platform}, which this machine cannot run")
     limits = recipe.limits.capped_by(caps)
     try:
-        tree, lock = (
-            _tree(workshop, run, objects, upstream, scratch),
-            objects.read(recipe.image.lock or "", most),
-        )
-        image = build_image(workshop.conda, lock)
-        if image.digest != recipe.image.digest:
-            raise CannotRebuild(f"the image's lock builds {image.digest}, not {recipe.image.digest}")
-        packages = None
-        if recipe.packages:
-            wanted = parse_model(PackageLock, objects.read(recipe.packages, most), "the package lock")
-            packages = Installer(workshop, image, lock, limits).environment(wanted.packages)
+        tree = _tree(workshop, run, objects, upstream, scratch)
+        image, packages = _environment(workshop, recipe, objects, limits)
         example = objects.read(recipe.example, most) if recipe.example else None
         edits = [Edit(patch.path, objects.read(patch.diff, most), patch.reason) for patch in recipe.patches]
         edited(example or b"", None, edits)
@@ -66,6 +55,22 @@ def rebuild(
     _restore_downloads(recipe, objects, store)
     site = Site(workshop, tree, limits, store, run.source.path, run.pointer.file if run.pointer else None)
     return Bench(site, recipe, image, packages, example, edits)
+
+
+def _environment(
+    workshop: Workshop, recipe: Recipe, objects: Objects, limits: RunLimits
+) -> tuple[BuiltImage, Path | None]:
+    named, most = recipe.image, workshop.limits.record
+    if named.lock is None:
+        return workshop.foreign_image(f"{named.name}@{named.digest}", named.platform), None
+    lock = objects.read(named.lock, most)
+    image = build_image(workshop.conda, lock)
+    if (image.digest, image.platform) != (named.digest, named.platform):
+        raise CannotRebuild(f"the image's lock builds {image.digest}, not {named.digest}")
+    if recipe.packages is None:
+        return image, None
+    wanted = parse_model(PackageLock, objects.read(recipe.packages, most), "the package lock")
+    return image, Installer(workshop, image, lock, limits).environment(wanted.packages)
 
 
 def _restore_downloads(recipe: Recipe, objects: Objects, store: Downloads) -> None:

@@ -6,7 +6,6 @@ from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.execution import authors_observer, measure
 from reperform.runs.rebuild import CannotRebuild, rebuild
 from reperform.sandbox.downloads.store import Downloads
-from reperform.sandbox.machine import describe_machine
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
 from reperform.standards.verdicts import leading_cause
@@ -62,7 +61,7 @@ def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
         findings=tuple(findings),
         verdict=cause.verdict,
         cause=cause,
-        machine=describe_machine(workshop.sandbox.name),
+        machine=bench.machine,
         tool=VERSION,
     )
     return past_run(ledger, revision.id)

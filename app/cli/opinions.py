@@ -12,6 +12,7 @@ from reperform.cli.options import (
     Memory,
     Origins,
     Processes,
+    SandboxName,
     Signers,
     Sigstore,
     Timeout,
@@ -29,6 +30,10 @@ def regrade(
     sigstore: Sigstore = False,
     signers: Signers = None,
     origins: Origins = None,
+    allow_image: Annotated[
+        bool, typer.Option("--allow-image", help="Pull the author's own Docker image, if the run used one.")
+    ] = False,
+    sandbox: SandboxName = None,
     timeout: Timeout = None,
     memory: Memory = None,
     disk: Disk = None,
@@ -59,10 +64,11 @@ def regrade(
     home = Home.from_environment()
     ledger, caps = Ledger(home), run_limits(home.limits.run, timeout, memory, disk, processes, max_output)
     _refuse_to_overwrite(bundle, output)
-    delivery, allowed = Delivery(ledger, output, sigstore, signers), list(map(parse_origin, origins or ()))
+    delivery = Delivery(ledger, output, sigstore, signers)
+    allowance = regrading.Allowance(caps, list(map(parse_origin, origins or ())), allow_image)
     with intact_bundle(bundle, home.limits) as opened:
         record = regrading.regrade(
-            Workshop(home, progress), ledger, opened, caps, allowed, delivery.authorship
+            Workshop(home, progress, sandbox), ledger, opened, allowance, delivery.authorship
         )
     assert opened.run and opened.standard, "a bundle with no readable run is not regraded"
     grading, standard, run = record.body, opened.standard, opened.run.body

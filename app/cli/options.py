@@ -34,6 +34,10 @@ Origins = Annotated[
     list[str] | None,
     typer.Option("--allow-origin", metavar="HOST", help="Also let it download from this origin. Repeatable."),
 ]
+SandboxName = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="bubblewrap or docker. Default: bubblewrap on Linux, else docker."),
+]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="The id of a run, or its start.")]
 BundleOutput = Annotated[
     Path | None,

@@ -16,6 +16,7 @@ from reperform.cli.options import (
     Processes,
     Repo,
     RunId,
+    SandboxName,
     Signers,
     Sigstore,
     Source,
@@ -80,6 +81,13 @@ def run(
         list[str] | None,
         typer.Option(metavar="SPEC", help="A package to install in place of those found. Repeatable."),
     ] = None,
+    image: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME@sha256:…", help="Run in this Docker image, which must hold the packages too."
+        ),
+    ] = None,
+    sandbox: SandboxName = None,
     no_repair: Annotated[bool, typer.Option("--no-repair", help="Run the code only as it stands.")] = False,
     origins: Origins = None,
     env: Annotated[
@@ -156,6 +164,7 @@ def run(
         directory=directory,
         python=python,
         requirements=require,
+        image=image,
         repair=False if no_repair else None,
         env=dict(setting.split("=", 1) for setting in env or ()),
         metric_file=metric_file,
@@ -169,14 +178,18 @@ def run(
     )
     allowed = tuple(map(parse_origin, origins or ()))
     request = pipeline.Request(source, flags, rules, limits, fresh, revises, delivery.authorship, allowed)
-    workshop = Workshop(home, progress)
+    workshop = Workshop(home, progress, sandbox)
     if every_claim:
         raise _conclude_all(*pipeline.run_all(workshop, ledger, request), delivery, as_json)
     raise _conclude(ledger, pipeline.run(workshop, ledger, request), delivery, as_json)
 
 
 def reverify(
-    record: RunId, output: BundleOutput = None, sigstore: Sigstore = False, as_json: AsJson = False
+    record: RunId,
+    output: BundleOutput = None,
+    sigstore: Sigstore = False,
+    sandbox: SandboxName = None,
+    as_json: AsJson = False,
 ) -> None:
     """Run the recipe of a run of yours again, as a new revision with a new expiry.
 
@@ -191,7 +204,7 @@ def reverify(
 
     ledger = Ledger(Home.from_environment())
     delivery = Delivery(ledger, output, sigstore)
-    revision = reverifying.reverify(Workshop(ledger.home, progress), ledger, record)
+    revision = reverifying.reverify(Workshop(ledger.home, progress, sandbox), ledger, record)
     raise _conclude(ledger, Answer(revision, False, ()), delivery, as_json)
 
 

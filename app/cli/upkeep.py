@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from reperform.cli.options import SandboxName
 from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_table
 from reperform.standards.errors import InputError
 
@@ -93,14 +94,14 @@ def cache(
     say(f"{format_size(total)} in {folder.folder}" + (f"; freed {format_size(freed)}" if pruning else ""))
 
 
-def doctor(as_json: AsJson = False) -> None:
+def doctor(sandbox: SandboxName = None, as_json: AsJson = False) -> None:
     """Check that this machine can run code safely, and say how to mend it if not. Exits 2 if it cannot."""
     from reperform.ledger.home import Home
     from reperform.sandbox.doctor import examine
     from reperform.sandbox.workshop import Workshop
 
     found = []
-    for diagnosis in examine(Workshop(Home.from_environment(), progress)):
+    for diagnosis in examine(Workshop(Home.from_environment(), progress, sandbox)):
         found.append(diagnosis)
         if not as_json:
             say(

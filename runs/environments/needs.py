@@ -23,7 +23,8 @@ from reperform.standards.model import moment
 from reperform.standards.text import without_credentials
 
 # There is no screen to draw on, and bytecode would count as files that the run wrote.
-_VARIABLES = {"MPLBACKEND": "Agg", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+# pandas leaves columns out of what it prints for a narrow terminal.
+_VARIABLES = {"COLUMNS": "240", "MPLBACKEND": "Agg", "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
 # Before this, the scientific packages had no wheels for Linux.
 EARLIEST = datetime(2017, 3, 1, tzinfo=UTC)
 

@@ -16,7 +16,7 @@ PROGRAMS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("diff", "cmp"), ("diffutils",)),
     "dot": ("graphviz",),
     "gfortran": ("gfortran 12.*",),
-    "Rscript": ("r-base",),
+    "Rscript": ("r-base", "which"),
 }
 # R 3.6 changed how `sample` draws, and 4.0 how text is read, so the version bears on results.
 _R_RELEASED = {

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from reperform.runs.observing.given import holds
 from reperform.runs.observing.output import Output
@@ -11,7 +11,6 @@ from reperform.runs.observing.sources import attribute_across
 from reperform.runs.readings.invocation import invocation_of
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.unlisted import unlisted_readings
-from reperform.sandbox.machine import describe_machine
 from reperform.standards.claims import Label, Measure
 from reperform.standards.metrics import is_known, metric_named
 from reperform.standards.numbers import ends_of, quantities
@@ -35,7 +34,7 @@ class Made:
     command: str
     outputs: Sequence[Output]
     given: Sequence[Output]
-    processor: str = field(default_factory=lambda: describe_machine("").processor)
+    processor: str = "unknown"
 
 
 def observe(measure: Measure, made: Made, pointer: Pointer | None = None) -> Observation | Trouble:

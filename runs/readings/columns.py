@@ -84,7 +84,10 @@ def _placed(titles: Sequence[_Cell], cells: Sequence[_Cell], style: str) -> list
         len(list(quantities(text))) > 1 and "(" not in text and "/" not in text for _, text in cells
     ):
         return None
-    if style == "spaced" and not all(values[max(spare, 0) + 1 :]):
+    if style == "spaced" and not all(
+        value or text == "..."
+        for value, (_, text) in list(zip(values, cells, strict=True))[max(spare, 0) + 1 :]
+    ):
         return None
     if spare == 0 and (style != "aligned" or values[0] or cells[0][0] + len(cells[0][1]) > titles[0][0]):
         return list(zip((title for _, title in titles), cells, strict=True))

@@ -24,7 +24,7 @@ class Fix:
 
 @dataclass(frozen=True)
 class Failure:
-    """With no `trouble`, nothing has been tried yet. `python` is None if no environment could be made."""
+    """With no `trouble`, nothing has been tried yet. `python` is None if no environment of ours was made."""
 
     arrangement: Arrangement
     tree: Tree | None

@@ -32,11 +32,14 @@ FAILED: tuple[Rule, ...] = (
 def fixes_for(failure: Failure) -> Iterator[Fix]:
     if failure.trouble is None:
         rules = BEFOREHAND
-    elif failure.python is None and not (failure.stdout or failure.stderr):
+    elif failure.python is None and not failure.choices.image:
         rules = UNINSTALLABLE
     else:
         rules = FAILED if failure.trouble.cause in (Cause.COMMAND_FAILED, Cause.NEEDS_PROGRAM) else ()
     for rule in rules:
         fix = rule(failure)
+        # Nothing can be installed in somebody's own image.
+        if fix and failure.choices.image and fix.arrangement.needs != failure.arrangement.needs:
+            continue
         if fix and fix.arrangement != failure.arrangement:
             yield replace(fix, rule=rule.__name__)

@@ -4,16 +4,20 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from reperform.sandbox.image.conda import GLIBC, Conda, host_platform, parse_lock
+from reperform.sandbox.image.conda import GLIBC, Conda, lock_platform, parse_lock
 from reperform.sandbox.image.pythons import full_version
 from reperform.sandbox.packages.lock import Uninstallable
 from reperform.standards.errors import InfrastructureError
 from reperform.verify.canonical import canonical, sha256
 
-SHELL_TOOLS = ("bash", "coreutils", "findutils", "gawk", "grep", "gzip", "sed", "tar")
-LIBRARIES = ("libstdcxx", "libgomp", "libzlib")
+_SHELL_TOOLS = ("bash", "coreutils", "findutils", "gawk", "grep", "gzip", "sed", "tar")
+_LIBRARIES = ("libstdcxx", "libgomp", "libzlib")
 # Later ones turn much that old C code does from a warning into an error.
 COMPILER = ("gcc 12.*", "gxx 12.*", "make")
+
+
+def base_specs(python: str, platform: str) -> list[str]:
+    return [f"python {python}.*", *_SHELL_TOOLS, *_LIBRARIES, f"sysroot_{platform} {GLIBC}.*"]
 
 
 def extended_lock(conda: Conda, base: bytes, specs: Iterable[str]) -> bytes:
@@ -25,14 +29,14 @@ def extended_lock(conda: Conda, base: bytes, specs: Iterable[str]) -> bytes:
     def build(folder: Path) -> None:
         conda.progress(f"solving {', '.join(wanted)[:200]} on conda-forge")
         exactly = [f"{package.name} =={package.version} {package.build}" for package in parse_lock(base)]
-        python = "python {}.{}.*".format(*full_version(base).split("."))
-        loosely = [python, *SHELL_TOOLS, *LIBRARIES, f"sysroot_{host_platform()} {GLIBC}.*"]
+        platform = lock_platform(base)
+        loosely = base_specs(full_version(base).rpartition(".")[0], platform)
         for start in (exactly, loosely):
             with suppress(InfrastructureError):
-                (folder / "lock").write_bytes(conda.solve([*start, *wanted]))
+                (folder / "lock").write_bytes(conda.solve([*start, *wanted], platform))
                 return
         # This fails too if it is the channel that is at fault.
-        conda.solve(loosely)
+        conda.solve(loosely, platform)
         raise Uninstallable(f"conda-forge has no {', '.join(wanted)} that go together")
 
     key = sha256(canonical([conda.channel, sha256(base), wanted]))[:32]

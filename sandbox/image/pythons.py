@@ -33,7 +33,12 @@ def full_version(lock: bytes) -> str:
 
 def likely_pythons(day: datetime, required: SpecifierSet) -> list[str]:
     """The newest in common use on that day, then older ones, then newer. Python 2 only if no other will do."""
-    allowed = [python for python in RELEASED if full_version(image_lock(python)) in required]
+    # The locks that ship are asked, since any other would first have to be solved.
+    allowed = [
+        python
+        for python in RELEASED
+        if full_version(shipped_lock(f"python-{python}", "linux-64")) in required
+    ]
     allowed = [python for python in allowed if python != "2.7"] or allowed
     in_use = [python for python in allowed if RELEASED[python] + _ADOPTION <= day.date()]
     return in_use[::-1] + [python for python in allowed if python not in in_use]

@@ -5,19 +5,21 @@ from pathlib import Path
 
 from reperform.ledger.home import Home
 from reperform.sandbox.cache import Cache
-from reperform.sandbox.image.conda import GLIBC, Conda, host_platform
-from reperform.sandbox.image.extras import LIBRARIES, SHELL_TOOLS
+from reperform.sandbox.image.conda import Conda, host_platform
+from reperform.sandbox.image.extras import base_specs
 from reperform.sandbox.image.pythons import RELEASED
 
-_LIBRARIES = (*LIBRARIES, f"sysroot_{host_platform()} {GLIBC}.*")
+
+def wanted_locks(platform: str) -> dict[str, list[str]]:
+    wanted = {f"python-{python}": base_specs(python, platform) for python in RELEASED}
+    return {**wanted, "bubblewrap": ["bubblewrap"]}
 
 
-def main(folder: str) -> None:
+def main(folder: str, platform: str = host_platform()) -> None:
     home = Home.from_environment()
     conda = Conda(Cache(home.cache_folder), home.settings.conda_channel, print)
-    wanted = {f"python-{python}": [f"python {python}.*", *SHELL_TOOLS, *_LIBRARIES] for python in RELEASED}
-    for name, specs in {**wanted, "bubblewrap": ["bubblewrap"]}.items():
-        Path(folder, f"{name}.{host_platform()}.lock").write_bytes(conda.solve(specs))
+    for name, specs in wanted_locks(platform).items():
+        Path(folder, f"{name}.{platform}.lock").write_bytes(conda.solve(specs, platform))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from reperform.sandbox.image.build import build_image
-from reperform.sandbox.image.conda import GLIBC, host_platform
+from reperform.sandbox.image.conda import GLIBC
 from reperform.sandbox.image.pythons import image_lock
 from reperform.sandbox.packages.index import IndexFile
 from reperform.sandbox.packages.install import Installer
@@ -24,6 +24,7 @@ from reperform.sandbox.packages.lock import NoSolution, Package, PackageLock, Un
 from reperform.sandbox.packages.old_packages import resolve_plainly
 from reperform.sandbox.packages.tags import Target
 from reperform.sandbox.packages.uv import compile_requirements
+from reperform.sandbox.platforms import host_platform, names_of
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InfrastructureError
 from reperform.standards.limits import RunLimits
@@ -32,7 +33,6 @@ from reperform.verify.canonical import canonical, sha256
 
 _MOST_BUILDS = 20
 _DEEPEST_BUILD = 3
-_MACHINES = {"linux-64": "x86_64", "linux-aarch64": "aarch64"}
 
 
 def resolve(
@@ -51,7 +51,7 @@ def resolve(
         return pythons[0], PackageLock(packages=())
     failures = []
     for python in pythons:
-        resolver = _Resolver(workshop, Target(python, _MACHINES[host_platform()]), before, limits)
+        resolver = _Resolver(workshop, Target(python, names_of(host_platform()).kernel), before, limits)
         try:
             return python, PackageLock(packages=resolver.lock(requirements, constraints))
         except NoSolution as failure:

@@ -61,10 +61,11 @@ def test_the_python_of_the_code_and_its_day(needs, code, date, python):
             "Pipfile.lock": json.dumps({"default": {"scorer": {"version": "==1.0"}}}),
         },
         {
-            "setup.py": "import setuptools, numpy\nfrom a.b import c\nsetuptools.setup(install_requires=['scorer==%d' % 1], x=numpy.f())"
+            "setup.py": "import setuptools, numpy\nfrom a.b import c\n"
+            "setuptools.setup(install_requires=['scorer==%d' % 1], x=numpy.f())"
         },
     ],
-    ids=lambda files: "+".join(files),
+    ids="+".join,
 )
 def test_each_way_of_pinning_a_version_is_followed(author, index, repository, files):
     index.add_wheel("scorer", "1.0", "SCORE = 7 / 8")
@@ -114,7 +115,8 @@ def test_a_projects_own_c_extension_is_built(author, repository):
             return made;
         }
     """
-    setup = "from setuptools import *\nsetup(name='own', packages=['own'], ext_modules=[Extension('own._fast', ['fast.c'])])"
+    setup = "from setuptools import *\n"
+    setup += "setup(name='own', packages=['own'], ext_modules=[Extension('own._fast', ['fast.c'])])"
     files = {"own/__init__.py": "from own._fast import RIGHT", "fast.c": extension, "setup.py": setup}
     result = author("run", repository(project("import own\nprint('accuracy:', own.RIGHT / 8)", **files))).json
     assert (result["verdict"], result["repairs"][0]["rule"]) == ("verified", "unbuilt_project")

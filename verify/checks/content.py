@@ -105,7 +105,7 @@ def observations(records: Records, objects: Objects) -> str:
                     f"{record.title} divides one value by another for a claim that is no speed-up",
                 )
                 require(
-                    seen.processor in (None, execution.machine and execution.machine.processor),
+                    seen.processor in (None, execution.machine and execution.machine.timed_on),
                     f"{record.title} judges a speed on another processor than its machine's",
                 )
     for digest, readings in by_artefact.items():

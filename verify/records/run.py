@@ -26,12 +26,20 @@ class Source(Model):
 
 
 class Machine(Model):
+    """`architecture` is the one that the code ran as, which under emulation is not the processor's."""
+
     architecture: str
     processor: str
     cores: Count
     memory: Count
     sandbox: str
     tuning: dict[str, str]
+    emulated: bool = False
+
+    @property
+    def timed_on(self) -> str:
+        """The processor that a timing can be said to be of."""
+        return "an emulator" if self.emulated else self.processor
 
 
 class Execution(Model):
