@@ -127,10 +127,9 @@ def missing_module(failure: Failure) -> Fix | None:
 
 
 def missing_program(failure: Failure) -> Fix | None:
-    found = failure.search(
-        r"([\w+]+): (?:command not found|not found|No such file or directory)$|execute (?:\w+\()?\[?'(\w+)'"
-    )
-    name = (found[1] or found[2]) if found else ""
+    pattern = r"([\w+]+): (?:command not found|not found|No such file or directory)$|directory: '(\w+)'$|PosixPath\('(dot)'"
+    found = failure.search(pattern) or re.search(pattern, failure.trouble.detail if failure.trouble else "")
+    name = next(filter(None, found.groups())) if found else ""
     if name not in PROGRAMS:
         return None
     programs = tuple(dict.fromkeys((*failure.arrangement.needs.programs, *PROGRAMS[name])))

@@ -8,7 +8,7 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reperform.ledger.files import chunks_of
+from reperform.ledger.files import chunks_of, replacing
 from reperform.runs.sources.git import Repository, is_git_address, public_address
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop
@@ -139,7 +139,7 @@ def _download(workshop: Workshop, address: str, digest: str, size: int, destinat
     batch, answer = f"{public_address(address)}.git/info/lfs/objects/batch", io.BytesIO()
     with (
         fetcher(Guard(None, workshop.home.settings.private_origins)) as client,
-        destination.open("wb") as file,
+        replacing(destination) as file,
     ):
         try:
             client.exchange(

@@ -155,7 +155,8 @@ def test_origins_are_compared_whole(url):
 
 
 def test_addresses_of_this_machine_and_its_network_are_not_public():
-    private = "127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1 ::1 fe80::1%eth0 fd00::1"
+    private = "127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.1.1 100.64.0.1 224.0.0.1"
+    private += " ::1 fe80::1%eth0 fd00::1"
     assert not any(map(is_public, [*private.split(), "::ffff:10.0.0.1", "64:ff9b::a00:1", "2002:a00:1::"]))
     assert all(map(is_public, ("93.184.216.34", "2606:4700::1")))
 
