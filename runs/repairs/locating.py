@@ -31,7 +31,8 @@ _AS_IT_IS = (
     r"line \d+: (?:cd: )?(.+): No such file or directory$",
 )
 _WRITES = re.compile(
-    r"""savefig|\bsave\w*\(|\bdump\(|\bto_[a-z]+\(|imwrite|\b[fF]ileHandler|mkdir|makedirs|write[._]\w+|(?:, ?|mode ?= ?)["'][wax][bt+]*["']"""
+    r"""savefig|\bsave\w*\(|\bdump\(|\bto_[a-z]+\(|imwrite|\b[fF]ileHandler|mkdir|makedirs"""
+    r"""|write[._]\w+|(?:, ?|mode ?= ?)["'][wax][bt+]*["']"""
     r"|non-existent directory|Parent directory|[cC]reate file|Read-only file system"
 )
 _SETS_APART = re.compile(r"(?i)^(?:train(?:ing)?|test(?:ing)?|val(?:id|idation)?|dev)$|\d")

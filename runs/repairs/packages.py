@@ -127,7 +127,8 @@ def missing_module(failure: Failure) -> Fix | None:
 
 
 def missing_program(failure: Failure) -> Fix | None:
-    pattern = r"([\w+]+): (?:command not found|not found|No such file or directory)$|directory: '(\w+)'$|PosixPath\('(dot)'"
+    pattern = r"([\w+]+): (?:command not found|not found|No such file or directory)$"
+    pattern += r"|directory: '(\w+)'$|PosixPath\('(dot)'"
     found = failure.search(pattern) or re.search(pattern, failure.trouble.detail if failure.trouble else "")
     name = next(filter(None, found.groups())) if found else ""
     if name not in PROGRAMS:

@@ -10,6 +10,7 @@ import pytest
 from reperform.ledger.home import Settings
 from reperform.ledger.index.query import VIEWS, query
 from reperform.runs.choices import Choices
+from reperform.runs.repairs import rules as repairs
 from reperform.standards.config import parse_config
 from reperform.standards.standard import Terms
 from reperform.standards.verdicts import Cause
@@ -51,7 +52,13 @@ def test_the_readmes_commands_work_and_print_what_it_shows(author, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "shape"),
-    [("running", Choices), ("verdicts", Terms), ("identities", TrustFile), ("ledger", Settings)],
+    [
+        ("running", Choices),
+        ("environments", Choices),
+        ("verdicts", Terms),
+        ("identities", TrustFile),
+        ("ledger", Settings),
+    ],
 )
 def test_each_example_file_is_valid(name, shape):
     parsed = parse_config(shape, block(f"docs/{name}.md", "toml").encode(), name)
@@ -61,6 +68,8 @@ def test_each_example_file_is_valid(name, shape):
 def test_every_cause_and_check_is_documented(published):
     assert all(f"`{cause}` | {cause.meaning} |" in page("docs/verdicts.md") for cause in Cause)
     assert all(f"`{reason}` | {reason.meaning} |" in page("docs/trust.md") for reason in Discount)
+    rules = [rule.__name__ for rule in (*repairs.BEFOREHAND, *repairs.UNINSTALLABLE, *repairs.FAILED)]
+    assert re.findall(r"^\| `(\w+)`", page("docs/repairs.md"), re.MULTILINE) == rules
     documented = re.findall(r"^\| `(\w+)`", page("docs/format.md").partition("## Checks")[2], re.MULTILINE)
     assert documented == [
         check["name"] for check in published.author("verify", published.bundle).report["checks"]

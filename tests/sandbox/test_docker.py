@@ -230,7 +230,7 @@ def test_the_back_end_is_the_argument_then_the_setting_then_the_systems(installa
 def test_a_run_in_a_foreign_image_is_regraded_only_by_a_grader_who_allows_it(
     engine, author, reader, foreign, repository, tmp_path
 ):
-    source = repository(project(command="sh a.sh", **{"a.sh": 'echo "accuracy: 0.$((800 + 75))"'}))
+    source = repository(project(**{"reperform.toml": """command = 'echo "accuracy: 0.$((800 + 75))"'"""}))
     result = author("run", source, "--image", foreign, "-o", tmp_path / "run.zip")
     assert result.json["verdict"] == "verified"
     manifest = author("show", result.json["run"]).json["manifest"]

@@ -69,12 +69,14 @@ def test_an_older_python_is_taken_when_the_days_has_no_wheel(author, index, repo
     assert (result.json["verdict"], author.rows("SELECT python FROM runs")) == ("verified", [["3.12"]])
 
 
-def test_the_oldest_python_builds_installs_and_runs_an_example(author, index, repository):
+def test_the_oldest_python_3_builds_installs_and_runs_an_example(author, index, repository):
     index.add_source("scorer", "1.0", RIGHT, uploaded="2016-01-01")
     readme = ">>> import sys, scorer\n>>> assert sys.version_info[1] == 6\n"
     readme += ">>> accuracy = scorer.SCORE\n>>> accuracy\n0.875"
     assert (
-        author("run", repository({"README.md": readme}, date="2017-01-01T00:00:00Z")).json["verdict"]
+        author("run", repository({"README.md": readme}, date="2017-01-01T00:00:00Z"), "--python", "3.6").json[
+            "verdict"
+        ]
         == "verified"
     )
 
@@ -130,7 +132,7 @@ def test_an_environment_is_reused_with_the_index_down(author, index, repository)
 
 def test_requirements_that_cannot_be_met_are_a_verdict(author, index, repository):
     index.add_wheel("scorer", "1.0", RIGHT)
-    result = author("run", repository(project(USES_IT, **{"requirements.txt": "scorer==9"})))
+    result = author("run", repository(project(USES_IT, **{"requirements.txt": "scorer==9"})), "--no-repair")
     assert (result.exit_code, result.json["cause"]) == (3, "dependencies_failed")
     assert "scorer==9" in result.claim["detail"]
 

@@ -31,7 +31,11 @@ class Container:
 
     def start(self):
         def live():
-            self.execute(self._config["Entrypoint"] + self._config["Cmd"], self._config["User"], self.input)
+            # The client may have hung up already.
+            with suppress(OSError):
+                self.execute(
+                    self._config["Entrypoint"] + self._config["Cmd"], self._config["User"], self.input
+                )
             self.stop()
             if self._host["AutoRemove"]:
                 self._forget()
