@@ -6,7 +6,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import tomllib
 
 import pytest
 
@@ -240,10 +239,8 @@ def test_an_interrupt_leaves_no_process_and_no_half_record(author, repository, t
 
 
 def test_the_shared_cases(shared, author):
-    cases = tomllib.loads((shared / "cases/verdicts.toml").read_text())["case"]
-    names = [case["name"] for case in cases if not case["name"].startswith(("repair-", "notebook-"))]
     variables = author.environment | {"REPERFORM": shlex.join(author.command())}
-    command = [sys.executable, shared / "tools/try-cases", shared / "cases/verdicts.toml", *names]
+    command = [sys.executable, shared / "tools/try-cases", shared / "cases/verdicts.toml"]
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout
 
