@@ -177,6 +177,8 @@ def _evaluate(
 def _file(ledger: Ledger, request: Request, material: Material, request_digest: str, draft: _Draft) -> str:
     tree, pin, cause = material.tree, draft.attachments.add, leading_cause(draft.findings)
     pin("source", material.document.content)
+    if material.document.transcript is not None:
+        pin("source", material.document.transcript)
     for role, content in tree.pinned() if tree else ():
         pin(role, content)
     code, standard = tree.code if tree else None, pin("standard", request.standard.content)

@@ -77,6 +77,7 @@ class Claim(Model):
     dataset: str | None
     quote: str
     line: Count
+    page: Count | None = None
     stated_in: Literal["prose", "table", "output"]
     measure: Measure
 
@@ -95,7 +96,11 @@ class Claim(Model):
     def assertion(self) -> tuple[object, ...]:
         """What is asserted and where, apart from anybody's idea of how to measure it."""
         stated = self.value, self.unit, self.form, self.spread
-        return self.id, self.metric, *stated, self.quote, self.line, self.measure.hardware
+        return self.id, self.metric, *stated, self.quote, self.line, self.page, self.measure.hardware
+
+    @property
+    def place(self) -> str:
+        return f"page {self.page}" if self.page else f"line {self.line}"
 
     @property
     def title(self) -> str:

@@ -2,8 +2,12 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 
 from reperform.standards.errors import InputError
+
+# In a transcript, a line that holds only this begins a new page.
+PAGE_BREAK = "\f"
 
 # UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -15,7 +19,8 @@ _MARKS = (
 )
 
 
-def encoding_of(content: bytes, name: str) -> str:
+def encoding_of(content: bytes, name: str, declared: str | None = None) -> str:
+    """Servers and pages often declare a wrong one, so that counts only for bytes that are not UTF-8."""
     for mark, encoding in _MARKS:
         if content.startswith(mark):
             return encoding
@@ -24,7 +29,7 @@ def encoding_of(content: bytes, name: str) -> str:
     try:
         content.decode()
     except UnicodeDecodeError:
-        return _legacy_encoding(content)
+        return _known(declared, content) or _legacy_encoding(content)
     return "utf-8"
 
 
@@ -41,7 +46,17 @@ def _unmarked_utf16(content: bytes, name: str) -> str:
     even, odd = content[0::2].count(0), content[1::2].count(0)
     if max(even, odd) > len(content) / 4 and min(even, odd) < len(content) / 50:
         return "utf-16-le" if odd > even else "utf-16-be"
-    raise InputError(f"{name} is not a text file", "give a Markdown, reStructuredText or plain text file")
+    raise InputError(f"{name} is not a text file", "give a PDF, a web page, or Markdown, reST or plain text")
+
+
+def _known(declared: str | None, content: bytes) -> str | None:
+    try:
+        name = codecs.lookup(declared or "").name
+        content.decode(name)
+    except (LookupError, ValueError):
+        return None
+    # Browsers read Latin-1 as its Windows superset.
+    return "cp1252" if name == "iso8859-1" else name if re.match(r"cp|iso|euc|gb|big5|shift|koi|mac", name) else None
 
 
 def _legacy_encoding(content: bytes) -> str:
@@ -52,6 +67,11 @@ def _legacy_encoding(content: bytes) -> str:
 
     best = from_bytes(content).best()
     return best.encoding if best else "cp1252"
+
+
+def page_breaks(lines: Sequence[str]) -> list[int]:
+    """Bisecting these at a line counts the pages before that line's."""
+    return [number for number, line in enumerate(lines, 1) if line == PAGE_BREAK]
 
 
 def shortened(text: str, length: int) -> str:

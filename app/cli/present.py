@@ -130,7 +130,7 @@ def say_findings(findings: Sequence[Finding], attempts: Sequence[Attempt], most:
         f"  {_about(claim)}".rstrip(),
         (f"  [{claim.id}]", "dim"),
     )
-    say_field("quote", f"“{shortened(claim.quote, 400)}”", (f"  line {claim.line}", "dim"))
+    say_field("quote", f"“{shortened(claim.quote, 400)}”", (f"  {claim.place}", "dim"))
     if first.observations:
         say_field("observed", (_observed(first), "bold"), (f"  {_repeats(first)}", "dim"))
     say_field("verdict", coloured(first.verdict), f": {first.cause.meaning}")

@@ -12,7 +12,7 @@ from reperform.runs.claims.statement import Stated
 from reperform.runs.claims.tables import in_table
 from reperform.runs.markup.blocks import Heading, Paragraph, Table
 from reperform.runs.markup.inline import plain
-from reperform.runs.markup.outline import Outline, outline_of
+from reperform.runs.markup.outline import Outline
 from reperform.runs.markup.session import Step, session_of
 from reperform.runs.readings.labels import naming_words, split_in
 from reperform.runs.readings.vocabulary import EXCLUSIVE_VARIANTS
@@ -42,10 +42,7 @@ class Extraction:
 
 
 def extract(document: Document) -> Extraction:
-    try:
-        outline = outline_of(document.text, document.name)
-    except RecursionError:
-        raise InputError(f"{document.name} is nested too deeply to be read", "simplify its markup") from None
+    outline = document.outline
     session = session_of(outline)
     projects = [outline.title, re.split(r"[/:]", document.address.partition("==")[0])[-1]]
     found = [

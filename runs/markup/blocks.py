@@ -29,6 +29,7 @@ class Table:
     line: int
     header: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
+    caption: str = ""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from reperform.runs.markup import page
+from reperform.runs.markup.outline import Outline, outline_of
 from reperform.runs.sources.release import metadata_path
 from reperform.runs.sources.tree import Tree
 from reperform.standards.errors import InputError, LimitError
@@ -14,7 +16,6 @@ from reperform.verify.canonical import sha256
 from reperform.verify.records.run import Source
 
 _READMES = ("readme.md", "readme.markdown", "readme.rst", "readme.txt", "readme")
-_SUPPORTED = "give a Markdown, reStructuredText or plain text file"
 
 
 @dataclass(frozen=True)
@@ -25,27 +26,63 @@ class Document:
     name: str
     content: bytes
     path: str | None = None
+    charset: str | None = None
 
-    def __post_init__(self) -> None:
-        if self.content.startswith(b"%PDF-"):
-            raise InputError(f"{self.name} is a PDF, which this version cannot read", _SUPPORTED)
-        if re.match(r"\s*<(?:!doctype html|html)\b", self.text, re.IGNORECASE):
-            raise InputError(f"{self.name} is a web page, which this version cannot read", _SUPPORTED)
+    @cached_property
+    def is_pdf(self) -> bool:
+        # Readers allow a little before the mark, but a text that speaks of PDFs may hold it too.
+        opening = self.content[:1024]
+        return opening.startswith(b"%PDF-") or (b"%PDF-" in opening and b"%%EOF" in self.content[-1024:])
 
     @cached_property
     def encoding(self) -> str:
-        return encoding_of(self.content, self.name)
+        declared = re.search(rb"(?i)<meta[^>]+charset=[\"']?([\w-]+)", self.content[:4096])
+        charset = self.charset or (declared[1].decode() if declared else None)
+        return "utf-8" if self.is_pdf else encoding_of(self.content, self.name, charset)
 
     @cached_property
     def text(self) -> str:
-        return decode(self.content, self.name, self.encoding)
+        """What quotes are taken from, and lines count in."""
+        return "\n".join(self._transcript.lines) if self._transcript else self._decoded
+
+    @cached_property
+    def outline(self) -> Outline:
+        try:
+            return self._transcript or outline_of(self.text, self.name)
+        except RecursionError:
+            raise InputError(f"{self.name} is nested too deeply to be read", "simplify its markup") from None
+
+    @property
+    def transcript(self) -> bytes | None:
+        """The text of a PDF or a web page. It is pinned beside the original, so that a check needs no reader."""
+        return self.text.encode() if self._transcript else None
 
     @property
     def source(self) -> Source:
-        digest = sha256(self.content)
         return Source(
-            address=self.address, digest=digest, name=self.name, encoding=self.encoding, path=self.path
+            address=self.address,
+            digest=sha256(self.content),
+            name=self.name,
+            encoding=self.encoding,
+            path=self.path,
+            transcript=None if self.transcript is None else sha256(self.transcript),
         )
+
+    @cached_property
+    def _decoded(self) -> str:
+        return decode(self.content, self.name, self.encoding)
+
+    @cached_property
+    def _transcript(self) -> Outline | None:
+        if self.is_pdf:
+            from reperform.runs.papers.transcribe import transcribe
+
+            return transcribe(self.content, self.name)
+        if page.is_a_page(self._decoded, self.name):
+            return page.transcribe(self._decoded, self.name)
+        if self.name.lower().endswith(".pdf"):
+            raise InputError(f"{self.name} is not a PDF, whatever its name says", "get a whole copy")
+        return None
 
 
 def check_size(name: str, size: int, limits: Limits) -> None:

@@ -14,7 +14,7 @@ MOST_REPAIRS = 3
 
 
 class Source(Model):
-    """The document. `path` is set when it is a file of the code."""
+    """The document. `path` is set when it is a file of the code. Quotes are from its `transcript`, if any."""
 
     address: str
     digest: Digest
@@ -23,6 +23,7 @@ class Source(Model):
         str, StringConstraints(pattern=r"^(utf|cp|iso|euc|gb|big5|shift|koi|mac)?[a-z0-9_-]{1,20}$")
     ]
     path: InnerPath | None
+    transcript: Digest | None = None
 
 
 class Machine(Model):
@@ -93,6 +94,7 @@ class Run(Header, Execution):
     @property
     def needs(self) -> set[tuple[str, str]]:
         named: list[tuple[str | None, str]] = [(self.source.digest, "source"), (self.standard, "standard")]
+        named += [(self.source.transcript, "source")]
         named += [(digest, "output") for digest in self.output_digests]
         named += [(a.digest, "failure") for r in self.repairs if r.failure for a in r.failure.artefacts]
         if code := self.code:

@@ -1,0 +1,52 @@
+"""The text of a document that is not itself text, such as a PDF: what its quotes and lines refer to."""
+
+from collections.abc import Sequence
+
+from reperform.runs.markup.blocks import Block, Cell, Heading, Listing, Paragraph, Table
+from reperform.runs.markup.outline import Outline
+from reperform.standards.text import PAGE_BREAK
+
+
+class Transcript:
+    """`at` is the line that a part has in the original, which it keeps if that line is still free."""
+
+    def __init__(self) -> None:
+        self.outline = Outline([], [])
+
+    def heading(self, text: str, level: int, at: int = 0) -> None:
+        self._add(Heading(self._write([f"{'#' * level} {text}"], at), level, text))
+
+    def paragraph(self, text: str, at: int = 0) -> None:
+        first = self._write(text.split("\n"), at)
+        self._add(Paragraph(first, len(self.outline.lines)))
+
+    def aside(self, text: str, at: int = 0) -> None:
+        """Text that asserts nothing, such as an address or a reference."""
+        self._write([text], at)
+
+    def listing(self, lines: Sequence[str], at: int = 0) -> None:
+        self._add(Listing(self._write(lines, at), "", tuple(lines)))
+
+    def table(self, header: Sequence[str], rows: Sequence[Sequence[Cell]], caption: str, at: int = 0) -> None:
+        first, placed = self._write([_row(header)], at) if any(header) else 0, []
+        for row in rows:
+            line = self._write([_row([cell.text for cell in row])], row[0].line)
+            placed.append(tuple(Cell(line, cell.text) for cell in row))
+        self._add(Table(first or placed[0][0].line, tuple(header), tuple(placed), caption))
+
+    def page_break(self) -> None:
+        self.outline.lines.append(PAGE_BREAK)
+
+    def _write(self, lines: Sequence[str], at: int) -> int:
+        written = self.outline.lines
+        written += [""] * (at - 1 - len(written))
+        # Only our own marks may count as pages and lines.
+        written += [line.replace(PAGE_BREAK, " ").replace("\r", " ") for line in lines]
+        return len(written) - len(lines) + 1
+
+    def _add(self, block: Block) -> None:
+        self.outline.blocks.append(block)
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"

@@ -1,0 +1,1 @@
+"""Read a PDF as a person would: words, rows, tables and paragraphs."""
