@@ -3,12 +3,15 @@
 import re
 from pathlib import Path
 
+from reperform.ledger.guard import Refused
+from reperform.runs.sources.code import fetch_archived
 from reperform.runs.sources.git import Repository
 from reperform.runs.sources.parts import with_parts
 from reperform.runs.sources.release import fetch_release
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop
-from reperform.standards.errors import InfrastructureError, InputError, LimitError
+from reperform.standards.errors import InfrastructureError, InputError, IntegrityError, LimitError
+from reperform.standards.origins import allows
 from reperform.verify.records.grading import Upstream
 from reperform.verify.records.recipe import Code
 
@@ -23,6 +26,8 @@ def find_upstream(
     try:
         if code.kind == "release":
             tree = fetch_release(workshop, code.repository, code.file)
+        elif code.kind == "archive" and allows(workshop.home.settings.upstream_hosts, code.repository):
+            tree = fetch_archived(workshop, code.repository, scratch)
         elif code.commit and host and host[1] in workshop.home.settings.upstream_hosts:
             workshop.progress(f"looking for commit {code.commit[:12]} at {code.repository}")
             repository, commit = Repository.fetched(
@@ -33,7 +38,7 @@ def find_upstream(
                 tree = with_parts(workshop, tree, None, code.repository, scratch)[0]
         else:
             return "unchecked", None
-    except (InfrastructureError, LimitError):
+    except (InfrastructureError, IntegrityError, LimitError, Refused):
         return "unchecked", None
     except InputError:
         return "not_found", None

@@ -4,6 +4,8 @@ import hashlib
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import IO
 
@@ -17,9 +19,18 @@ from reperform.standards.text import without_credentials
 from reperform.standards.version import VERSION
 
 _PAUSES = (0.5, 2.0, None)
-_LONGEST_SECONDS = 3600
+_LONGEST_SECONDS, _LONGEST_PAUSE = 3600, 60
 _RETRY = "check the network or proxy, and try again"
 _PASSING = (408, 425, 429, 500, 502, 503, 504)
+_BY_HAND = "download it yourself, and give the file"
+_REFUSALS = {
+    401: ("it needs a login", _BY_HAND),
+    402: ("it is behind a paywall", _BY_HAND),
+    403: ("the server refuses access", _BY_HAND),
+    407: ("the proxy needs a login", "put the login in HTTPS_PROXY"),
+    429: ("the server has had too many requests", "try again later"),
+    451: ("it is blocked for legal reasons", _BY_HAND),
+}
 
 
 class NotFound(InputError):
@@ -34,10 +45,18 @@ class Fetcher:
         """Write the body into a file, and return the response for its headers and final address."""
         response, shown = self.exchange("GET", url, into, most, {"Accept": accept}), without_credentials(url)
         if response.status_code in (404, 410):
-            raise NotFound(f"{shown} was not found", "check the address")
+            raise NotFound(f"{shown} was not found (HTTP {response.status_code})", "check the address")
         if not response.is_success:
-            raise InfrastructureError(f"cannot fetch {shown}: HTTP {response.status_code}", _RETRY)
+            raise _refusal(shown, response)
         return response
+
+    def peek(self, url: str) -> tuple[httpx.Response, bytes] | None:
+        """One try, for the answer and the first bytes of its body. None if there is no answer."""
+        try:
+            with self._client.stream("GET", url, timeout=20) as response:
+                return response, next(response.iter_bytes(), b"")
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError):
+            return None
 
     def exchange(
         self,
@@ -59,14 +78,24 @@ class Fetcher:
                         _copy(response, into, most, shown)
                 if response.status_code not in _PASSING:
                     return response
-                problem = f"HTTP {response.status_code}"
-            except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.TooManyRedirects) as error:
+                failure, asked = _refusal(shown, response), _retry_after(response)
+            except (
+                httpx.InvalidURL,
+                httpx.UnsupportedProtocol,
+                httpx.TooManyRedirects,
+                UnicodeError,
+            ) as error:
                 raise InputError(f"cannot fetch {shown}: {error}", "check the address") from None
             except httpx.HTTPError as error:
                 problem = str(error) or type(error).__name__
+                failure, asked = InfrastructureError(f"cannot fetch {shown}: {problem}", _RETRY), 0
+            if asked > _LONGEST_PAUSE:
+                raise InfrastructureError(
+                    failure.cause, f"try again in {asked:.0f} seconds, as the server asks"
+                )
             if pause:
-                time.sleep(pause)
-        raise InfrastructureError(f"cannot fetch {shown}: {problem}", _RETRY)
+                time.sleep(max(pause, asked))
+        raise failure
 
     def download(self, url: str, digest: str, destination: Path, most: int) -> None:
         """The file appears only if it has this SHA-256."""
@@ -90,6 +119,23 @@ def fetcher(guard: Guard | None = None) -> Iterator[Fetcher]:
         timeout=httpx.Timeout(180, connect=20),
     ) as client:
         yield Fetcher(client)
+
+
+def _refusal(shown: str, response: httpx.Response) -> InfrastructureError:
+    other = ("the server has a fault", "try again later") if response.is_server_error else None
+    why, remedy = _REFUSALS.get(response.status_code) or other or ("the server did not send it", _RETRY)
+    return InfrastructureError(f"cannot fetch {shown}: {why} (HTTP {response.status_code})", remedy)
+
+
+def _retry_after(response: httpx.Response) -> float:
+    """The header gives either seconds or a date."""
+    asked = response.headers.get("retry-after", "").strip()
+    try:
+        if asked.isdecimal():
+            return float(asked)
+        return (parsedate_to_datetime(asked) - datetime.now(UTC)).total_seconds()
+    except (ValueError, TypeError, OverflowError):
+        return 0
 
 
 def _copy(response: httpx.Response, into: IO[bytes], most: int, shown: str) -> None:

@@ -36,6 +36,7 @@ class Settings(Config):
         "codeberg.org",
         "bitbucket.org",
         "huggingface.co",
+        "zenodo.org",
     )
     download_origins: tuple[Origin, ...] | None = None
     private_origins: tuple[Origin, ...] = ()

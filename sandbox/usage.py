@@ -13,6 +13,7 @@ SECTIONS = {
     "images": "root file systems",
     "environments": "installed packages",
     "downloads": "wheels and source releases",
+    "sources": "fetched documents and archives",
     "wheels": "wheels built from source",
     "fetched": "data and weights that runs downloaded",
     "resolutions": "package locks",

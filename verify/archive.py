@@ -19,7 +19,7 @@ BROKEN_ARCHIVE = (
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
     *(EOFError, ValueError, NotImplementedError, RuntimeError),
 )
-_MOST_FILES = 1_000_000
+MOST_FILES = 1_000_000
 _DEEPEST = 100
 
 
@@ -49,8 +49,8 @@ def items(archive: IO[bytes], format_: ArchiveFormat, limits: Limits) -> Iterato
     try:
         for item in _zip_items(archive) if format_ == "zip" else _tar_items(archive, format_):
             total += item.size
-            if total > limits.repository or len(folders) + len(leaves) > _MOST_FILES:
-                allowed = f"{format_size(limits.repository)} or {_MOST_FILES:,} files"
+            if total > limits.repository or len(folders) + len(leaves) > MOST_FILES:
+                allowed = f"{format_size(limits.repository)} or {MOST_FILES:,} files"
                 raise IntegrityError(f"the code unpacks to more than the `repository` limit of {allowed}")
             parts = item.path.split("/")
             if not is_inner_path(item.path) or len(parts) > _DEEPEST:
@@ -71,7 +71,7 @@ def items(archive: IO[bytes], format_: ArchiveFormat, limits: Limits) -> Iterato
         raise IntegrityError(f"the code's archive is damaged: {error}") from None
 
 
-class _SmallHeaders(tarfile.TarInfo):
+class SmallHeaders(tarfile.TarInfo):
     """tarfile reads extended headers whole, whatever size they claim."""
 
     def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:
@@ -82,11 +82,11 @@ class _SmallHeaders(tarfile.TarInfo):
 
 def _tar_items(archive: IO[bytes], format_: ArchiveFormat) -> Iterator[Item]:
     mode: Literal["r|gz", "r|"] = "r|gz" if format_ == "tar.gz" else "r|"
-    with tarfile.open(fileobj=archive, mode=mode, tarinfo=_SmallHeaders, encoding="utf-8") as tar:
+    with tarfile.open(fileobj=archive, mode=mode, tarinfo=SmallHeaders, encoding="utf-8") as tar:
         for count, member in enumerate(tar):
             # A source release wraps everything in one folder, named for its version.
             path = member.name.partition("/")[2] if format_ == "tar.gz" else member.name
-            if count > _MOST_FILES:
+            if count > MOST_FILES:
                 raise ValueError("it has too many members")
             if not path:
                 continue

@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 Source = Annotated[
     str,
     typer.Argument(
-        metavar="SOURCE", help="A git URL or folder, a Markdown, reST or text file, or pypi:NAME==VERSION."
+        metavar="SOURCE",
+        help="A repository, folder, archive or document, by path or URL; an arXiv id, a DOI, or pypi:NAME==VERSION.",
     ),
 ]
 Commit = Annotated[str | None, typer.Option(metavar="REV", help="The commit, branch or tag. Default: HEAD.")]
@@ -24,7 +25,11 @@ Document = Annotated[
     ),
 ]
 Repo = Annotated[
-    str | None, typer.Option(metavar="SOURCE", help="Where the code is, if not with the document.")
+    str | None,
+    typer.Option(
+        metavar="SOURCE",
+        help="The code: a repository, folder, archive or Zenodo record. Default: the document's own.",
+    ),
 ]
 ClaimName = Annotated[
     str | None,

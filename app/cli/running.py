@@ -47,7 +47,7 @@ def claims(source: Source, commit: Commit = None, document: Document = None, as_
     workshop = Workshop(Home.from_environment(), progress)
     with workshop.cache.scratch() as scratch:
         flags = Choices.from_flags(commit=commit, document=document)
-        material = locate(workshop, source, flags, scratch, with_code=commit is not None)
+        material = locate(workshop, source, flags, scratch, with_code=False)
     for note in material.notes:
         progress(note)
     found, read = extract(material.document).claims, material.document

@@ -25,6 +25,7 @@ class Document:
     name: str
     content: bytes
     path: str | None = None
+    charset: str | None = None
 
     def __post_init__(self) -> None:
         if self.content.startswith(b"%PDF-"):

@@ -86,6 +86,25 @@ class Repository:
         cause = without_credentials(f"cannot fetch {address}: {complaint}")
         raise failure(cause, "check the address, and that you can clone it with git")
 
+    @staticmethod
+    def names_at(address: str, scratch: Path) -> set[str]:
+        """The branches and tags at an address. There are none if it cannot be asked: fetching says why."""
+        command = Repository(scratch)._command("ls-remote", "--heads", "--tags", "--refs", "--", address)
+        # The scratch folder may lie inside somebody's repository, whose settings must not count.
+        variables = _variables() | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", "GIT_DIR": os.devnull}
+        try:
+            done = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                env=variables,
+                timeout=120,
+                check=False,
+            )
+        except (FileNotFoundError, subprocess.TimeoutExpired):
+            return set()
+        return set(re.findall(r"\trefs/(?:heads|tags)/(\S+)", os.fsdecode(done.stdout)))
+
     def commit(self, revision: str | None) -> str:
         found = self._ask("rev-parse", "--verify", "--quiet", f"{_checked(revision or 'HEAD')}^{{commit}}")
         if found is None and revision:

@@ -1,32 +1,41 @@
 """Work out what kind of SOURCE the user named, and get its document and code."""
 
-import io
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reperform.ledger.files import open_given
 from reperform.runs.choices import Choices, configured_in
+from reperform.runs.sources.addresses import (
+    ARCHIVE_NAME,
+    DOCUMENT_NAME,
+    Card,
+    Zenodo,
+    file_name,
+    is_web_address,
+    parse_address,
+    recorded,
+    with_scheme,
+)
+from reperform.runs.sources.code import (
+    Located,
+    fetch_code,
+    fetch_file,
+    from_download,
+    from_git,
+    git_hosts,
+    is_git_remote,
+    local_path,
+    refuse_commit,
+)
 from reperform.runs.sources.document import Document, check_size, document_in
-from reperform.runs.sources.folder import snapshot_folder
-from reperform.runs.sources.git import Repository, is_git_address, public_address
-from reperform.runs.sources.parts import with_parts
-from reperform.runs.sources.release import fetch_release
+from reperform.runs.sources.git import Repository, public_address
+from reperform.runs.sources.github import parse_github
+from reperform.runs.sources.online import as_document, fetch_document
+from reperform.runs.sources.own_code import own_code
+from reperform.runs.sources.packed import is_archive
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop
-from reperform.standards.errors import InputError
-from reperform.verify.checks.outcome import counted
-
-_KINDS = "give a git URL or folder, a Markdown, reST or text file, or pypi:NAME==VERSION"
-
-
-@dataclass(frozen=True)
-class Located:
-    """`folder` is the part of the tree that the user pointed at."""
-
-    tree: Tree | None
-    folder: str = ""
-    notes: tuple[str, ...] = ()
+from reperform.standards.errors import InfrastructureError, InputError
 
 
 @dataclass(frozen=True)
@@ -42,59 +51,89 @@ class Material:
 def locate(
     workshop: Workshop, source: str, flags: Choices, scratch: Path, *, with_code: bool = True
 ) -> Material:
-    if _names_a_document(source):
-        document, path = _document(workshop, source)
-        own = Located(None)
-        if with_code and not flags.repo:
-            document, own = _with_surrounding_code(workshop, document, path, flags.commit, scratch / "source")
-        configured = configured_in(own.tree, own.folder)
+    path, revision = local_path(source), None if flags.repo else flags.commit
+    on_disk = path if path and path.is_file() and not is_archive(path, path.name) else None
+    if on_disk:
+        document, own = _read(workshop, on_disk.resolve()), Located(None)
+        if (with_code or flags.commit) and not flags.repo:
+            document, own = _with_surrounding_code(
+                workshop, document, on_disk.resolve(), revision, scratch / "source"
+            )
     else:
-        revision = None if flags.repo else flags.commit
-        own = fetch_code(workshop, source, revision, scratch / "source", whole=with_code and not flags.repo)
-        assert own.tree is not None
-        configured = configured_in(own.tree, own.folder)
-        document = document_in(own.tree, own.folder, flags.document or configured.document)
-    elsewhere = flags.repo or configured.repo
-    if with_code and (elsewhere or (configured.commit and not flags.commit)):
-        commit = flags.commit or (None if flags.repo else configured.commit)
-        holder = str(Path(source).resolve().parent) if Path(source).is_file() else source
-        code = fetch_code(workshop, elsewhere or holder, commit, scratch / "code")
-        if flags.repo:
-            configured = configured_in(code.tree, code.folder)
-        return Material(replace(document, path=None), code.tree, configured, code.notes)
-    return Material(document, own.tree, configured, own.notes)
+        found = _fetch(workshop, source, flags, scratch / "source", whole=with_code and not flags.repo)
+        document, own = (found, Located(None)) if isinstance(found, Document) else _opened(found, flags)
+    configured = configured_in(own.tree, own.folder)
+    if not with_code:
+        return Material(document, own.tree, configured, own.notes)
+    if flags.repo:
+        code = fetch_code(workshop, flags.repo, flags.commit, scratch / "code")
+        configured = configured_in(code.tree, code.folder)
+    elif configured.repo or (configured.commit and not flags.commit):
+        holder = configured.repo or (str(on_disk.resolve().parent) if on_disk else source)
+        commit = flags.commit or configured.commit
+        code = fetch_code(workshop, holder, commit, scratch / "code", guarded=bool(configured.repo))
+    elif own.tree is None:
+        code = _named_code(workshop, document, on_disk is not None, flags.commit, scratch / "code")
+        configured = configured_in(code.tree, code.folder)
+    else:
+        return Material(document, own.tree, configured, own.notes)
+    return Material(replace(document, path=None), code.tree, configured, code.notes)
 
 
-def _names_a_document(source: str) -> bool:
-    if re.fullmatch(r"https?://[^?#]+\.(?:md|markdown|rst|txt)(?:[?#].*)?", source, re.IGNORECASE):
-        return True
-    return not source.startswith("pypi:") and not is_git_address(source) and Path(source).is_file()
+def _fetch(
+    workshop: Workshop, source: str, flags: Choices, scratch: Path, *, whole: bool
+) -> Document | Located:
+    commit, is_local = None if flags.repo else flags.commit, local_path(source) is not None
+    named, address = None if is_local else parse_address(source), with_scheme(source)
+    if isinstance(named, Card) and flags.document:
+        named = replace(named, path=flags.document)
+    if named and not isinstance(named, Zenodo):
+        return fetch_document(workshop, named)
+    if is_local or named or not is_web_address(address) or parse_github(source):
+        return fetch_code(workshop, source, commit, scratch, whole=whole)
+    scratch.mkdir()
+    if is_git_remote(workshop, address):
+        return from_git(workshop, address, commit, scratch, whole)
+    name, limits = file_name(address), workshop.limits
+    fetched = fetch_file(
+        workshop, address, limits.repository if ARCHIVE_NAME.fullmatch(name) else limits.document
+    )
+    if not is_archive(fetched.path, name):
+        return as_document(workshop, recorded(address), fetched)
+    refuse_commit(commit, "an archive")
+    return from_download(workshop, address, fetched, scratch)
 
 
-def _document(workshop: Workshop, source: str) -> tuple[Document, Path | None]:
-    if is_git_address(source):
-        from reperform.ledger.fetch import fetcher
+def _opened(own: Located, flags: Choices) -> tuple[Document, Located]:
+    """A deposit often has a paper where a repository has a README, and may have nothing else."""
+    tree = own.tree
+    assert tree is not None
+    chosen = flags.document or own.file or configured_in(tree, own.folder).document
+    if tree.code.kind != "archive":
+        return document_in(tree, own.folder, chosen), own
+    top = [path for path in tree.files if "/" not in path]
+    if len(tree.files) == len(top) == 1 and DOCUMENT_NAME.fullmatch(top[0]):
+        return replace(document_in(tree, "", chosen or top[0]), path=None), replace(own, tree=None)
+    papers = [path for path in top if path.lower().endswith(".pdf")]
+    if len(papers) == 1 and not any(path.lower().startswith("readme") for path in top):
+        chosen = chosen or papers[0]
+    return document_in(tree, "", chosen), own
 
-        body, address = io.BytesIO(), public_address(source)
-        with fetcher() as client:
-            client.read(source, body, workshop.limits.document)
-        return Document(address, address.rpartition("/")[2], body.getvalue()), None
-    path = Path(source).resolve()
+
+def _read(workshop: Workshop, path: Path) -> Document:
     address = public_address(str(path))
-    check_size(source, path.stat().st_size, workshop.limits)
+    check_size(path.name, path.stat().st_size, workshop.limits)
     with open_given(path) as file:
-        return Document(address, address.removeprefix("local:"), file.read()), path
+        return Document(address, address.removeprefix("local:"), file.read())
 
 
 def _with_surrounding_code(
-    workshop: Workshop, document: Document, path: Path | None, commit: str | None, scratch: Path
+    workshop: Workshop, document: Document, path: Path, commit: str | None, scratch: Path
 ) -> tuple[Document, Located]:
     """A file's code is the repository that it stands in. A bare folder could be anything, such as Downloads."""
-    around = Repository.around(path.parent) if path else None
-    if path is None or around is None or not around[0].tracks(around[1]):
-        if commit:
-            raise InputError("--commit needs a repository", "name one with --repo")
-        return document, Located(None, notes=("the document is in no git repository; --repo names its code",))
+    around = Repository.around(path.parent)
+    if around is None or not around[0].tracks(around[1]):
+        return document, Located(None)
     located = fetch_code(workshop, str(path.parent), commit, scratch)
     assert located.tree is not None
     if located.tree.follow(f"{located.folder}/{path.name}".lstrip("/")):
@@ -105,45 +144,18 @@ def _with_surrounding_code(
     return document, replace(located, notes=(*located.notes, note))
 
 
-def fetch_code(
-    workshop: Workshop, source: str, commit: str | None, scratch: Path, *, whole: bool = True
+def _named_code(
+    workshop: Workshop, document: Document, is_local: bool, commit: str | None, scratch: Path
 ) -> Located:
-    """Only `whole` code has its submodules and LFS files."""
-    scratch.mkdir()
-    archive, limits = scratch / "tree.tar", workshop.limits
-    if source.startswith("pypi:"):
+    choice = own_code(document.text, git_hosts(workshop), is_local=is_local)
+    if choice.address is None:
         if commit:
-            raise InputError("a release has no commit", "leave --commit out")
-        workshop.progress(f"fetching {source}")
-        return Located(fetch_release(workshop, source))
-    if is_git_address(source):
-        workshop.progress(f"fetching {public_address(source)}")
-        repository, found = Repository.fetched(source, commit, scratch / "git", limits)
-        tree = repository.snapshot(found, public_address(source), archive, limits)
-        local = Path(source.removeprefix("file://")) if source.startswith("file:///") else None
-        tree, notes = with_parts(workshop, tree, local, source, scratch) if whole else (tree, [])
-        return Located(tree, notes=tuple(notes))
-    if not source or not Path(source).is_dir():
-        raise InputError(f"there is no file or folder {source!r}", _KINDS)
-    folder = Path(source).resolve()
-    around = Repository.around(folder)
-    if around and (not around[1] or commit or around[0].tracks(around[1])):
-        repository, inside = around
-        tree = repository.snapshot(repository.commit(commit), repository.address(), archive, limits)
-        changes = 0 if commit else repository.uncommitted()
-        tree, notes = (
-            with_parts(workshop, tree, repository.folder, tree.code.repository, scratch)
-            if whole
-            else (tree, [])
-        )
-        notes += [f"uncommitted changes to {counted(changes, 'path')} are left out"] if changes else []
-        return Located(tree, inside, tuple(notes))
-    if commit:
-        raise InputError(
-            f"{source} is not a git repository, so it has no commit {commit}", "leave --commit out"
-        )
-    home = workshop.home
-    tree = snapshot_folder(
-        folder, archive, limits, never=(home.folder, home.ledger_folder, home.cache_folder)
-    )
-    return Located(tree, notes=("the folder is in no git commit, so its files are pinned by digest",))
+            raise InputError(f"--commit needs a repository, and {choice.note}", "name one with --repo")
+        return Located(None, notes=(f"{choice.note}; --repo names its code",))
+    try:
+        code = fetch_code(workshop, choice.address, commit, scratch, guarded=True)
+    except (InputError, InfrastructureError) as error:
+        error.cause = f"{choice.note}, but: {error.cause}"
+        error.remedy = f"{error.remedy}; or name the code with --repo"
+        raise
+    return replace(code, notes=(choice.note, *code.notes))

@@ -6,7 +6,7 @@ from reperform.runs.choices import Choices
 from reperform.runs.environments.needs import needs_of
 from reperform.runs.environments.provision import provide
 from reperform.runs.plans.plan import Plan
-from reperform.runs.sources.locate import fetch_code
+from reperform.runs.sources.code import fetch_code
 from reperform.sandbox.image.conda import parse_lock
 from reperform.standards.limits import RunLimits
 from tests.driving import DATE, SCRIPT, project

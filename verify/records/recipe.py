@@ -52,7 +52,7 @@ class Part(Model):
 class Code(Model):
     """The code that was examined. `tree` is the SHA-256 of the archive that holds it."""
 
-    kind: Literal["git", "release", "folder"]
+    kind: Literal["git", "release", "folder", "archive"]
     repository: str
     tree: Digest
     format: ArchiveFormat

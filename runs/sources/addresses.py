@@ -1,0 +1,115 @@
+"""Read the addresses of papers, records and model cards, in the shapes that people paste. No I/O."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, quote, unquote, urlencode
+
+from reperform.standards.text import without_credentials
+
+ARCHIVE_NAME = re.compile(r".+\.(?:zip|tar|t[gx]z|tbz2?|tzst|tar\.(?:gz|bz2|xz|zstd?))", re.IGNORECASE)
+DOCUMENT_NAME = re.compile(r".+\.(?:md|markdown|rst|txt|pdf|x?html?)", re.IGNORECASE)
+
+_WEB = r"(?:https?://)?(?:www\.)?"
+_ARXIV_ID = r"(\d\d(?:0[1-9]|1[0-2])\.\d{4,5}|[a-z]+(?:-[a-z]+)?(?:\.[a-z-]+)?/\d{7})(v[1-9]\d*)?"
+_ARXIV_PAGE = rf"{_WEB}(?:(?:[\w.]+\.)?arxiv\.org/(?:abs|pdf|html|format)|(?:huggingface|hf)\.co/papers)/"
+_HUB_PAGES = frozenset((
+    "api", "blog", "chat", "collections", "datasets", "docs", "join", "learn", "login", "models",
+    "organizations", "papers", "posts", "pricing", "settings", "spaces", "tasks",
+))  # fmt: skip
+# Any other part of a query may be a token, and a record is public.
+_NAMING_PARAMETERS = ("id", "doi", "file", "name", "format", "type", "ref", "sha", "version", "p", "page")
+
+
+@dataclass(frozen=True)
+class Arxiv:
+    """`version` is such as v2, or empty for the latest."""
+
+    id: str
+    version: str = ""
+
+
+@dataclass(frozen=True)
+class Zenodo:
+    record: str
+    file: str | None = None
+
+    @property
+    def address(self) -> str:
+        return f"https://zenodo.org/records/{self.record}" + (
+            f"/files/{quote(self.file)}" if self.file else ""
+        )
+
+
+@dataclass(frozen=True)
+class Doi:
+    name: str
+
+
+@dataclass(frozen=True)
+class Card:
+    repository: str
+    revision: str = "main"
+    path: str = "README.md"
+
+
+def parse_address(source: str) -> Arxiv | Zenodo | Doi | Card | None:
+    bare = re.split(r"[?#]", source.strip())[0].rstrip("/")
+    if doi := re.fullmatch(rf"(?i)(?:doi:\s*|{_WEB}(?:dx\.)?doi\.org/)?(10\.\d{{4,9}}/\S+)", unquote(bare)):
+        if record := re.fullmatch(r"(?i)10\.5281/zenodo\.(\d+)", doi[1]):
+            return Zenodo(record[1])
+        return _arxiv(r"10\.48550/arxiv\.", doi[1]) or Doi(doi[1])
+    return _arxiv(rf"(?:arxiv:\s*|{_ARXIV_PAGE})?", bare) or _zenodo(bare) or _card(bare)
+
+
+def _arxiv(prefix: str, text: str) -> Arxiv | None:
+    # A citation has the subject class after the id, and an old id may have it inside.
+    match = re.fullmatch(rf"{prefix}{_ARXIV_ID}(?:\s*\[[\w.-]+\])?(\.pdf)?", text, re.IGNORECASE)
+    if match is None or (match[3] and match.start(1) == 0):
+        return None
+    return Arxiv(re.sub(r"\.[a-z-]+/", "/", match[1].lower()), (match[2] or "").lower())
+
+
+def _zenodo(text: str) -> Zenodo | None:
+    record = r"(?:(?:api/)?records?/|(?:badge/)?doi/10\.5281/zenodo\.)(\d+)(?:\.svg)?"
+    match = re.fullmatch(rf"(?i){_WEB}zenodo\.org/{record}(?:/files(?:/(.+?)(?:/content)?)?)?", text)
+    return Zenodo(match[1], unquote(match[2]) if match[2] else None) if match else None
+
+
+def _card(text: str) -> Card | None:
+    name, inside = r"\w[\w.-]*", r"(?:/(blob|tree|resolve|raw)/(refs/pr/\d+|[^/]+)(?:/(.+))?)?"
+    match = re.fullmatch(
+        rf"{_WEB}(?:huggingface|hf)\.co/(datasets/)?({name}(?:/{name})??){inside}", text, re.IGNORECASE
+    )
+    if match is None or match[2].partition("/")[0] in _HUB_PAGES or match[2].endswith(".git"):
+        return None
+    path = unquote(match[5] or "")
+    if match[3] == "tree" or not path:
+        path = f"{path}/README.md".lstrip("/")
+    if ARCHIVE_NAME.fullmatch(path):
+        return None
+    return Card((match[1] or "") + match[2], unquote(match[4] or "main"), path)
+
+
+def is_web_address(source: str) -> bool:
+    return bool(re.match(r"(?i)https?://", source))
+
+
+def with_scheme(source: str) -> str:
+    """A browser hides https://. Only what is plainly a host and a path gets it back."""
+    hidden = re.match(
+        r"(?i)www\.[a-z0-9-]+\.[a-z]|(?:[a-z0-9-]+\.)+(?:com|org|net|edu|gov|io|co|ai|dev)/", source
+    )
+    return f"https://{source}" if hidden else re.sub(r"(?i)^https?://", lambda m: m[0].lower(), source)
+
+
+def file_name(url: str) -> str:
+    return unquote(re.split(r"[?#]", url)[0].rstrip("/").partition("://")[2].partition("/")[2]).rpartition(
+        "/"
+    )[2]
+
+
+def recorded(url: str) -> str:
+    """A web address as a record may hold it."""
+    place, _, query = without_credentials(url).partition("#")[0].partition("?")
+    kept = urlencode([(name, value) for name, value in parse_qsl(query) if name in _NAMING_PARAMETERS])
+    return place.rstrip("/") + (f"?{kept}" if kept else "")

@@ -1,0 +1,200 @@
+"""Get and pin code from wherever it is: git, a folder, an archive, Zenodo or the package index."""
+
+import posixpath
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+from urllib.request import url2pathname
+
+from reperform.runs.sources.addresses import (
+    ARCHIVE_NAME,
+    DOCUMENT_NAME,
+    Arxiv,
+    Doi,
+    Zenodo,
+    file_name,
+    is_web_address,
+    parse_address,
+    recorded,
+    with_scheme,
+)
+from reperform.runs.sources.folder import snapshot_folder
+from reperform.runs.sources.git import Repository, is_git_address, public_address
+from reperform.runs.sources.github import GitHub, parse_github
+from reperform.runs.sources.parts import with_parts
+from reperform.runs.sources.release import fetch_release
+from reperform.runs.sources.tree import Tree
+from reperform.runs.sources.unpacking import Unpacking
+from reperform.runs.sources.web import Fetched, connection, download, serves_git
+from reperform.runs.sources.zenodo import fetch_record
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError
+from reperform.verify.checks.outcome import counted
+
+_KINDS = "give a path or URL of a repository, archive or document, an arXiv id, a DOI, or pypi:NAME==VERSION"
+
+
+@dataclass(frozen=True)
+class Located:
+    """`folder` is the part of the tree that the user pointed at, and `file` a path in it that they named."""
+
+    tree: Tree | None
+    folder: str = ""
+    notes: tuple[str, ...] = ()
+    file: str | None = None
+
+
+def local_path(source: str) -> Path | None:
+    """What is on disk wins over an address that is spelt the same. A file:// folder is a git remote."""
+    try:
+        if source.startswith("file:///"):
+            path = Path(url2pathname(source.removeprefix("file://")))
+            return path if path.is_file() else None
+        return Path(source) if source and "://" not in source and Path(source).exists() else None
+    except (OSError, ValueError):
+        return None
+
+
+def git_hosts(workshop: Workshop) -> list[str]:
+    return [
+        host for host in workshop.home.settings.upstream_hosts if host not in ("zenodo.org", "huggingface.co")
+    ]
+
+
+def is_git_remote(workshop: Workshop, address: str, *, guarded: bool = False) -> bool:
+    """A web address that does not say what it is gets asked."""
+    if not is_web_address(address):
+        return is_git_address(address)
+    name, plain = file_name(address), re.fullmatch(r"https://(?:[^/]*@)?([^/]+)/[^/]+/[^/?#]+/?", address)
+    if name.endswith(".git") or (plain and plain[1] in git_hosts(workshop)):
+        return True
+    if "?" in address or ARCHIVE_NAME.fullmatch(name) or DOCUMENT_NAME.fullmatch(name):
+        return False
+    with connection(workshop, guarded=guarded) as client:
+        return serves_git(client, address)
+
+
+def fetch_code(
+    workshop: Workshop,
+    source: str,
+    commit: str | None,
+    scratch: Path,
+    *,
+    whole: bool = True,
+    guarded: bool = False,
+) -> Located:
+    """Only `whole` code has its submodules and LFS files. `guarded` is for an address that a stranger chose."""
+    scratch.mkdir()
+    if path := local_path(source):
+        if path.is_dir():
+            return _folder(workshop, path.resolve(), commit, scratch, whole)
+        refuse_commit(commit, "an archive")
+        address = public_address(str(path))
+        return _unpacked(workshop, path, address.removeprefix("local:"), address, scratch)
+    if source.startswith("pypi:"):
+        refuse_commit(commit, "a release")
+        workshop.progress(f"fetching {source}")
+        return Located(fetch_release(workshop, source))
+    if github := parse_github(source):
+        return _on_github(workshop, github, commit, scratch, whole)
+    named, address = parse_address(source), with_scheme(source)
+    if isinstance(named, Zenodo):
+        refuse_commit(commit, "a Zenodo record")
+        tree, notes = fetch_record(workshop, named, scratch)
+        return Located(tree, notes=tuple(notes))
+    if isinstance(named, Arxiv | Doi):
+        raise InputError(
+            f"{source} names a document, not code", "give a repository, an archive or a Zenodo record"
+        )
+    if is_git_remote(workshop, address, guarded=guarded):
+        return from_git(workshop, address, commit, scratch, whole)
+    if not is_web_address(address):
+        raise InputError(f"there is no file or folder {source!r}", _KINDS)
+    refuse_commit(commit, "an archive")
+    return from_download(
+        workshop, address, fetch_file(workshop, address, workshop.limits.repository, guarded), scratch
+    )
+
+
+def fetch_archived(workshop: Workshop, address: str, scratch: Path) -> Tree:
+    """The code at the address that somebody's record gives for an archive."""
+    if isinstance(named := parse_address(address), Zenodo):
+        return fetch_record(workshop, named, scratch)[0]
+    fetched = fetch_file(workshop, address, workshop.limits.repository, guarded=True)
+    tree = from_download(workshop, address, fetched, scratch).tree
+    assert tree is not None
+    return tree
+
+
+def fetch_file(workshop: Workshop, address: str, most: int, guarded: bool = False) -> Fetched:
+    workshop.progress(f"fetching {recorded(address)}")
+    # The page about a file is at /blob/, and the file itself at /raw/ or /resolve/.
+    url = re.sub(r"^(https://(?:www\.)?github\.com/[^/]+/[^/]+|https://[^?#]+/-)/blob/", r"\1/raw/", address)
+    url = re.sub(r"^(https://huggingface\.co/[^?#]+?)/blob/", r"\1/resolve/", url)
+    with connection(workshop, guarded=guarded) as client:
+        return download(workshop, client, url, most)
+
+
+def from_download(workshop: Workshop, address: str, fetched: Fetched, scratch: Path) -> Located:
+    name = file_name(address) if ARCHIVE_NAME.fullmatch(file_name(address)) else recorded(address)
+    located = _unpacked(workshop, fetched.path, name, recorded(address), scratch)
+    return replace(located, notes=(f"{name} was fetched with SHA-256 {fetched.digest}",))
+
+
+def from_git(workshop: Workshop, remote: str, commit: str | None, scratch: Path, whole: bool) -> Located:
+    workshop.progress(f"fetching {public_address(remote)}")
+    remote = remote.partition("#")[0] if is_web_address(remote) else remote
+    repository, found = Repository.fetched(remote, commit, scratch / "git", workshop.limits)
+    tree = repository.snapshot(found, public_address(remote), scratch / "tree.tar", workshop.limits)
+    local = Path(remote.removeprefix("file://")) if remote.startswith("file:///") else None
+    tree, notes = with_parts(workshop, tree, local, remote, scratch) if whole else (tree, [])
+    return Located(tree, notes=tuple(notes))
+
+
+def refuse_commit(commit: str | None, what: str) -> None:
+    if commit:
+        raise InputError(f"{what} has no commit", "leave --commit out")
+
+
+def _on_github(workshop: Workshop, named: GitHub, commit: str | None, scratch: Path, whole: bool) -> Located:
+    revision, path = named.revision_and_path(lambda: Repository.names_at(named.remote, scratch))
+    located = from_git(workshop, named.remote, commit or revision, scratch, whole)
+    assert located.tree is not None
+    item = located.tree.listing.get(path)
+    if path and item is None:
+        raise InputError(f"{named.repository} has no {path} at {commit or revision}", "check the address")
+    if item is None or item.kind in ("folder", "submodule"):
+        return replace(located, folder=path)
+    return replace(located, folder=posixpath.dirname(path), file=posixpath.basename(path))
+
+
+def _unpacked(workshop: Workshop, path: Path, name: str, address: str, scratch: Path) -> Located:
+    with tempfile.TemporaryFile(dir=scratch) as spool:
+        unpacking = Unpacking(spool, workshop.limits)
+        unpacking.add_archive(path, name)
+        return Located(unpacking.tree(address, scratch / "tree.tar"))
+
+
+def _folder(workshop: Workshop, folder: Path, commit: str | None, scratch: Path, whole: bool) -> Located:
+    archive, limits, around = scratch / "tree.tar", workshop.limits, Repository.around(folder)
+    if around and (not around[1] or commit or around[0].tracks(around[1])):
+        repository, inside = around
+        tree = repository.snapshot(repository.commit(commit), repository.address(), archive, limits)
+        changes = 0 if commit else repository.uncommitted()
+        tree, notes = (
+            with_parts(workshop, tree, repository.folder, tree.code.repository, scratch)
+            if whole
+            else (tree, [])
+        )
+        notes += [f"uncommitted changes to {counted(changes, 'path')} are left out"] if changes else []
+        return Located(tree, inside, tuple(notes))
+    if commit:
+        raise InputError(
+            f"{folder} is not a git repository, so it has no commit {commit}", "leave --commit out"
+        )
+    home = workshop.home
+    tree = snapshot_folder(
+        folder, archive, limits, never=(home.folder, home.ledger_folder, home.cache_folder)
+    )
+    return Located(tree, notes=("the folder is in no git commit, so its files are pinned by digest",))

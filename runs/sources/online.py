@@ -1,0 +1,75 @@
+"""Get a document from arXiv, the Hugging Face hub, a DOI or any web address."""
+
+import re
+from dataclasses import replace
+from urllib.parse import quote
+
+from reperform.runs.sources.addresses import DOCUMENT_NAME, Arxiv, Card, Doi
+from reperform.runs.sources.document import Document, check_size
+from reperform.runs.sources.web import Fetched, connection, download, service
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InfrastructureError, InputError
+
+_SUFFIXES = {
+    "application/pdf": ".pdf",
+    "application/xhtml+xml": ".html",
+    "text/html": ".html",
+    "text/markdown": ".md",
+    "text/x-rst": ".rst",
+}
+
+
+def fetch_document(workshop: Workshop, named: Arxiv | Card | Doi) -> Document:
+    if isinstance(named, Arxiv):
+        return as_document(workshop, *_paper(workshop, named))
+    if isinstance(named, Card):
+        return as_document(workshop, *_card(workshop, named))
+    path = quote(named.name, safe="/():;")
+    landing = _from_service(workshop, "REPERFORM_DOI", path, f"doi:{named.name}")
+    return as_document(workshop, f"https://doi.org/{path}", landing)
+
+
+def as_document(workshop: Workshop, address: str, fetched: Fetched) -> Document:
+    name = fetched.name or "index"
+    if not DOCUMENT_NAME.fullmatch(name):
+        name += _SUFFIXES.get(fetched.media_type, "")
+    check_size(name, fetched.path.stat().st_size, workshop.limits)
+    return Document(address, name, fetched.path.read_bytes(), charset=fetched.charset)
+
+
+def _paper(workshop: Workshop, paper: Arxiv) -> tuple[str, Fetched]:
+    asked = paper.id + paper.version
+    fetched = _from_service(workshop, "REPERFORM_ARXIV", f"pdf/{asked}", f"arXiv:{asked}")
+    with fetched.path.open("rb") as file:
+        if b"%PDF-" not in file.read(1024):
+            raise InputError(
+                f"arXiv sent a page in place of the PDF of {asked}",
+                "see in a browser whether it is withdrawn, or whether arXiv takes this machine for a robot",
+            )
+    told = re.search(rf"{re.escape(paper.id.rpartition('/')[2])}(v\d+)", f"{fetched.name} {fetched.url}")
+    known = paper.id + (paper.version or (told[1] if told else ""))
+    return f"https://arxiv.org/abs/{known}", replace(fetched, name=f"{known.replace('/', '-')}.pdf")
+
+
+def _card(workshop: Workshop, card: Card) -> tuple[str, Fetched]:
+    place = f"{quote(card.revision, safe='')}/{quote(card.path)}"
+    address = f"https://huggingface.co/{card.repository}"
+    address += "" if card == Card(card.repository) else f"/blob/{place}"
+    name = card.path.rpartition("/")[2]
+    if "." in name and not DOCUMENT_NAME.fullmatch(name):
+        raise InputError(f"{name} is not a document", f"give https://huggingface.co/{card.repository}")
+    try:
+        fetched = _from_service(workshop, "HF_ENDPOINT", f"{card.repository}/resolve/{place}", address)
+    except InfrastructureError as error:
+        if re.search(r"HTTP 40[13]", error.cause):
+            error.cause += "; the hub answers so for a model that is private, gated or misspelt"
+        raise
+    return address, replace(fetched, name=name)
+
+
+def _from_service(workshop: Workshop, variable: str, path: str, shown: str) -> Fetched:
+    workshop.progress(f"fetching {shown}")
+    base = service(variable)
+    # Whoever registers a DOI chooses where it leads.
+    with connection(workshop, guarded=variable == "REPERFORM_DOI", base=base) as client:
+        return download(workshop, client, f"{base}/{path}", workshop.limits.document)

@@ -1,0 +1,101 @@
+"""Fetch one file of a source, and keep its bytes in the cache under their digest."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from email.message import Message
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reperform.ledger.files import chunks_of
+from reperform.runs.sources.addresses import file_name, recorded
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError, ReperformError
+from reperform.standards.origins import origin_of
+from reperform.verify.canonical import measure
+
+if TYPE_CHECKING:
+    from reperform.ledger.fetch import Fetcher
+
+_SERVICES = {
+    "REPERFORM_ARXIV": "https://arxiv.org",
+    "REPERFORM_DOI": "https://doi.org",
+    "REPERFORM_ZENODO": "https://zenodo.org",
+    "HF_ENDPOINT": "https://huggingface.co",
+}
+_LOGIN = re.compile(
+    r"(?i)://(?:login|signin|sso|idp|auth|accounts)\.|/(?:(?:service)?log[_-]?[io]n|sign[_-]?[io]n|sso|saml2?"
+    r"|oauth2?|authorize|authenticate|shibboleth)(?:\.\w+)?(?:[/;]|$)"
+)
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """`url` is where the redirects ended, and `name` what the server calls the file."""
+
+    path: Path
+    digest: str
+    url: str
+    name: str
+    media_type: str
+    charset: str | None
+
+
+def service(variable: str) -> str:
+    return (os.environ.get(variable) or _SERVICES[variable]).rstrip("/")
+
+
+@contextmanager
+def connection(workshop: Workshop, *, guarded: bool, base: str = "") -> Iterator["Fetcher"]:
+    """`guarded` is for an address that a stranger chose. A service's `base` is the user's own choice."""
+    from reperform.ledger.fetch import fetcher
+    from reperform.ledger.guard import Guard
+
+    private = [*workshop.home.settings.private_origins, *filter(None, [origin_of(base)])]
+    with fetcher(Guard(None, private) if guarded else None) as client:
+        yield client
+
+
+def download(workshop: Workshop, client: "Fetcher", url: str, most: int) -> Fetched:
+    with workshop.cache.scratch() as scratch:
+        with (scratch / "body").open("w+b") as file:
+            try:
+                response = client.read(url, file, most)
+            except ReperformError as error:
+                error.cause = error.cause.replace(url, recorded(url))
+                raise
+            file.seek(0)
+            digest, size = measure(chunks_of(file))
+        final, headers = str(response.url), Message()
+        for name in ("content-type", "content-disposition"):
+            headers[name] = response.headers.get(name, "")
+        media_type = headers.get_content_type()
+        if _is_login(final) and not _is_login(url) and "html" in media_type:
+            raise InputError(
+                f"{recorded(url)} leads to a login page, {recorded(final)}",
+                "log in with a browser, download it, and give the file",
+            )
+        if not size:
+            raise InputError(f"the server sent nothing for {recorded(url)}", "check the address in a browser")
+        path = (scratch / "body").replace(workshop.cache.section("sources") / digest)
+    name = re.split(r"[/\\]", headers.get_filename() or file_name(final) or file_name(url))[-1]
+    name = "".join(filter(str.isprintable, name))[-200:]
+    return Fetched(path, digest, final, name, media_type, headers.get_content_charset())
+
+
+def serves_git(client: "Fetcher", url: str) -> bool:
+    """Ask as git would. A private repository answers git with a challenge, and a browser with a page."""
+    answer = client.peek(f"{url.partition('#')[0].rstrip('/')}/info/refs?service=git-upload-pack")
+    if answer is None:
+        return False
+    if answer[0].status_code == 401:
+        page = client.peek(url)
+        return page is not None and page[0].status_code != 401
+    listing = re.match(rb"[0-9a-f]{4}# service=git-upload-pack|[0-9a-f]{40,64}\trefs/", answer[1])
+    return answer[0].is_success and listing is not None
+
+
+def _is_login(url: str) -> bool:
+    return bool(_LOGIN.search(url.partition("?")[0]))

@@ -1,0 +1,175 @@
+import time
+
+import pytest
+
+from reperform.runs.sources import online as fetching
+from reperform.runs.sources.addresses import Arxiv, Card, Doi, Zenodo, parse_address, recorded
+from reperform.runs.sources.github import parse_github
+from reperform.standards.errors import InputError
+from reperform.verify.canonical import sha256
+from tests.driving import PARITY, commit, git
+
+PAGE = "It reaches an accuracy of 87.5%."
+
+
+@pytest.mark.parametrize(
+    ("source", "named"),
+    [
+        ("2106.01345", Arxiv("2106.01345")),
+        ("arXiv:2106.01345v2 [cs.LG]", Arxiv("2106.01345", "v2")),
+        ("cs/0112017", Arxiv("cs/0112017")),
+        ("arxiv.org/abs/math.GT/0309136v1", Arxiv("math/0309136", "v1")),
+        ("https://www.arxiv.org/pdf/2106.01345v2.pdf#page=3", Arxiv("2106.01345", "v2")),
+        ("http://export.arxiv.org/abs/hep-th/9711200?context=x", Arxiv("hep-th/9711200")),
+        ("https://arxiv.org/html/2106.01345v1/", Arxiv("2106.01345", "v1")),
+        ("https://doi.org/10.48550/arXiv.2106.01345", Arxiv("2106.01345")),
+        ("https://huggingface.co/papers/2106.01345", Arxiv("2106.01345")),
+        ("2106.01345.pdf", None),
+        ("DOI: 10.5281/ZENODO.12", Zenodo("12")),
+        ("https://dx.doi.org/10.5281%2Fzenodo.12", Zenodo("12")),
+        ("https://zenodo.org/record/12#.YK", Zenodo("12")),
+        ("https://zenodo.org/doi/10.5281/zenodo.12", Zenodo("12")),
+        ("https://zenodo.org/api/records/12/files/a/b%20c.zip/content", Zenodo("12", "a/b c.zip")),
+        ("10.21105/joss.04705", Doi("10.21105/joss.04705")),
+        ("hf.co/lab/model/", Card("lab/model")),
+        ("https://huggingface.co/gpt2/tree/main", Card("gpt2")),
+        (
+            "https://huggingface.co/lab/model/tree/refs%2Fpr%2F1/x",
+            Card("lab/model", "refs/pr/1", "x/README.md"),
+        ),
+        ("https://huggingface.co/lab/model/blob/v1/eval.md?code=true", Card("lab/model", "v1", "eval.md")),
+        ("https://huggingface.co/datasets/lab/set", Card("datasets/lab/set")),
+        ("https://huggingface.co/blog/post", None),
+        ("https://arxiv.org.example.invalid/abs/2106.01345", None),
+    ],
+)
+def test_an_address_is_read_in_any_usual_shape(source, named):
+    assert parse_address(source) == named
+
+
+@pytest.mark.parametrize(
+    ("source", "revision", "path"),
+    [
+        ("github.com/lab/p.js", None, ""),
+        ("http://www.GitHub.com/lab/p.js.git/", None, ""),
+        ("git@github.com:lab/p.js.git", None, ""),
+        ("ssh://git@github.com/lab/p.js", None, ""),
+        ("https://github.com/lab/p.js?tab=readme-ov-file#readme", None, ""),
+        ("https://github.com/lab/p.js/tree/fix/seed", "fix/seed", ""),
+        ("https://github.com/lab/p.js/tree/fix/seed/a%20b/c", "fix/seed", "a b/c"),
+        ("https://github.com/lab/p.js/blob/1a2b3c4/docs/x.md#L3", "1a2b3c4", "docs/x.md"),
+        ("https://raw.githubusercontent.com/lab/p.js/refs/heads/fix/seed/x.md", "fix/seed", "x.md"),
+        ("https://github.com/lab/p.js/commit/1a2b3c4", "1a2b3c4", ""),
+        ("https://github.com/lab/p.js/releases/tag/pkg/v1.0", "pkg/v1.0", ""),
+        ("https://github.com/lab/p.js/pull/7/files", "refs/pull/7/head", ""),
+    ],
+)
+def test_a_github_address_gives_its_repository_revision_and_path(source, revision, path):
+    named = parse_github(source)
+    assert named.repository == "https://github.com/lab/p.js"
+    assert named.revision_and_path(lambda: {"main", "fix/se", "fix/seed"}) == (revision, path)
+
+
+@pytest.mark.parametrize("rest", ["issues/3", "wiki", "archive/refs/tags/v1.zip", "raw/main/code.zip"])
+def test_pages_and_downloads_on_github_are_not_repositories(rest):
+    assert parse_github(f"https://github.com/lab/p/{rest}") is None
+
+
+def test_a_recorded_address_keeps_what_names_the_document_and_no_secret():
+    assert recorded("https://a:b@x.invalid/pdf?id=Ab1&token=s#p") == "https://x.invalid/pdf?id=Ab1"
+
+
+def test_a_github_address_leads_to_that_branch_and_folder(online, repository):
+    source, author = repository({"README.md": "Accuracy: 1%"}, "github/lab/p"), online()
+    git(source, "checkout", "-qb", "fix/seed")
+    head = commit(source, {f"study/{name}": text for name, text in PARITY.items()} | {"x.md": "Accuracy: 2%"})
+    git(source, "update-ref", "refs/pull/7/head", head)
+    git(source, "checkout", "-q", "-")
+    result = author("run", "github.com/lab/p/tree/fix/seed/study").json
+    assert (result["verdict"], result["commit"], result["source"]) == (
+        "verified",
+        head,
+        "https://github.com/lab/p",
+    )
+    assert author("claims", "https://github.com/lab/p#readme").claim["value"] == "1"
+    assert author("claims", "https://github.com/lab/p/blob/fix/seed/x.md").claim["value"] == "2"
+    assert author("claims", "https://github.com/lab/p/pull/7", "--document", "x.md").claim["value"] == "2"
+    assert "has no y.md" in author("claims", "https://github.com/lab/p/blob/fix/seed/y.md").json["error"]
+
+
+def test_a_web_address_is_asked_whether_it_is_a_git_remote(online, publishers, repository):
+    source = repository(PARITY)
+    git(source, "update-server-info")
+    for path in filter(lambda path: path.is_file(), (source / ".git").rglob("*")):
+        name = path.relative_to(source / ".git").as_posix()
+        publishers.add(
+            f"/p/{name}" + ("?service=git-upload-pack" if name == "info/refs" else ""), path.read_bytes()
+        )
+    assert online()("plan", f"{publishers.address}/p").exit_code == 0
+    # Some sites answer every path with the same page.
+    publishers.add("/results/info/refs?service=git-upload-pack", PAGE)
+    assert online()("claims", publishers.add("/results", PAGE)).claim["value"] == "87.5"
+
+
+def test_an_arxiv_paper_is_recorded_with_its_version(author, publishers, monkeypatch):
+    monkeypatch.setenv("REPERFORM_ARXIV", publishers.variables["REPERFORM_ARXIV"])
+    publishers.add(
+        "/arxiv/pdf/2106.01345", b"%PDF-1.5", Content_Disposition='inline; filename="2106.01345v2.pdf"'
+    )
+    publishers.add(
+        "/arxiv/pdf/cs/0112017", status=302, Location=publishers.add("/arxiv/pdf/cs/0112017v1", "%PDF-")
+    )
+    publishers.add("/arxiv/pdf/2106.00001", "<html>No PDF</html>")
+    for paper, known in (("2106.01345", "2106.01345v2"), ("cs/0112017", "cs/0112017v1")):
+        assert fetching._paper(author.workshop, Arxiv(paper))[0] == f"https://arxiv.org/abs/{known}"
+    with pytest.raises(InputError, match="page in place of the PDF"):
+        fetching.fetch_document(author.workshop, Arxiv("2106.00001"))
+
+
+def test_a_model_card_is_fetched_alone_and_kept_by_digest(online, publishers, cache):
+    publishers.add("/hub/lab/model/resolve/main/README.md", PAGE)
+    publishers.add("/hub/lab/gated/resolve/main/README.md", status=401)
+    result = online()("claims", "https://huggingface.co/lab/model/tree/main")
+    assert (result.json["source"], result.claim["value"]) == ("https://huggingface.co/lab/model", "87.5")
+    assert [request.headers["User-Agent"][:10] for request in publishers.requests] == ["reperform/"]
+    assert (cache / "sources" / sha256(PAGE.encode())).read_text() == PAGE
+    assert "gated" in online()("claims", "hf.co/lab/gated").json["error"]
+
+
+def test_a_doi_leads_to_its_page_with_the_servers_charset(author, publishers, monkeypatch):
+    monkeypatch.setenv("REPERFORM_DOI", publishers.variables["REPERFORM_DOI"])
+    page = publishers.add("/articles/7", PAGE, Content_Type="text/markdown; charset=ISO-8859-2")
+    publishers.add("/doi/10.1234/a.7", status=302, Location=page)
+    document = fetching.fetch_document(author.workshop, Doi("10.1234/a.7"))
+    assert (document.address, document.name, document.charset) == (
+        "https://doi.org/10.1234/a.7",
+        "7.md",
+        "iso-8859-2",
+    )
+
+
+def test_a_refusal_names_its_cause(online, publishers):
+    login = publishers.add("/users/sign_in?next=a", "<html>Password</html>", Content_Type="text/html")
+    author = online().configure("[limits]\ndocument = 100")
+    for number, (answer, cause) in enumerate(
+        [
+            ({"status": 401}, "needs a login (HTTP 401)"),
+            ({"status": 403}, "refuses access (HTTP 403)"),
+            ({"status": 404}, "not found"),
+            ({"status": 501}, "has a fault (HTTP 501)"),
+            ({"status": 429, "Retry_After": "Fri, 01 Jan 2100 00:00:00 GMT"}, "too many requests"),
+            ({"status": 302, "Location": login}, "login page"),
+            ({"status": 302, "Location": "/6.pdf"}, "redirects"),
+            ({"body": "x" * 101}, "over the limit"),
+            ({}, "sent nothing"),
+        ]
+    ):
+        result = author("claims", publishers.add(f"/{number}.pdf", **answer))
+        assert (result.exit_code, cause in result.json["error"]) == (2, True), cause
+
+
+def test_a_busy_server_is_given_the_time_that_it_asks_for(online, publishers):
+    publishers.add("/paper.md", status=503, Retry_After=2)
+    address, start = publishers.add("/paper.md", PAGE), time.monotonic()
+    assert online()("claims", address).claim["value"] == "87.5"
+    assert time.monotonic() - start >= 2
