@@ -64,6 +64,7 @@ def locate(
         document, own = (found, Located(None)) if isinstance(found, Document) else _opened(found, flags)
     configured = configured_in(own.tree, own.folder)
     if not with_code:
+        refuse_commit(None if own.tree else revision, "a document outside a repository")
         return Material(document, own.tree, configured, own.notes)
     if flags.repo:
         code = fetch_code(workshop, flags.repo, flags.commit, scratch / "code")

@@ -15,7 +15,7 @@ _LABEL = (
     rf"(?:(?:official|our|project|the|view|get|github|git|software)(?: on)? )*(?:{_CODE}|github|gitlab|source)"
     r"(?: (?:and|&) \w+| repo(?:sitory)?| availability| url| link| on github)?"
 )
-_LINK_TEXT = r"\W*(?:\[[^\]]{0,100}\]\(\s*)?$"
+_LINK_TEXT = r"\W{0,8}(?:\[[^\]]{0,100}\]\(\s*)?$"
 _PLACE = r"(?:\b(?:at|on|in|from|via|here|online|github|gitlab|zenodo|address|link|url|repo|repository)|:)"
 _IS_THERE = (
     rf"\b(?:(?:is|are|be|been|made) (?:\w+ ){{0,2}}{_AT}\b(?:{_IN}{{0,70}}{_PLACE})?|(?:is|are|lives) {_PLACE}"
@@ -25,7 +25,7 @@ _OURS = rf"\b(?:our|my) \[?(?:[\w-]+,? ){{0,3}}{_CODE}\b"
 _THIS_WORK = r"\b(?:this|our) (?:paper|work|study|article|project|experiments|results|method)\b"
 _WE_RELEASE = r"\bwe (?:\w+ ){0,2}(?:release|open[- ]?source|publish|share|provide|make|made)d?\b"
 _THE_CODE = (
-    r"^\W*\d?\s*(?:(?:the|all|full|complete|official|data|models?|weights|datasets?|(?:pre-?)?trained|training"
+    r"^\W{0,8}\d?\s*(?:(?:the|all|full|complete|official|data|models?|weights|datasets?|(?:pre-?)?trained|training"
     rf"|evaluation|and|python|pytorch),? )*{_CODE}\b(?! (?:of|for|from|by)\b)"
 )
 _BARE = rf"(?:and \w+ )?(?:\w+ly )?{_AT} {_PLACE}{_LINK_TEXT}"
@@ -36,7 +36,7 @@ _WORDINGS = tuple(
         (
             4,
             "calls it its own code",
-            rf"{_OURS}(?:{_IN}{{0,100}}{_IS_THERE}|,? {_BARE}|(?: at| on github)?\W*$)",
+            rf"{_OURS}(?:{_IN}{{0,100}}{_IS_THERE}|,? {_BARE}|(?: at| on github)?\W{{0,8}}$)",
         ),
         (
             4,
@@ -46,14 +46,14 @@ _WORDINGS = tuple(
         (
             4,
             "calls it the code of this work",
-            rf"\b{_CODE}\b{_IN}{{0,60}}{_THIS_WORK}(?:{_IN}{{0,60}}{_IS_THERE}|:\W*$)",
+            rf"\b{_CODE}\b{_IN}{{0,60}}{_THIS_WORK}(?:{_IN}{{0,60}}{_IS_THERE}|:\W{{0,8}}$)",
         ),
         (
             3,
             "says that the code is there",
             rf"{_THE_CODE}(?:{_IN}{{0,80}}{_IS_THERE}| {_BARE}| at{_LINK_TEXT})",
         ),
-        (3, "labels it as its code", rf"(?:^|[|\[•·*])\W*{_LABEL}{_LINK_TEXT}"),
+        (3, "labels it as its code", rf"(?:^|[|\[•·*])\W{{0,8}}{_LABEL}{_LINK_TEXT}"),
     )
 )
 _CITATION = re.compile(r"\bet al\b|\[\d+\]|\b(?:19|20)\d\d[a-z]?\)")
@@ -76,7 +76,7 @@ _LINK = re.compile(
     r"(?i)(?:(?:https?|file)://|(?<![\w./@-])(?:www\.)?(?:github|gitlab)\.com/|(?<![\w./])10\.5281/zenodo\.)"
     r"[^\s<>()\[\]{}\"'`|*\\]+"
 )
-_SENTENCE_END = re.compile(r"(?<!\bal)(?<!\be\.g)(?<!\bi\.e)[.!?] +(?=[A-Z])|\n\s*\n|\n(?=\s*[-*+|#] ?)")
+_SENTENCE_END = re.compile(r"(?<!\bal)(?<!\be\.g)(?<!\bi\.e)[.!?]\s+(?=[A-Z])|\n\s*\n|\n(?=\s*[-*+|#] ?)")
 _ENOUGH, _CERTAIN, _LEAD, _FIRST_PAGE, _REACH = 3, 4, 2, 5000, 300
 
 
@@ -118,7 +118,7 @@ def own_code(text: str, hosts: Sequence[str], *, is_local: bool) -> Choice:
 def _score(mentions: list[_Mention]) -> int:
     """Saying it again, or on the first page, settles a rivalry. It never makes up for the wording."""
     weights = [mention.weight for mention in mentions if mention.weight > 0]
-    if not weights or (min(mention.weight for mention in mentions) < 0 and max(weights) < _CERTAIN):
+    if not weights or (mentions[0].weight < 0 and max(weights) < _CERTAIN):
         return 0
     return max(weights) + min(len(weights) - 1, 2) + any(m.early and m.weight > 0 for m in mentions)
 
@@ -153,11 +153,11 @@ def _weighed(before: str, after: str) -> tuple[int, str]:
         return -1, ""
     # Wording with no 'our' in it is about whatever was spoken of last.
     cited = _CITATION.search(earlier) and not re.search(r"(?i)\b(?:we|our)\b", earlier)
-    last_line = lead_in.rstrip().rpartition("\n")[2] + " "
+    last_line = lead_in.rstrip().rpartition("\n")[2].strip() + " "
     for weight, reason, wording in _WORDINGS:
         if weight < _CERTAIN and (cited or _TABLE_OF_RESULTS.search(last_line + after)):
             break
-        if wording.search(clause) or wording.search(last_line):
+        if wording.search(clause) or (not last_line[0].islower() and wording.search(last_line)):
             return weight, reason
     return 0, ""
 

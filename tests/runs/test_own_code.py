@@ -23,6 +23,7 @@ def choice(text):
         "- **Paper:** none\n- **Repository:** [lab/ours]({ours})",
         "- **Repository:** [{ours}]({ours})",
         "Ada Lovelace\nCode: github.com/lab/ours",
+        "The authors declare no interests.\nCode is available at {ours}.",
         "1Code is available at {ours}",
         "We use Theirs ({theirs}), and our implementation is at {ours}.",
         "The authors made their code available at {theirs}. Our code is at {ours}.",
@@ -39,6 +40,7 @@ def test_a_documents_own_code_is_found(text):
     "text",
     [
         "See {theirs}.",
+        "Open an issue in the [tutorial\nrepo]({theirs}).",
         "Our code is based on {theirs}.",
         "Our code builds heavily upon {theirs}.",
         "Our implementation uses {theirs}.",
@@ -80,7 +82,8 @@ def test_a_fetched_paper_leads_to_a_code_host_and_never_to_this_machine(online, 
     assert author("run", publishers.add("/b.md", PAPER.format(source.as_uri()))).json["cause"] == "no_code"
     private = publishers.add("/c.md", PAPER.format(f"{publishers.address}/code.zip"))
     assert "private address" in author("run", private).json["error"]
-    assert author("claims", private, "--commit", "v1").claim["value"] == "87.5"
+    assert author("claims", private).claim["value"] == "87.5"
+    assert "no commit" in author("claims", private, "--commit", "v1").json["error"]
     assert "/code.zip" not in [request.path for request in publishers.requests]
 
 
