@@ -5,12 +5,15 @@ SOURCES := $(sort $(shell find $(ROOMS) -type f -not -path '*/__pycache__/*'))
 # The editable install is a tree of links, so it is made again when the set of files changes.
 INSTALLED := .venv/installed-$(firstword $(shell echo $(SOURCES) | cksum))
 
-.PHONY: install demo test lint constraints
+.PHONY: install bench demo test lint constraints
 
 install: $(INSTALLED)
 
 demo: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh
+
+bench: install
+	$(BIN)/python -m benchmarks.papers
 
 test: install
 	$(BIN)/pytest -n auto

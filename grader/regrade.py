@@ -126,8 +126,11 @@ def _as_we_read_them(run: Run, document: Document, tree: Tree | None) -> dict[st
     ours = {claim.id: claim for claim in extraction.claims}
     if run.findings and (first := ours.get(run.findings[0].claim.id)):
         ours |= {claim.id: claim for claim in brief_for(first, extraction, document, tree).claims}
-    read = {}
+    read, text = {}, "".join(document.text.split())
     for claim in (finding.claim for finding in run.findings):
+        # `verify` has only the author's word for what a PDF or a page says.
+        if "".join(claim.quote.split()) not in text:
+            raise CannotRebuild(f"the quote of claim {claim.id} is not in the document as we read it")
         alike = [c for c in ours.values() if (c.line, c.value) == (claim.line, claim.value)]
         same = sorted(
             (c for c in alike if c.assertion[1:] == claim.assertion[1:]), key=lambda c: c.id != claim.id

@@ -98,9 +98,13 @@ def document_of(run: Run, objects: Objects, tree: Tree | None) -> Document:
             raise CannotRebuild("the document is withheld") from None
         content = tree.read(source.path)
     try:
-        return Document(source.address, source.name, content, source.path)
+        document = Document(source.address, source.name, content, source.path, source.encoding)
+        transcript = document.source.transcript
     except InputError as error:
         raise CannotRebuild(error.cause) from None
+    if (transcript is None) != (source.transcript is None):
+        raise CannotRebuild("the run takes the document for another kind of file than it is")
+    return document
 
 
 def _tree(

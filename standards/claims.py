@@ -78,7 +78,7 @@ class Claim(Model):
     quote: str
     line: Count
     page: Count | None = None
-    stated_in: Literal["prose", "table", "output"]
+    stated_in: Literal["prose", "table", "output", "index"]
     measure: Measure
 
     @model_validator(mode="after")

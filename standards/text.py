@@ -56,7 +56,13 @@ def _known(declared: str | None, content: bytes) -> str | None:
     except (LookupError, ValueError):
         return None
     # Browsers read Latin-1 as its Windows superset.
-    return "cp1252" if name == "iso8859-1" else name if re.match(r"cp|iso|euc|gb|big5|shift|koi|mac", name) else None
+    return (
+        "cp1252"
+        if name == "iso8859-1"
+        else name
+        if re.match(r"cp|iso|euc|gb|big5|shift|koi|mac", name)
+        else None
+    )
 
 
 def _legacy_encoding(content: bytes) -> str:

@@ -30,6 +30,10 @@ def claim_json(claim: Claim) -> dict[str, object]:
         "cutoff": label.cutoff,
         "split": label.split,
         "variants": label.variants,
+        "conditions": {
+            **dict(label.settings),
+            **({"hardware": ", ".join(claim.measure.hardware)} if claim.measure.hardware else {}),
+        },
     }
     return {"id": claim.id, **labelled, **claim.model_dump(mode="json", exclude={"measure"})}
 

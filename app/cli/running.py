@@ -1,5 +1,6 @@
 """The commands that read a source or run code. Each imports what it uses, so that the others start quickly."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -30,12 +31,22 @@ if TYPE_CHECKING:
     from reperform.cli.delivery import Delivery
     from reperform.ledger.ledger import Ledger
     from reperform.runs.pipeline import Answer
+    from reperform.runs.sources.document import Document as ReadDocument
     from reperform.standards.claims import Claim
 
 _EXIT_STATUS = {"verified": 0, "contradicted": 1}
 
 
-def claims(source: Source, commit: Commit = None, document: Document = None, as_json: AsJson = False) -> None:
+def claims(
+    source: Source,
+    commit: Commit = None,
+    document: Document = None,
+    annotate: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.pdf", help="Write the paper with its claims highlighted, by verdict."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """List the results that a source asserts, the most prominent first. Nothing is run."""
     from reperform.cli.present import claim_json, say_claims
     from reperform.ledger.home import Home
@@ -51,6 +62,8 @@ def claims(source: Source, commit: Commit = None, document: Document = None, as_
     for note in material.notes:
         progress(note)
     found, read = extract(material.document).claims, material.document
+    if annotate:
+        _annotate(read, found, annotate)
     if as_json:
         place = {"source": read.address, "document": read.path or read.name, "notes": material.notes}
         print_json({**place, "claims": [claim_json(claim) for claim in found]})
@@ -58,6 +71,15 @@ def claims(source: Source, commit: Commit = None, document: Document = None, as_
         say_claims(found)
     else:
         say(f"{read.name} asserts no result that these rules can find.")
+
+
+def _annotate(paper: "ReadDocument", found: "list[Claim]", destination: Path) -> None:
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.runs.annotating import annotate
+
+    unplaced = annotate(Ledger(Home.from_environment()), paper, found, destination)
+    progress(f"wrote {destination}" + f"; only a note marks {', '.join(unplaced)}" * bool(unplaced))
 
 
 def run(

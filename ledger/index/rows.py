@@ -27,7 +27,7 @@ def columns(**by_type: str) -> dict[str, str]:
 TABLES = {
     "runs": columns(
         VARCHAR="run verdict cause source repository commit tree command python image standard ledger tool"
-        " standard_digest previous",
+        " standard_digest source_digest previous",
         LIST="signers",
         TIMESTAMP="time expires",
         BIGINT="position patches repairs attempts claims",
@@ -37,7 +37,7 @@ TABLES = {
     "findings": columns(
         VARCHAR="record run claim metric cutoff split dataset subject verdict cause claimed_text observed_text unit"
         " form quote",
-        BIGINT="rank line repeats",
+        BIGINT="rank line page repeats",
         DOUBLE="claimed claimed_low claimed_high observed",
         BOOLEAN="digits_match agrees pointed",
     ),
@@ -116,6 +116,7 @@ def _run(ledger: Ledger, run: Run) -> Row:
         "verdict": run.verdict,
         "cause": run.cause,
         "source": run.source.address,
+        "source_digest": run.source.digest,
         "repository": code and code.repository,
         "commit": code and code.commit,
         "tree": code and code.tree,
@@ -177,6 +178,7 @@ def _finding(rank: int, finding: Finding) -> Row:
         "repeats": len(finding.observations),
         "quote": claim.quote,
         "line": claim.line,
+        "page": claim.page,
     }
 
 

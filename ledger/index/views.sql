@@ -30,7 +30,7 @@ WITH signed AS (
 SELECT
     r.run, r.time, r.verdict, r.cause,
     coalesce(t.status, if(r.expires <= (SELECT now FROM reader.clock), 'expired', 'unconfirmed')) AS status,
-    r.source, r.repository, r."commit",
+    r.source, r.source_digest, r.repository, r."commit",
     coalesce(t.signer, s.signer) AS signer, coalesce(t.trusted, s.trusted, false) AS trusted,
     r.standard, r.looser, r.patches, r.repairs, r.claims, r.attempts, r.seconds,
     coalesce(t.agreeing, 0) AS agreeing, coalesce(t.dissenting, 0) AS dissenting,
@@ -42,8 +42,8 @@ CREATE VIEW verdicts AS
 SELECT
     f.run, f.claim, f.metric, f.claimed, f.observed, f.verdict, f.cause, f.dataset, f.subject, f.split, f.cutoff,
     f.claimed_low, f.claimed_high, f.form, f.claimed_text, f.unit, f.observed_text, f.digits_match, f.repeats,
-    f.pointed, f.quote, f.line, f.rank,
-    r.source, r.repository, r."commit", r.signer, r.trusted, r.standard, r.looser, r.patches, r.status, r.time
+    f.pointed, f.quote, f.line, f.page, f.rank,
+    r.source, r.source_digest, r.repository, r."commit", r.signer, r.trusted, r.standard, r.looser, r.patches, r.status, r.time
 FROM stored.findings f JOIN runs r ON r.run = f.record;
 
 CREATE VIEW graded_claims AS

@@ -1,11 +1,14 @@
 """All the claims of a document, the most prominent first."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from reperform.runs.claims.card import in_model_index
 from reperform.runs.claims.hardware import Hardware
+from reperform.runs.claims.ownership import names_introduced
 from reperform.runs.claims.pasted import in_pasted_output
 from reperform.runs.claims.prose import in_prose, under_its_name
 from reperform.runs.claims.statement import Stated
@@ -21,10 +24,13 @@ from reperform.standards.claims import Claim, Measure
 from reperform.standards.errors import InputError
 from reperform.standards.metrics import Mention, mentions, metric_named
 from reperform.standards.numbers import ends_of, read_number
+from reperform.standards.text import page_breaks
 from reperform.verify.checks.content import states
 
-_PLANS = re.compile(
-    r"\W*(?:to.?dos?|future (?:work|plans|improvements)|road.?map|next steps|change.?log)\W*", re.IGNORECASE
+_NOT_ITS_RESULTS = re.compile(
+    r"[\W\d]*(?:to.?dos?|future (?:work|plans|improvements)|road.?map|next steps|change.?log"
+    r"|(?:related|prior|previous) works?|bibliography)\W*",
+    re.IGNORECASE,
 )
 _LONGEST_QUOTE = 2000
 _MOST_BASELINES = 20
@@ -45,7 +51,9 @@ def extract(document: Document) -> Extraction:
     outline = document.outline
     session = session_of(outline)
     projects = [outline.title, re.split(r"[/:]", document.address.partition("==")[0])[-1]]
+    projects += names_introduced(outline) if document.is_pdf else []
     found = [
+        *in_model_index(outline.lines),
         *_in_text(outline, projects),
         *(s for step in session for s in in_pasted_output(step, outline.lines, projects)),
     ]
@@ -57,21 +65,25 @@ def extract(document: Document) -> Extraction:
     if "baseline" in outline.title.lower() and all(stated.is_baseline for stated in found):
         # Then the project is itself a baseline, and these are its results.
         found = [replace(stated, is_baseline=False) for stated in found]
+    found = _with_tables_believed(found)
     baselines: dict[str, dict[tuple[str, ...], None]] = {}
     for stated in found:
         if stated.is_baseline and (words := naming_words(stated.subject)):
             baselines.setdefault(stated.label.metric, {})[words] = None
-    on_line: Counter[int] = Counter()
+    in_place: Counter[str] = Counter()
     named, hardware, topic = [], Hardware(outline), _topic_of(outline)
+    breaks = page_breaks(outline.lines)
     for stated in found:
         if not stated.is_baseline:
-            on_line[stated.line] += 1
-            name = f"L{stated.line}" + (f".{on_line[stated.line]}" if on_line[stated.line] > 1 else "")
+            page = bisect(breaks, stated.line) + 1 if document.is_pdf else None
+            place = f"P{page}" if page else f"L{stated.line}"
+            in_place[place] += 1
+            name = place + (f".{in_place[place]}" if in_place[place] > 1 else "")
             others = tuple(baselines.get(stated.label.metric, ()))[:_MOST_BASELINES]
             measure = _measure(stated, outline, hardware).model_copy(
                 update={"baselines": others, "topic": topic}
             )
-            named.append((stated, _claim(name, stated, measure)))
+            named.append((stated, _claim(name, stated, measure, page)))
     named.sort(key=lambda pair: _obscurity(pair[0]))
     pasted_for = {claim.id: stated.step for stated, claim in named if stated.step}
     return Extraction([claim for _, claim in named], pasted_for, outline, session)
@@ -80,7 +92,7 @@ def extract(document: Document) -> Extraction:
 def _in_text(outline: Outline, projects: Sequence[str]) -> Iterator[Stated]:
     heading = introduction = just_above = ""
     for block in outline.blocks:
-        if any(_PLANS.fullmatch(above.text) for above in outline.headings_above(block.line)):
+        if any(_NOT_ITS_RESULTS.fullmatch(above.text) for above in outline.headings_above(block.line)):
             continue
         name, just_above = just_above, ""
         if isinstance(block, Heading):
@@ -89,7 +101,7 @@ def _in_text(outline: Outline, projects: Sequence[str]) -> Iterator[Stated]:
         elif isinstance(block, Paragraph):
             raw = outline.raw(block)
             is_item = re.match(r"\s*(?:[-*+]|\d+\.)\s", raw)
-            results = list(in_prose(raw, block.line, _only_metric(introduction) if is_item else None))
+            results = list(in_prose(raw, block.line, _only_metric(introduction if is_item else name)))
             for stated in results or under_its_name(name, raw, block.line):
                 yield _introduced(stated, introduction) if is_item or ":" in stated.quote else stated
             # A caption is short or ends in a colon. One that states a result introduces nothing.
@@ -97,10 +109,24 @@ def _in_text(outline: Outline, projects: Sequence[str]) -> Iterator[Stated]:
                 just_above = plain(raw)[-200:]
                 introduction = f"{heading}. {just_above}"
         elif isinstance(block, Table):
-            for stated in in_table(block, outline.lines, _only_metric(introduction), projects):
-                yield _introduced(stated, introduction)
+            caption = re.sub(r"(?<=[a-z)]{2})\. .*", "", block.caption) or introduction
+            for stated in in_table(block, outline.lines, _only_metric(caption), projects):
+                yield _introduced(stated, caption)
         elif len(block.lines) == 1:
             yield from under_its_name(name, outline.lines[block.line - 1], block.line)
+
+
+def _with_tables_believed(found: Sequence[Stated]) -> list[Stated]:
+    """A system that only ever stands in tables as a baseline is one in a sentence too."""
+    tabled = [stated for stated in found if stated.stated_in == "table"]
+    theirs, ours = (
+        {naming_words(s.subject) for s in tabled if s.is_baseline == side} for side in (True, False)
+    )
+    others = theirs - ours - {()}
+    return [
+        replace(s, is_baseline=True) if s.stated_in == "prose" and naming_words(s.subject) in others else s
+        for s in found
+    ]
 
 
 def _introduced(stated: Stated, introduction: str) -> Stated:
@@ -151,7 +177,7 @@ def _measure(stated: Stated, outline: Outline, hardware: Hardware) -> Measure:
     )
 
 
-def _claim(name: str, stated: Stated, measure: Measure) -> Claim:
+def _claim(name: str, stated: Stated, measure: Measure, page: int | None) -> Claim:
     quantity = stated.quantity
     return Claim(
         id=name,
@@ -163,6 +189,7 @@ def _claim(name: str, stated: Stated, measure: Measure) -> Claim:
         dataset=stated.dataset or None,
         quote=stated.quote,
         line=stated.line,
+        page=page,
         stated_in=stated.stated_in,
         measure=measure,
     )

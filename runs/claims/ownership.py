@@ -3,17 +3,33 @@
 import re
 from collections.abc import Sequence
 
+from reperform.runs.markup.outline import Outline
 from reperform.runs.readings.labels import words_of
 
 _OURS = re.compile(
-    r"\b(?:ours?|mine|proposed|this (?:work|repo\w*|implementation|project|library|package))\b", re.I
+    r"\b(?:ours?|mine|proposed|replications?|reproduced"
+    r"|this (?:work|repo\w*|implementation|project|library|package))\b",
+    re.I,
 )
 _THEIRS = re.compile(
     r"\b(?:baselines?|majority|chance|random guess\w*|et al|reported|published|(?:original|the|their) (?:paper|authors)"
+    r"|original (?:model|work|study|implementation)"
     r"|state[ -]of[ -]the[ -]art|sota|humans?)\b|^\(?paper\)?$",
     re.IGNORECASE,
 )
+_NAME = r"([a-z]*[A-Z][\w+-]*(?:\.\d+)?)"
+_INTRODUCED = re.compile(
+    rf"\b(?:[Ww]e|[Tt]his \w+) (?:\w+ )?(?:introduce|present|propose|release|develop)s? {_NAME}"
+    rf"|\b(?:[Ww]e call (?:it )?|, (?:called|named|dubbed|termed) ){_NAME}"
+)
+_OPENING_LINES, _OPENING_LENGTH = 200, 8000
 _ABLATION = re.compile(r"^\s*(?:[-+−–]|w/o?\b|with(?:out)?\b|no\b)", re.IGNORECASE)
+
+
+def names_introduced(outline: Outline) -> list[str]:
+    """What a paper's opening says that it presents. A name has a capital or a digit."""
+    opening = " ".join(outline.lines[:_OPENING_LINES])[:_OPENING_LENGTH]
+    return list(dict.fromkeys(match[1] or match[2] for match in _INTRODUCED.finditer(opening)))
 
 
 def is_called_ours(name: str) -> bool:
@@ -42,8 +58,23 @@ def _is_named(name: str, project: str) -> bool:
     words = words_of(name)
     prefixes = {"".join(words[:count]) for count in range(1, len(words) + 1)}
     title_words = words_of(project)
-    title_prefixes = {"".join(title_words[:count]) for count in range(1, len(title_words) + 1)}
-    return len(short) >= 3 and (short in prefixes or any(len(s) >= 5 and s in title_prefixes for s in starts))
+    # A name with a version shares its start with those of its siblings.
+    title_prefixes = {
+        "".join(title_words[:count])
+        for count in range(1, len(title_words) + 1)
+        if not re.match(r"[a-z]?\d", "".join(title_words[count:]))
+    }
+    is_a_start = any(len(s) >= 5 and s in title_prefixes for s in starts)
+    return len(short) >= 3 and (short in prefixes or is_a_start or _contracts(starts[0], title_words))
+
+
+def _contracts(name: str, title_words: Sequence[str]) -> bool:
+    """A project's program is often its one-word name with letters left out."""
+    if len(title_words) != 1 or len(name) < 4:
+        return False
+    title = title_words[0]
+    rest = iter(title)
+    return (name[:2], name[-1]) == (title[:2], title[-1]) and all(letter in rest for letter in name)
 
 
 def _stands_in(name: str, title: str) -> bool:

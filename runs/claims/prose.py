@@ -23,7 +23,8 @@ _NOT_ABBREVIATED = "".join(
     rf"(?<!\b{word})" for word in ("vs", r"e\.g", r"i\.e", "al", "approx", "acc", "avg", "val", "adj")
 )
 _BOUNDARY = re.compile(
-    rf"(?i:{_NOT_ABBREVIATED})[.!?](?=\s+[^\sa-z]|\s*$)|[。！？]|\n(?=[ \t>]*[^\n:.]{{1,60}}[:：=][ \t]*[~≈<>]?[-\d.])"
+    rf"(?i:{_NOT_ABBREVIATED})[.!?](?=\s+[^\sa-z]|\s*$)|[。！？]"
+    rf"|\n(?=[ \t]*\d{{1,2}}[.)][ \t]+[A-Z])|\n(?=[ \t>]*[^\n:.]{{1,60}}[:：=][ \t]*[~≈<>]?[-\d.])"
 )
 _BULLET = re.compile(r"[\s>]*(?:(?:[-*+•]|\d{1,3}[.)])\s+|#{1,6}\s+(?:[\d.]+\s+(?=[A-Z][a-z]))?)?")
 _LONGEST_SENTENCE = 2000

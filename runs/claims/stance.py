@@ -6,6 +6,7 @@ from reperform.runs.claims.ownership import is_called_a_baseline, is_called_ours
 from reperform.runs.readings.clauses import Clause
 from reperform.runs.readings.labels import variants_in, words_of
 from reperform.runs.readings.pairs import COMPARED, VERBS, Pair
+from reperform.standards.numbers import is_duration
 
 VERB = re.compile(
     rf"\b(?:(?:can|will|should|also|now|only) )*(?:{VERBS}|[a-z]+(?:s|ed)(?= (?:the|an?|with|at|in)\b))\b"
@@ -29,6 +30,11 @@ _EARLIER = re.compile(
     r"|(?:prior|previous|existing|other) \w+)\b",
     re.I,
 )
+_OTHERS = r"(?:in|by|for|of) the (?:original (?:paper|model|work|study|implementation|authors)|authors)\b"
+_CREDITED = re.compile(rf" (?:(?:as )?(?:obtained|reported|achieved|published|claimed) )?{_OTHERS}")
+_CREDITED_BEFORE = re.compile(
+    rf"\b(?:obtained|reported|achieved|published) {_OTHERS}(?:(?!\b(?:we|our)\b)[^;])*$"
+)
 _CHANGE = r"(?:gain|boost|drop|improvement|increase|decrease|reduction|loss|degradation)"
 _CHANGED_BY = re.compile(
     rf"(?:\b(?:by|los(?:es?|t|ing)|gain(?:s|ed)?|costs?|adds?|{_CHANGE} of) (?:\w+ )?|Δ\s?)$"
@@ -43,17 +49,29 @@ def is_asserted(sentence: str, pair: Pair) -> bool:
     whole_scale = re.fullmatch(r"(?:between )?-?[01] (?:to|and) 1(?:00)?", pair.quantity.value)
     is_explained = any(_EXPLAINED.match(sentence, at) for at in (pair.end, pair.quantity.extent[1]))
     is_technical = pair.mention.vague and _TECHNICAL.intersection(qualifier)
-    return not (_SUPPOSED.search(lead) or is_explained or whole_scale or is_technical)
+    value = pair.quantity
+    is_no_time = (
+        pair.mention.metric.scale == "time"
+        and value.is_whole
+        and not (value.unit or is_duration(value.value))
+    )
+    return not (_SUPPOSED.search(lead) or is_explained or whole_scale or is_technical or is_no_time)
 
 
 def is_borrowed(sentence: str, pair: Pair, clause: Clause, subject: str, is_first: bool) -> bool:
     """Somebody else's result, or an earlier one of the project's that it has since bettered."""
-    if re.match(r"\s*(?:->|→)", sentence[pair.end :]) or re.search(
+    if re.match(r"\s*(?:->|→)\W*\d", sentence[pair.end :]) or re.search(
         r"\b(?:start|begin)\w* at\b", clause.within
     ):
         return True
     if not is_first and COMPARED.search(clause.before) and not is_called_ours(clause.text):
         return True
+    if _CREDITED.match(sentence, pair.end) or _CREDITED_BEFORE.search(sentence[: pair.start]):
+        return True
+    if re.search(
+        r"(?i)\b(?:for|in|by) (?:comparison|reference),(?:(?!\b(?:we|our)\b)[^;)])*$", sentence[: pair.start]
+    ):
+        return not (is_first and sentence[:4].lower() in ("in c", "by c"))
     actor = VERB.split(clause.before)[0].strip(" ,").rpartition(",")[2]
     named = (actor, subject, clause.text if pair.follows_on else "")
     return bool(_EARLIER.search(actor)) or any(map(is_called_a_baseline, named))

@@ -15,7 +15,7 @@ class Stated:
     label: Label
     quote: str
     line: int
-    stated_in: Literal["prose", "table", "output"]
+    stated_in: Literal["prose", "table", "output", "index"]
     subject: str = ""
     dataset: str = ""
     context: str = ""

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from reperform.runs.claims.ownership import baselines_among
+from reperform.runs.claims.reshaping import metrics_implied_by, reshaped
 from reperform.runs.claims.statement import Stated
-from reperform.runs.markup.blocks import Cell, Table
+from reperform.runs.markup.blocks import Table
 from reperform.runs.readings.grid import GridValue, row_values
 from reperform.runs.readings.qualifiers import against_in
 from reperform.standards.metrics import Mention
@@ -13,16 +14,14 @@ from reperform.standards.metrics import Mention
 def in_table(
     table: Table, lines: Sequence[str], implied: Mention | None, projects: Sequence[str]
 ) -> Iterator[Stated]:
+    table = reshaped(table)
     header, rows = table.header, table.rows
-    # Markdown demands a header, so a table that needs none has its first row there.
-    if len(header) == 2 and any(row_values(("", "value"), header)):
-        header, rows = ("", "value"), (tuple(Cell(table.line, text) for text in header), *rows)
 
     def values(default: Mention | None) -> list[tuple[int, GridValue]]:
         found = ((row, row_values(header, [cell.text for cell in row], default)) for row in rows)
         return [(row[value.column].line, value) for row, each in found for value in each]
 
-    found = values(None) or values(implied)
+    found = next(filter(None, map(values, [None, *filter(None, [implied]), *metrics_implied_by(table)])), [])
     baselines = baselines_among([value.subject for _, value in found], projects)
     for line, value in found:
         quote, is_baseline = (

@@ -3,8 +3,8 @@
 from html.parser import HTMLParser
 
 from reperform.runs.markup.blocks import Block, Cell, Heading, Listing, Paragraph
-from reperform.runs.markup.spans import SpannedGrid, span_of
 from reperform.runs.markup.inline import plain
+from reperform.runs.markup.spans import SpannedGrid, span_of
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BREAKS = ("p", "li", "div", "summary", "blockquote", "caption", "dd", "dt")

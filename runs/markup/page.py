@@ -11,16 +11,85 @@ from reperform.runs.markup.transcript import Transcript
 from reperform.standards.errors import InputError
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_UNSEEN = ("script", "style", "template", "svg", "nav", "select", "annotation", "annotation-xml", "s", "del", "strike", "title", "noscript")
-_EMPTY = ("br", "hr", "img", "input", "meta", "link", "source", "wbr", "col", "area", "base", "embed", "track")
-_INLINE = frozenset("a abbr b big cite code em font i kbd label mark q samp small span strong sub sup time tt u var img wbr math semantics mrow mi mn mo mtext msub msup mstyle".split())
+_UNSEEN = (
+    "script",
+    "style",
+    "template",
+    "svg",
+    "nav",
+    "select",
+    "annotation",
+    "annotation-xml",
+    "s",
+    "del",
+    "strike",
+    "title",
+    "noscript",
+)
+_EMPTY = (
+    "br",
+    "hr",
+    "img",
+    "input",
+    "meta",
+    "link",
+    "source",
+    "wbr",
+    "col",
+    "area",
+    "base",
+    "embed",
+    "track",
+)
+_INLINE = frozenset(
+    [
+        "a",
+        "abbr",
+        "b",
+        "big",
+        "cite",
+        "code",
+        "em",
+        "font",
+        "i",
+        "kbd",
+        "label",
+        "mark",
+        "q",
+        "samp",
+        "small",
+        "span",
+        "strong",
+        "sub",
+        "sup",
+        "time",
+        "tt",
+        "u",
+        "var",
+        "img",
+        "wbr",
+        "math",
+        "semantics",
+        "mrow",
+        "mi",
+        "mn",
+        "mo",
+        "mtext",
+        "msub",
+        "msup",
+        "mstyle",
+    ]
+)
 _RAISED = str.maketrans("0123456789-−+,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺˒")
 _ERROR = re.compile(
-    r"^(?:error\W*|http\W*)?[45]\d\d\b(?:$|\W+[a-z])|\b(?:page|file|site) not found\b|^not found$|\baccess denied\b|^forbidden$"
+    r"^(?:error\W*|http\W*)?[45]\d\d\b(?:$|\W+[a-z])|\b(?:page|file|site) not found\b"
+    r"|^not found$|\baccess denied\b|^forbidden$"
     r"|\b(?:service|temporarily) unavailable\b|\bbad gateway\b|\bserver error\b|\btoo many requests\b|^error$",
     re.IGNORECASE,
 )
-_CHALLENGE = re.compile(r"^(?:just a moment|attention required|are you a (?:robot|human))|captcha", re.IGNORECASE)
+_CHALLENGE = re.compile(
+    r"^(?:just a moment|attention required|are you a (?:robot|human))|captcha", re.IGNORECASE
+)
 _LOGIN = re.compile(r"^(?:please )?(?:sign|log)[ -]?(?:in|on)\b", re.IGNORECASE)
 _WORDS_OF_A_NOTICE = 300
 _WORDS_OF_A_SHELL = 40
@@ -30,7 +99,9 @@ def is_a_page(text: str, name: str) -> bool:
     opening = re.sub(r"(?s)<!--.*?-->|<\?xml.*?>", "", text[:5000]).lstrip()
     if name.lower().endswith((".md", ".markdown")):
         return opening.lower().startswith("<!doctype html")
-    return name.lower().endswith((".html", ".htm", ".xhtml")) or bool(re.match(r"(?i)<(?:!doctype html|html|head|body)\b", opening))
+    return name.lower().endswith((".html", ".htm", ".xhtml")) or bool(
+        re.match(r"(?i)<(?:!doctype html|html|head|body)\b", opening)
+    )
 
 
 def transcribe(text: str, name: str) -> Outline:
@@ -42,7 +113,10 @@ def transcribe(text: str, name: str) -> Outline:
 
 
 def _require_content(page: "_Reader", name: str) -> None:
-    outline, save = page.transcript.outline, "open it in a browser, save it as HTML or PDF, and give that file"
+    outline, save = (
+        page.transcript.outline,
+        "open it in a browser, save it as HTML or PDF, and give that file",
+    )
     seen = re.sub(r"<\w+:\S+>", "", " ".join(outline.lines))
     words = len(re.findall(r"[\u2e80-\uffff]|\w+", seen))
     titles = [" ".join(page.title.split()), outline.title]
@@ -54,8 +128,12 @@ def _require_content(page: "_Reader", name: str) -> None:
         raise InputError(f"{name} is a check for robots, which needs JavaScript", save)
     if page.asks_for_a_password or any(map(_LOGIN.search, titles)):
         raise InputError(f"{name} is a login page", f"sign in, {save}")
-    says_so = re.search(r"(?i)(?:enable|requires?|needs?|turn on) javascript", f"{seen} {page.without_scripts}")
-    if (says_so and words < 2 * _WORDS_OF_A_SHELL) or (page.has_scripts and words < _WORDS_OF_A_SHELL and not re.search(r"\d[.,%]", seen)):
+    says_so = re.search(
+        r"(?i)(?:enable|requires?|needs?|turn on) javascript", f"{seen} {page.without_scripts}"
+    )
+    if (says_so and words < 2 * _WORDS_OF_A_SHELL) or (
+        page.has_scripts and words < _WORDS_OF_A_SHELL and not re.search(r"\d[.,%]", seen)
+    ):
         raise InputError(f"{name} needs JavaScript to show its text", save)
 
 
@@ -67,6 +145,8 @@ class _Table:
 
 
 class _Reader(HTMLParser):
+    CDATA_CONTENT_ELEMENTS = ("script", "style", "xmp")  # type: ignore[misc]
+
     def __init__(self) -> None:
         super().__init__()
         self.transcript = Transcript()
@@ -82,9 +162,15 @@ class _Reader(HTMLParser):
         given = dict(attrs)
         self.has_scripts |= tag == "script"
         self.asks_for_a_password |= tag == "input" and (given.get("type") or "").lower() == "password"
-        is_hidden = tag in _UNSEEN or "hidden" in given or re.search(r"display: ?none", given.get("style") or "")
+        is_hidden = (
+            tag in _UNSEEN or "hidden" in given or re.search(r"display: ?none", given.get("style") or "")
+        )
         if self._unseen:
             self._unseen += [tag] * (tag == self._unseen[0])
+        elif tag == "xmp":
+            # Pages that a script renders from Markdown carry it here.
+            self._end_table()
+            self._within = tag
         elif is_hidden and tag not in (*_EMPTY, "body", "html"):
             self._unseen = [tag]
         elif tag in _INLINE:
@@ -150,6 +236,8 @@ class _Reader(HTMLParser):
             self._table.caption = flat
         if self._within in _HEADINGS:
             self.transcript.heading(flat, int(self._within[1]), self._line)
+        elif self._within == "xmp":
+            self.transcript.markdown(text.lstrip(), self._line)
         elif self._within == "pre":
             self.transcript.listing(text.strip("\n").split("\n"), self._line)
         else:
@@ -159,7 +247,9 @@ class _Reader(HTMLParser):
     def _end_cell(self) -> None:
         if self._table and self._table.cell:
             tag, span, line = self._table.cell
-            self._table.grid.place(Cell(line, " ".join("".join(self._texts).split())), span, is_data=tag == "td")
+            self._table.grid.place(
+                Cell(line, " ".join("".join(self._texts).split())), span, is_data=tag == "td"
+            )
             self._table.cell, self._texts = None, []
 
     def _end_table(self, *, is_layout: bool = False) -> None:

@@ -34,6 +34,11 @@ class Transcript:
             placed.append(tuple(Cell(line, cell.text) for cell in row))
         self._add(Table(first or placed[0][0].line, tuple(header), tuple(placed), caption))
 
+    def markdown(self, text: str, at: int = 0) -> None:
+        from reperform.runs.markup.markdown import markdown_blocks
+
+        self.outline.blocks.extend(markdown_blocks("\n" * (self._write(text.split("\n"), at) - 1) + text))
+
     def page_break(self) -> None:
         self.outline.lines.append(PAGE_BREAK)
 

@@ -83,8 +83,9 @@ def _table_or_rows(lines: Sequence[Row]) -> Iterator[Row | Grid]:
     if grid is None:
         yield from lines
         return
+    yield from lines[: grid.extent.start]
     yield grid
-    yield from lines[max(number for number, line in enumerate(lines) if has_values(line)) + 1 :]
+    yield from lines[grid.extent.stop :]
 
 
 def _is_a_tail(row: Row, above: Row) -> bool:

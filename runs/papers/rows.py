@@ -9,7 +9,9 @@ from itertools import groupby, pairwise
 
 from reperform.runs.papers.words import Word
 
-_CAPTION = re.compile(r"(?:Table|TABLE|Tab\.|Figure|FIGURE|Fig\.) ?(?:[A-Z]?\.?\d[\d.]*|[IVX]+)(?:$|[.:]| ?[|–—-]| [A-Z])")
+_CAPTION = re.compile(
+    r"(?:Table|TABLE|Tab\.|Figure|FIGURE|Fig\.) ?(?:[A-Z]?\.?\d[\d.]*|[IVX]+)(?:$|[.:]| ?[|–—-]| [A-Z])"
+)
 _FIGURES = re.compile(r"[^\w\s]*\d[\d.,/]*[^\w\s]*")
 _CELL_GAP = 0.8
 _WORDS_IN_PROSE = 6
@@ -113,17 +115,21 @@ def _is_unspaced(text: str) -> bool:
 def _without_line_numbers(words: Sequence[Word]) -> list[Word]:
     """A manuscript under review counts its lines in the margin, beyond all other text."""
     counts = [word for word in words if word.text.isdecimal() and len(word.text) < 6]
-    text = [word for word in words if word.text.isalpha() and len(word.text) > 2]
+    text = sorted((w for w in words if w.text.isalpha() and len(w.text) > 2), key=lambda word: word.size)
     if not text:
         return list(words)
     dropped = set[int]()
-    for _, group in groupby(sorted(counts, key=lambda word: round(word.right)), lambda word: round(word.right)):
+    for _, group in groupby(
+        sorted(counts, key=lambda word: round(word.right)), lambda word: round(word.right)
+    ):
         column = sorted(group, key=lambda word: word.baseline)
         steps = Counter(int(b.text) - int(a.text) for a, b in pairwise(column))
         if len(column) < 8 or max(steps[1], steps[5]) < 0.8 * (len(column) - 1):
             continue
         left, right = min(word.left for word in column), max(word.right for word in column)
-        if not any(left < word.right and word.left < right for word in text):
+        is_small = column[0].size < 0.85 * text[len(text) // 2].size
+        overlapping = sum(left < word.right and word.left < right for word in text)
+        if overlapping <= (len(column) // 3 if is_small else 0):
             dropped.update(map(id, column))
     return [word for word in words if id(word) not in dropped]
 
@@ -135,7 +141,9 @@ def _by_column(rows: Sequence[Row]) -> Iterator[Row]:
         yield from rows
         return
     gutter = sorted(start for _, start in gutters)[len(gutters) // 2] - 2
-    for spans, run in groupby(rows, lambda row: any(cell.left < gutter - 2 < cell.right for cell in row.cells)):
+    for spans, run in groupby(
+        rows, lambda row: any(cell.left < gutter - 2 < cell.right for cell in row.cells)
+    ):
         lines = list(run)
         if spans or not any(map(_halves, lines)):
             yield from lines

@@ -18,6 +18,9 @@ Extent = tuple[float, float]
 
 @dataclass(frozen=True)
 class Grid:
+    """`extent` is the range of the lines that it was made of."""
+
+    extent: range
     header: list[str]
     rows: list[list[str]]
 
@@ -33,7 +36,15 @@ def lines_of(rows: Sequence[Row]) -> list[Row]:
 
 
 def has_values(line: Row) -> bool:
-    return any(_VALUE.match(cell.text) for cell in line.cells[1:])
+    return any(_VALUE.match(cell.text) for cell in line.cells[1:]) or _blanks(line.cells) > 1
+
+
+def _blanks(cells: Sequence[Word]) -> int:
+    return sum(cell.text in ("-", "–", "—", "−") for cell in cells)
+
+
+def _count_of_values(cells: Sequence[Word]) -> int:
+    return sum(bool(_VALUE.match(cell.text)) for cell in cells) + _blanks(cells)
 
 
 def grid_of(lines: Sequence[Row]) -> Grid | None:
@@ -41,7 +52,7 @@ def grid_of(lines: Sequence[Row]) -> Grid | None:
     body = [line for line in lines[first:] if has_values(line)]
     if not body or not first:
         return None
-    columns = _columns(body)
+    columns = _columns(body, [line.cells[0] for line in lines[first:-1] if len(line.cells) == 1])
     if not 2 <= len(columns) <= _MOST_COLUMNS:
         return None
     titles: list[list[str]] = [[] for _ in columns]
@@ -50,7 +61,45 @@ def grid_of(lines: Sequence[Row]) -> Grid | None:
             for column in span:
                 titles[column].insert(0, cell.text)
     header = [re.sub(r"(?<=\w-) ", "", " ".join(parts)) for parts in titles]
-    return Grid(header, [_cells(line, columns) for line in body])
+    rows = [_cells(line, columns) for line in body]
+    # The ticks and labels of a chart fall into columns too, but leave most cells empty, and name no rows.
+    filled = sum(bool(cell) for row in rows for cell in row[1:])
+    if (
+        filled < 0.6 * len(rows) * (len(columns) - 1)
+        or sum(map(_has_letters, header)) < (len(header) - 1) / 2
+    ):
+        return None
+    end = max(number for number, line in enumerate(lines) if has_values(line)) + 1
+    _name_groups(rows, body, lines[first:end], columns)
+    return Grid(range(max(0, first - _MOST_HEADER_ROWS), end), header, rows)
+
+
+def _has_letters(text: str) -> bool:
+    return any(character.isalpha() for character in text)
+
+
+def _name_groups(
+    rows: list[list[str]], body: Sequence[Row], lines: Sequence[Row], columns: Sequence[Extent]
+) -> None:
+    """A name for several rows stands beside the first of them, or halfway down."""
+    if all(row[0] for row in rows):
+        return
+    names = [
+        line.cells[0]
+        for line in lines
+        if _nearest(line.cells[0], columns) == 0 and line.cells[0].right < columns[1][0]
+    ]
+    heights, start = [line.main.baseline for line in body], 0
+    at_the_top = bool(rows[0][0])
+    for name, following in zip(names, [*names[1:], None], strict=False):
+        if start >= len(rows):
+            return
+        limit = following.baseline - 1 if following else heights[-1] + 1
+        if not at_the_top:
+            limit = min(limit, 2 * name.baseline - heights[start] + name.size / 2)
+        while start < len(rows) and heights[start] < limit:
+            rows[start][0] = rows[start][0] or name.text
+            start += 1
 
 
 def _first_of_the_body(lines: Sequence[Row]) -> int:
@@ -59,21 +108,21 @@ def _first_of_the_body(lines: Sequence[Row]) -> int:
     first = with_values[0] if with_values else 0
     if len(with_values) > 1 and first < _MOST_HEADER_ROWS:
         one, next_ = (lines[number].cells[1:] for number in with_values[:2])
-        mostly_words = sum(bool(_VALUE.match(cell.text)) for cell in one) < sum(
-            bool(_VALUE.match(cell.text)) for cell in next_
-        ) / 2
+        mostly_words = _count_of_values(one) < _count_of_values(next_) / 2
         has_decimals = [any(re.match(r"\d+\.\d+(?![\dBM])", c.text) for c in cells) for cells in (one, next_)]
-        if not has_decimals[0] and (mostly_words or (has_decimals[1] and not first)):
+        is_under_groups = not first or len(lines[first - 1].cells) < len(one) or len(one) < len(next_)
+        if not has_decimals[0] and (mostly_words or (has_decimals[1] and is_under_groups)):
             return first + 1
     return first
 
 
-def _columns(body: Sequence[Row]) -> list[Extent]:
+def _columns(body: Sequence[Row], labels: Sequence[Word]) -> list[Extent]:
     """The rows with the usual number of cells set them. A cell that stands apart from all adds one."""
     usual = max(Counter(len(line.cells) for line in body).items(), key=lambda item: (item[1], item[0]))[0]
     full = [line.cells for line in body if len(line.cells) == usual]
     columns = _merged([(cell.left, cell.right) for cells in full for cell in cells])
     apart = [c for line in body for c in line.cells if not any(_overlap(c, column) > 0 for column in columns)]
+    apart += [c for c in labels if c.right < columns[0][0]]
     return _merged([*columns, *((cell.left, cell.right) for cell in apart)])
 
 
@@ -126,7 +175,8 @@ def _parted(cell: Word, columns: Sequence[Extent], below: Sequence[Sequence[str]
     """Titles that stand as close as words do, with one word over each column."""
     covered = [number for number, column in enumerate(columns) if _overlap(cell, column) > 0]
     texts = cell.text.split()
-    if len(covered) < 2 or len(texts) != len(covered) or all(below[number] for number in covered):
+    is_a_group = len(covered) == 2 and all(below[number] for number in covered)
+    if len(covered) < 2 or len(texts) != len(covered) or is_a_group:
         return [cell]
     return [Word(text, *columns[n], cell.baseline, cell.size) for text, n in zip(texts, covered, strict=True)]
 

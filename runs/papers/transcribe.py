@@ -24,7 +24,7 @@ def transcribe(content: bytes, name: str) -> Outline:
     with opened(content, name) as pdf:
         rows = without_running_heads([rows_of(words_on(page)) for page in pdf])
         _require_text(pdf, rows, name)
-        links = [list(dict.fromkeys(link["uri"] for link in page.get_links() if link.get("uri"))) for page in pdf]
+        links = [_links_on(page, each) for page, each in zip(pdf, rows, strict=True)]
     body = body_size(rows)
     pages = [parts_of(each, body) for each in rows]
     _mark_the_title(pages[0])
@@ -36,17 +36,34 @@ def transcribe(content: bytes, name: str) -> Outline:
         start = len(transcript.outline.lines)
         _write(parts, joiner, transcript)
         printed = "\n".join(transcript.outline.lines[start:])
-        for link in links[number]:
+        for link, label in links[number].items():
             if link not in printed:
-                transcript.aside(f"<{' '.join(link.split())}>")
+                transcript.aside(f"[{label}]({link})")
     return transcript.outline
+
+
+def _links_on(page: Any, rows: Sequence[Row]) -> dict[str, str]:
+    """Each address, with the words that lead up to it on its line."""
+    links: dict[str, str] = {}
+    for link in page.get_links():
+        address, box = "".join((link.get("uri") or "").split()), link["from"]
+        beside = (
+            row
+            for row in rows
+            if box.y0 < row.main.baseline <= box.y1 + 1 and row.left < box.x1 and box.x0 < row.right
+        )
+        if address and (row := next(beside, None)):
+            links.setdefault(address, " ".join(word.text for word in row.words if word.middle < box.x1))
+    return links
 
 
 def _require_text(pdf: Any, pages: Sequence[Sequence[Row]], name: str) -> None:
     """A scan may still have a cover page, or a stamp on every page."""
     texts = [" ".join(row.text for row in rows) for rows in pages]
     bare = [number for number, text in enumerate(texts) if len(text) < 5 * _LEAST_WORDS_ON_A_PAGE]
-    if not any(texts) or (len(bare) > len(pages) / 2 and sum(_is_a_picture(pdf[n]) for n in bare) > len(pages) / 2):
+    if not any(texts) or (
+        len(bare) > len(pages) / 2 and sum(_is_a_picture(pdf[n]) for n in bare) > len(pages) / 2
+    ):
         raise InputError(
             f"{name} is scanned, or has no text for another reason",
             "add a text layer with an OCR program such as ocrmypdf, or give the original",
@@ -77,7 +94,11 @@ def _join_across_pages(pages: Sequence[Page], body: float) -> None:
     unfinished = None
     for parts in pages:
         for part in list(parts):
-            if not isinstance(part, Passage) or part.rows[0].is_caption or abs(part.size - body) > 0.05 * body:
+            if (
+                not isinstance(part, Passage)
+                or part.rows[0].is_caption
+                or abs(part.size - body) > 0.05 * body
+            ):
                 continue
             if unfinished and not part.level and (part.rows[0].is_prose or part.rows[-1].text.endswith(".")):
                 count = _rows_of_one_sentence(part.rows)
@@ -145,7 +166,9 @@ class _Joiner:
 
 def _write(parts: Page, joiner: _Joiner, transcript: Transcript) -> None:
     texts = [joiner.text(part) if isinstance(part, Passage) else "" for part in parts]
-    captions = [number for number, text in enumerate(texts) if re.match(r"(?i)tab(?:le|\.) ?[\dIVXA-Z]", text)]
+    captions = [
+        number for number, text in enumerate(texts) if re.match(r"(?i)tab(?:le|\.) ?[\dIVXA-Z]", text)
+    ]
     captions = [n for n in captions if isinstance(part := parts[n], Passage) and part.rows[0].is_caption]
     grids = [number for number, part in enumerate(parts) if isinstance(part, Grid)]
     # A paper keeps to one side, and the first table of the page shows which.
@@ -157,7 +180,7 @@ def _write(parts: Page, joiner: _Joiner, transcript: Transcript) -> None:
             transcript.table(part.header, [[Cell(0, cell) for cell in row] for row in part.rows], caption)
         elif part.level:
             transcript.heading(text, part.level)
-        elif any(row.is_prose for row in part.rows) or len(part.rows[0].cells) == 1:
+        elif part.rows[0].is_prose or len(part.rows[0].cells) == 1:
             transcript.paragraph(text)
         else:
             transcript.aside(text)

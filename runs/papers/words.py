@@ -45,8 +45,9 @@ def opened(content: bytes, name: str) -> Iterator[Any]:
         with pymupdf.open(stream=content, filetype="pdf") as pdf:
             if pdf.needs_pass:
                 raise InputError(f"{name} is encrypted, and needs a password", "save a copy without one")
-            if not pdf.page_count:
-                raise InputError(f"{name} is a damaged PDF: it has no pages", "get a whole copy")
+            # MuPDF makes what it can of a download that broke off, and claims would go missing unnoticed.
+            if not pdf.page_count or (pdf.is_repaired and b"%%EOF" not in content[-1024:]):
+                raise InputError(f"{name} is a damaged PDF: pages may be missing", "get a whole copy")
             yield pdf
     except (RuntimeError, pymupdf.mupdf.FzErrorBase) as error:
         raise InputError(f"{name} is a damaged PDF: {error}", "get a whole copy") from None
@@ -59,7 +60,7 @@ def words_on(page: Any) -> list[Word]:
     for line in lines:
         line["dir"] = round(line["dir"][0], 1), round(line["dir"][1], 1)
         weights[line["dir"]] += sum(len(span["chars"]) for span in line["spans"])
-    direction = max(weights, key=weights.__getitem__, default=None)
+    direction = max(weights, key=weights.__getitem__, default=(1.0, 0.0))
     words: list[Word] = []
     for line in lines:
         if line["dir"] == direction:

@@ -5,7 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from reperform.runs.readings.candidates import is_value_of
-from reperform.runs.readings.labels import label_from, listed_qualifiers, naming_words, settings_in, words_of
+from reperform.runs.readings.labels import (
+    label_from,
+    listed_qualifiers,
+    naming_words,
+    settings_in,
+    without_metrics,
+    words_of,
+)
 from reperform.runs.readings.vocabulary import ASIDES, DATASETS, NOT_RESULTS, SETTINGS, SPLITS
 from reperform.standards.claims import Label
 from reperform.standards.metrics import Mention, mention_in_label, mentions
@@ -29,6 +36,9 @@ class GridValue:
 
 @dataclass
 class _RowLabel:
+    """Unless `is_titled`, its names come from columns with no title, which may only group the rows."""
+
+    is_titled: bool = False
     names: list[str] = field(default_factory=list)
     datasets: list[str] = field(default_factory=list)
     settings: dict[str, str] = field(default_factory=dict)
@@ -43,7 +53,15 @@ def row_values(
     }
     labelled = _row_label(header, row, numbers)
     name = " ".join(labelled.names)
-    in_row = _metric_in(name)
+    in_row, data = _metric_in(name), " ".join(labelled.datasets)
+    # As in 'MMLU (EM)', down the side of a table whose columns are systems.
+    if (
+        not in_row
+        and not labelled.is_titled
+        and not any(map(_metric_in, header))
+        and (in_row := _metric_in(data))
+    ):
+        name, labelled.datasets = data, [without_metrics(data).strip(" ()")]
     for column, found in numbers.items():
         title, dataset = header[column], " ".join(labelled.datasets)
         in_column, is_size = _metric_in(title), _NOT_MEASURED.intersection(words_of(title))
@@ -56,9 +74,14 @@ def row_values(
         elif in_column:
             mention, subject, titled = in_column, name, title
         elif implied and not is_size and title and (found[0].unit or not found[0].is_whole):
-            is_dataset = not dataset and not set(words_of(title)) <= SPLITS.keys()
-            mention, subject, titled = implied, name, "" if is_dataset else title
-            dataset = title if is_dataset else dataset
+            is_a_name = not set(words_of(title)) <= {*SPLITS, "value"}
+            mention, subject, titled = implied, name, "" if is_a_name else title
+            if is_a_name and not dataset:
+                dataset = title
+            elif is_a_name and not labelled.is_titled:
+                subject = title
+            else:
+                titled = title
         else:
             continue
         for (each, words), quantity in zip(_parts_of(titled, mention, found), found, strict=False):
@@ -80,6 +103,7 @@ def _row_label(header: Sequence[str], row: Sequence[str], numbers: dict[int, lis
             is_blank = words_of(cell) in ([], ["n", "a"], ["na"], ["tbd"], ["oom"])
             if len(cell) <= _LONGEST_NAME and not is_blank and not ASIDES.intersection(words):
                 (label.datasets if DATASETS.intersection(words) else label.names).append(cell)
+                label.is_titled |= bool(words) and not DATASETS.intersection(words)
         elif words and words[-1] in SETTINGS and not (numbers[column][0].unit or _metric_in(title)):
             label.settings[SETTINGS[words[-1]]] = numbers[column][0].value
         elif column == 0 and not words and len(numbers) == len(row):

@@ -214,6 +214,9 @@ class _Pairing:
         )
         if dimension in ("rate", "bandwidth"):
             name = "throughput"
+        elif dimension == "factor" and self._text.startswith(" that of ", value.extent[1]):
+            earlier = [mention.metric.name for mention in self._named if mention.end <= value.start]
+            name = "speedup" if earlier[-1:] == ["throughput"] else ""
         elif dimension == "ratio" and re.search(r"\b(?:get|got|scor|achiev|reach|obtain)\w* $", before):
             name = self._topic or ("score" if self._text.startswith(" on ", value.extent[1]) else "")
         else:

@@ -11,7 +11,8 @@ from reperform.runs.readings.vocabulary import HARMLESS, KINDS_OF_SYSTEM
 _LEAD = re.compile(r"(?s).*(?:[:|,\]>/]|\s-|\s\s|\.\s|\b(?:with|and|an?|has|is)\s)")
 _MEASURED_ON = re.compile(r"(?i)\b(?:on|over|across|at)\b.*")
 _AGAINST = re.compile(
-    r"(?i)\b(?:than|over|vs\.?|versus|against|(?:compared|relative) (?:to|with)|(?<=fast )as)\s+(?![\d~≈])"
+    r"(?i)\b(?:than|over|vs\.?|versus|against"
+    r"|(?:compared|relative) (?:to|with)|(?<=fast )as|(?<=[x×] that )of)\s+(?![\d~≈])"
     r"((?:(?!\b(?:and|on|in|for|when|while|at|with|is|was|of|by|but|because)\b)[^,;:=()|]){1,60})"
 )
 

@@ -96,7 +96,8 @@ def document_in(tree: Tree, folder: str, chosen: str | None) -> Document:
         path = tree.follow(posixpath.join(folder, chosen)) or tree.follow(chosen)
         if path is None:
             raise InputError(
-                f"{tree.code.repository} has no file {chosen}", "give its path from the top, and commit it"
+                f"{tree.code.repository} has no file {chosen}",
+                "give its path from the top" + ", and commit it" * (tree.code.kind == "git"),
             )
     else:
         path = (_description(tree) if tree.code.kind == "release" else None) or _readme(tree, folder)

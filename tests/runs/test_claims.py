@@ -254,7 +254,7 @@ def test_any_encoding_and_line_ending_reads_the_same(saved):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(b"%PDF-1.7", "is a PDF"), (b"<!DOCTYPE html>", "web page"), (b"\x89PNG\0\0\0\1\0\0", "not a text")],
+    [(b"%PDF-1.7", "damaged PDF"), (b"\x89PNG\0\0\0\1\0\0", "not a text")],
 )
 def test_other_kinds_of_file_are_named_and_not_taken_for_empty(content, cause):
     with pytest.raises(InputError, match=cause):

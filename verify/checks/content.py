@@ -1,6 +1,7 @@
 """Checks that what records say follows from the bytes that they pin."""
 
 import re
+from bisect import bisect
 from collections import defaultdict
 from functools import partial
 
@@ -10,7 +11,7 @@ from reperform.standards.judging import rejudge
 from reperform.standards.numbers import quantities
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Repeats
-from reperform.standards.text import decode
+from reperform.standards.text import decode, page_breaks
 from reperform.standards.verdicts import Printed, leading_cause
 from reperform.verify.archive import items
 from reperform.verify.canonical import measure
@@ -58,10 +59,11 @@ def quotes(records: Records, objects: Objects) -> str:
     count = 0
     for run in records.of(Run):
         source = run.body.source
+        content = objects.read(source.transcript or source.digest, objects.limits.document)
         try:
-            lines = decode(
-                objects.read(source.digest, objects.limits.document), source.name, source.encoding
-            ).split("\n")
+            lines = decode(content, source.name, "utf-8" if source.transcript else source.encoding).split(
+                "\n"
+            )
         except InputError as error:
             raise IntegrityError(error.cause) from None
         for claim in (finding.claim for finding in run.body.findings):
@@ -70,13 +72,19 @@ def quotes(records: Records, objects: Objects) -> str:
                 claim.quote in place,
                 f"the quote of claim {claim.id} is not at line {claim.line} of the source",
             )
+            require(
+                claim.page in (None, bisect(page_breaks(lines), claim.line) + 1),
+                f"the quote of claim {claim.id} is not on page {claim.page} of the source",
+            )
             require(states(claim.quote, claim.value), f"the value of claim {claim.id} is not in its quote")
             require(
                 all(any(named in line for line in lines) for named in claim.measure.hardware),
                 f"the hardware of claim {claim.id} is not named in the source",
             )
             count += 1
-    return f"{counted(count, 'quote')} found in the source, with the claimed value"
+    transcribed = any(run.body.source.transcript for run in records.of(Run))
+    where = "the author's transcript of the source" if transcribed else "the source"
+    return f"{counted(count, 'quote')} found in {where}, with the claimed value"
 
 
 def observations(records: Records, objects: Objects) -> str:
