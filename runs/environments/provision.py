@@ -104,17 +104,18 @@ def _with_lighter_builds(workshop: Workshop, lock: PackageLock) -> PackageLock:
     packages = list(lock.packages)
     for place, package in enumerate(packages):
         if lighter := _LIGHTER.get(package.name):
-            tags = package.file.split("-")[-3:-1]
-            machine = package.file.rpartition("_")[2]
             same = (f.package for f in workshop.index.files(lighter) if f.package.version == package.version)
-            fitting = (
-                p
-                for p in same
-                if p.file.split("-")[-3:-1] == tags and "manylinux" in p.file and p.file.endswith(machine)
-            )
+            fitting = (p for p in same if _built_for(p.file) & _built_for(package.file))
             packages[place] = next(fitting, package)
     needs_cuda = any(package.name in _FROM_CONDA for package in packages)
     return PackageLock(packages=tuple(p for p in packages if needs_cuda or cpu_build_of(p.name) != ""))
+
+
+def _built_for(file: str) -> set[tuple[str, ...]]:
+    """The Python, ABI and architecture of a Linux wheel."""
+    *_, python, abi, platforms = ["", "", *file.removesuffix(".whl").split("-")]
+    machines = re.findall(r"manylinux(?:\d+|_\d+_\d+)_(\w+)", platforms)
+    return {(python, abi, machine) for machine in machines}
 
 
 def _image(workshop: Workshop, base: bytes, needs: Needs, frameworks: list[str]) -> bytes:

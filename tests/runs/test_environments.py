@@ -156,6 +156,25 @@ def test_an_r_script_runs_with_its_libraries(author, reader, repository, tmp_pat
     assert reader("regrade", tmp_path / "run.zip").json["agrees"]
 
 
+def test_an_r_script_has_the_data_and_statistics_that_come_with_r(author, repository):
+    script = 'data(iris)\ncat("Accuracy:", stats::median(iris$Sepal.Width) * 7 / 24, "\\n")'
+    result = author("run", repository({"README.md": "Accuracy is 87.5%.", "analysis.R": script}))
+    assert (result.json["verdict"], result.json["repairs"]) == ("verified", [])
+
+
+def test_a_lighter_build_is_for_the_same_architecture(author, index, needs):
+    for machine in ("aarch64", "x86_64"):
+        index.add_wheel("xgboost", "3.0", tag=f"py3-none-manylinux_2_28_{machine}")
+        index.add_wheel(
+            "xgboost_cpu", "3.0", tag=f"py3-none-manylinux2014_{machine}.manylinux_2_17_{machine}"
+        )
+    index.files = {file: (name.replace("_", "-"), *rest) for file, (name, *rest) in index.files.items()}
+    author.configure(index.settings)
+    found = provide(author.workshop, needs({"main.py": "import xgboost"}), RunLimits())
+    (package,) = found.packages.packages
+    assert (package.name, "aarch64" in package.file) == ("xgboost-cpu", b"linux-aarch64" in found.image_lock)
+
+
 def test_builds_for_a_cpu_are_preferred(author, needs):
     listed = "torch==2.5.1+cu121\nnvidia-cublas-cu12==12.1.3.1\nxgboost\nopencv-python\n"
     found = provide(author.workshop, needs({"main.py": "", "requirements.txt": listed}), RunLimits())
