@@ -10,6 +10,7 @@ from reperform.runs.markup.session import Step
 from reperform.runs.plans.commands import Command, commands_in
 from reperform.runs.plans.discovery import NO_EVALUATION, Discovery
 from reperform.runs.plans.examples import Example, example_plan, examples_in
+from reperform.runs.plans.modules import only_defines
 from reperform.runs.plans.notebooks import notebook_plan
 from reperform.runs.plans.plan import Cue, Plan, Ranking
 from reperform.runs.readings.invocation import invocation_of
@@ -38,6 +39,7 @@ class Planner:
         self._example_plan = cache(lambda example: example_plan(example, self._examples, folder))
         self._discovery = Discovery(tree, folder) if tree else None
         self._notebook_plan = cache(lambda path, reason: notebook_plan(tree, path, reason) if tree else None)
+        self._only_defines = cache(lambda path: bool(tree and only_defines(tree.text(path))))
 
     def plan(self, cue: Cue) -> Plan | None:
         if cue.step is not None:
@@ -77,6 +79,8 @@ class Planner:
 
     def _may_measure(self, command: Command, cue: Cue) -> bool:
         if command.is_named_only and NO_EVALUATION.search(command.program):
+            return False
+        if command.is_named_only and command.program.endswith(".py") and self._only_defines(command.program):
             return False
         if not _MERELY_SHOWS.search(posixpath.basename(command.program)):
             return True

@@ -35,6 +35,17 @@ CLAIM = "It reaches an accuracy of 87.5%.\n"
             "python model.py --k 3",
         ),
         (CLAIM + "\nSee `load.py`, `fit.py`.", {"load.py": "", "fit.py": SCRIPT}, "python fit.py"),
+        *(
+            (
+                CLAIM + "\n- src/: evaluate.py, train.py\n\n```\npython -m src.train\n```",
+                {"src/evaluate.py": "\ufeffdef accuracy(): pass\n" + ending, "src/train.py": SCRIPT},
+                command,
+            )
+            for ending, command in (
+                ("log = logging.getLogger()", "python -m src.train"),
+                ("if __name__ == '__main__': accuracy()", "python src/evaluate.py"),
+            )
+        ),
         (CLAIM, {"a.ipynb": "{broken"}, None),
     ],
 )
