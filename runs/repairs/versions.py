@@ -24,11 +24,11 @@ _PYTHON_2 = (
 _NEWER = (
     r"^SyntaxError|'type' object is not subscriptable|unsupported operand type\(s\) for \|: 'type'"
     r"|No module named '?(?:dataclasses|tomllib|zoneinfo|pathlib|typing|statistics|request)\b|from 'typing'"
-    r"|has no attribute 'remove(?:prefix|suffix)'"
+    r"|has no attribute 'remove(?:prefix|suffix)'|unsupported pickle protocol: [345]\b"
 )
 _FROM_A_LIBRARY = (
     r"^(?:ImportError: cannot import name .*/site-packages/|ModuleNotFoundError: No module named '\w+\.\w"
-    r"|AttributeError: module '[\w.]+' has no attribute|TypeError: .* got an unexpected keyword argument"
+    r"|AttributeError: module '[\w.]+' has no attribute|TypeError: .*\bgot an unexpected keyword argument"
     r"|[\w.]*InvalidParameterError)"
 )
 _STEP_BACK = timedelta(days=730)

@@ -1,5 +1,7 @@
 """Each rule, on code that fails as people's code does."""
 
+import pickle
+
 import pytest
 
 from reperform.runs.patches import Edit, edit_of, edited
@@ -213,6 +215,24 @@ def test_what_a_library_has_dropped_is_found_in_an_older_release(author, index, 
 def test_code_that_is_too_new_for_the_python_of_its_day_gets_the_newest(author, repository):
     source = repository(project("type Score = float\n" + SCRIPT), date="2023-11-01T00:00:00Z")
     assert [repair["rule"] for repair in author("run", source).json["repairs"]] == ["newer_python"]
+
+
+@pytest.mark.parametrize(("argument", "rule"), [("squared", "removed_api"), ("other", "older_packages")])
+def test_a_dropped_argument_is_noticed_without_its_functions_name(author, index, repository, argument, rule):
+    checking = "import inspect\ndef score(**given): inspect.signature(lambda: 0).bind(**given)"
+    index.add_wheel("scorer", "1.0", "def score(**given): return 7 / 8", uploaded="2022-01-01")
+    index.add_wheel("scorer", "2.0", checking, uploaded="2025-01-01")
+    source = repository(project(f"import scorer; print('accuracy:', scorer.score({argument}=False))"))
+    result = author.configure(index.settings)("run", source).json
+    assert (result["verdict"], result["repairs"][0]["rule"]) == ("verified", rule)
+
+
+def test_a_pickle_that_is_too_new_for_a_guessed_python_gets_a_newer_one(author, repository):
+    code = "import pickle\nrows = pickle.load(open('rows.pkl', 'rb'))\n"
+    code += "print('accuracy: %s' % (sum(rows) / 8.0))"
+    files = project(code, **{"rows.pkl": pickle.dumps([1] * 7, protocol=3)})
+    result = author("run", repository(files, date="2017-01-01T00:00:00Z")).json
+    assert (result["verdict"], result["repairs"][0]["rule"]) == ("verified", "newer_python")
 
 
 @pytest.mark.parametrize("before", [b"a\nb\nc\nd\ne\nf", b"a\r\n\xff\r\nc\n\n", b"c"])
