@@ -47,6 +47,7 @@ _DOUBTS = (
     ),
     (Cause.RAN_WITHOUT_NETWORK, _NO_NETWORK),
 )
+_LONGEST_MESSAGE = 20
 _TRACEBACK = re.compile(rb"(Exception ignored[^\n]{0,300}\n)?Traceback \(most recent call last\):\n")
 
 
@@ -71,11 +72,29 @@ def trouble_of(outcome: Outcome, limits: RunLimits) -> Trouble | None:
         for line in reversed(lines[-3:] if cause == Cause.NEEDS_GPU else lines):
             if re.search(pattern, line[:2000]):
                 return Trouble(cause=cause, detail=shortened(line, 300))
+    error = _error_in(outcome.last_words())
     ending = (
         f"exit status {outcome.exit_status}"
         if outcome.exit_status
         else "a traceback, though it exited with 0"
     )
     return Trouble(
-        cause=Cause.COMMAND_FAILED, detail=ending + (f": {shortened(lines[-1], 300)}" if lines else "")
+        cause=Cause.COMMAND_FAILED, detail=ending + (f": {shortened(error, 300)}" if error else "")
     )
+
+
+def _error_in(said: str) -> str:
+    """The line that names the error, which a long message or R's farewell would hide. Else the last one."""
+    lines = [line for line in said.splitlines() if line.strip()]
+    if lines[-1:] == ["Execution halted"]:
+        for place in reversed(range(len(lines))):
+            if lines[place].startswith("Error"):
+                # R puts a long message on the next line.
+                length = 2 if lines[place].rstrip().endswith(":") else 1
+                return " ".join(line.strip() for line in lines[place : place + length])
+    _, mark, rest = "\n".join(lines).rpartition("Traceback (most recent call last):\n")
+    raised = re.search(r"(?m)^[\w.]+: .+", rest) if mark else None
+    # An exception that much else follows was handled, and is not why it ended.
+    if raised and rest[raised.end() :].count("\n") <= _LONGEST_MESSAGE:
+        return raised[0].strip()
+    return lines[-1].strip() if lines else ""

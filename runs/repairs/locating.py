@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 
+from reperform.runs.plans.commands import runner_of
 from reperform.runs.plans.reach import is_vendored
 from reperform.runs.repairs.failure import Failure
 from reperform.runs.sources.tree import Tree
@@ -36,6 +37,7 @@ _WRITES = re.compile(
     r"|non-existent directory|Parent directory|[cC]reate file|Read-only file system"
 )
 _SETS_APART = re.compile(r"(?i)^(?:train(?:ing)?|test(?:ing)?|val(?:id|idation)?|dev)$|\d")
+_BESIDE_THE_SCRIPT = re.compile(r"(?i)(?:next to|beside|alongside|same \w+ as) th\w+ (?:script|file|program)")
 
 
 def missing_path(failure: Failure) -> str | None:
@@ -45,6 +47,8 @@ def missing_path(failure: Failure) -> str | None:
         path = _value_of(quoted[1])
     elif plain := next(filter(None, map(failure.search, _AS_IT_IS)), None):
         path = plain[1]
+    elif own := failure.search(r"^FileNotFoundError: (.{1,1000})"):
+        path = _asked_for(own[1], failure)
     here = posixpath.join(REPOSITORY, failure.arrangement.plan.directory, "")
     return path.removeprefix(here) if path and "\0" not in path and len(path) < 1000 else None
 
@@ -81,6 +85,29 @@ def meant_by(path: str, tree: Tree, directory: str) -> str | None:
             scored[candidate] = (depth, f"/{candidate}".startswith(f"/{directory}/"))
     best = [candidate for candidate, score in scored.items() if score == max(scored.values())]
     return best[0] if len(best) == 1 else None
+
+
+def _asked_for(message: str, failure: Failure) -> str | None:
+    """The first file that an author's own message names, where it wants it, if the tree has one such."""
+    words: list[str] = [word.rstrip(".:") for word in re.findall(r"""[^\s'"`(),;]+""", message)]
+    named = next((w for w in words if re.search(r"\w\w\.[A-Za-z]\w*$", w) and not runner_of(w)), None)
+    if named is None or failure.tree is None:
+        return None
+    name = parts_of(named)[-1]
+    found = [path for path in failure.tree.files if posixpath.basename(path).lower() == name.lower()]
+    if len(found) != 1:
+        return None
+    if named != name:
+        return named
+    # With no folder to compare, nothing says that the one in test/ is the one that is wanted.
+    if any(map(_SETS_APART.search, parts_of(found[0])[:-1])):
+        return None
+    script = failure.search(rf'^\s*File "(?:{REPOSITORY}/|(?![/<]))(.+?)", line')
+    if script and _BESIDE_THE_SCRIPT.search(message):
+        here = posixpath.join(REPOSITORY, failure.arrangement.plan.directory)
+        start = REPOSITORY if f'"{REPOSITORY}/' in script[0] else here
+        return posixpath.relpath(posixpath.join(start, posixpath.dirname(script[1]), name), here)
+    return next((word for word in words if word.endswith("/") and "://" not in word), "") + name
 
 
 def _value_of(literal: str) -> str | None:

@@ -20,7 +20,20 @@ def reading(path, *more, **files):
     )
 
 
+def asking(message, place, **files):
+    code = f"import os\nif not os.path.exists({place!r}): raise FileNotFoundError({message!r})\n"
+    return project(command="python src/a.py", **{"src/a.py": code + READS.format(path=repr(place))}, **files)
+
+
 REPAIRED = {
+    **{
+        f"asked for at {place}": (asking(message, place, **{"data/rows.txt": ROWS}), ["misspelt_path"])
+        for message, place in (
+            ("Put rows.txt (or .csv) next to this script.\nFiles here: ['a.py']", "src/rows.txt"),
+            ("a.py needs rows.txt in input/.", "input/rows.txt"),
+            ("No data at 'raw/rows.txt'", "raw/rows.txt"),
+        )
+    },
     "letter case": (
         reading("Data/Rows.TXT", "DATA/more.txt", **{"data/rows.txt": ROWS, "data/More.txt": ""}),
         ["misspelt_path"],
@@ -125,12 +138,31 @@ def test_a_repair_is_on_record_and_a_grader_gets_the_same(author, reader, reposi
         reading("/home/me/rows.txt", **{"a/rows.txt": ROWS, "b/rows.txt": ROWS}),
         project("k = input('How many neighbours? ')\n" + SCRIPT),
         project("input('No data. Continue with synthetic data? [y/n] ')\n" + SCRIPT),
+        asking("Get the training set, rows.txt", "rows.txt", **{"test/rows.txt": ROWS}),
     ],
-    ids=["other data", "two candidates", "a setting", "made-up data"],
+    ids=["other data", "two candidates", "a setting", "made-up data", "other data asked for"],
 )
 def test_no_repair_chooses_data_or_settings(author, repository, files):
     result = author("run", repository(files)).json
     assert (result["verdict"], result["repairs"]) == ("could_not_verify", [])
+
+
+@pytest.mark.parametrize(
+    ("files", "detail"),
+    [
+        (project("raise ValueError('no rows\\nLooked in: here')"), "ValueError: no rows"),
+        (
+            {
+                "README.md": "Accuracy is 87.5%.",
+                "a.R": "f <- function() stop('no rows')\ng <- function() f()\ng()",
+            },
+            "Error in f() : no rows",
+        ),
+    ],
+    ids=["Python", "R"],
+)
+def test_a_failure_is_told_by_its_error_and_not_its_last_line(author, repository, files, detail):
+    assert f"exit status 1: {detail}" in author.text("run", repository(files)).stdout
 
 
 def test_a_wrong_number_is_never_repaired_and_failures_only_three_times(author, repository):
