@@ -76,7 +76,10 @@ def unbuilt_project(failure: Failure) -> Fix | None:
     tree, needs = failure.tree, failure.arrangement.needs
     if tree is None or not project.is_a_project(tree):
         return None
+    # Python 2 names only the part that is missing, so the package is read from the line that imports it.
     module = failure.search(
+        r"^ +(?:from (\w+)[\w.]* import|import (\w+)\.).*\nImportError: (?:No module named|cannot import name) \w"
+    ) or failure.search(
         rf"{_NO_MODULE}|cannot import name .* from (?:partially initialized module )?'([\w.]+)"
     )
     is_own = module is not None and (module[1] or module[2]).partition(".")[0] in local_modules(tree)

@@ -12,7 +12,7 @@ from pathlib import Path
 from reperform.ledger.files import link_or_copy
 from reperform.sandbox.image.build import build_image
 from reperform.sandbox.image.conda import open_to_all
-from reperform.sandbox.image.extras import COMPILER, extended_lock
+from reperform.sandbox.image.extras import COMPILER, COMPILING, extended_lock
 from reperform.sandbox.image.pythons import full_version
 from reperform.sandbox.interface import JOB, PACKAGES, PREFIX, REPOSITORY, RESULTS, BuiltImage, Job
 from reperform.sandbox.machine import tuning
@@ -111,6 +111,7 @@ class Installer:
         image, conda = self.image, self.workshop.conda
         if any(path.endswith(COMPILED) for path in regular_files(source)):
             image = build_image(conda, extended_lock(conda, self.image_lock, COMPILER))
+            command = f"{COMPILING} {command}"
         writable = {REPOSITORY: source, RESULTS: results}
         hooks = [_INSIDE / "build_hooks.py"]
         self._run(f"building {package.file}", image, command, hooks, readable, writable, self.limits)

@@ -133,6 +133,27 @@ def test_a_source_package_with_c_in_it_is_built_with_a_compiler(author, index, r
     )
 
 
+OLD_EXTENSION = {
+    "fast.c": b"""
+        #include <Python.h>
+        PyMODINIT_FUNC initscorer(void) { PyModule_AddIntConstant(Py_InitModule("scorer", NULL), "RIGHT", 7); }
+    """,
+    "setup.py": b"from setuptools import *\nsetup(name='s', ext_modules=[Extension('own.scorer', ['fast.c'])])",
+    "own/__init__.py": b"from own.scorer import RIGHT",
+}
+
+
+def test_a_projects_own_c_extension_is_built_on_python_2(author, repository):
+    files = project("import own\nprint 'accuracy:', own.RIGHT / 8.0", **OLD_EXTENSION)
+    assert author("run", repository(files)).json["verdict"] == "verified"
+
+
+def test_a_source_package_with_c_in_it_is_built_on_python_2(author, repository):
+    code = "import _posixsubprocess32\nprint 'accuracy:', 7 / 8.0"
+    result = author("run", repository(project(code, **{"requirements.txt": "subprocess32==3.5.4"})))
+    assert result.json["verdict"] == "verified", result.claim
+
+
 def test_a_project_that_is_run_by_its_own_command_is_installed(author, repository):
     declared = '[project]\nname = "own"\nversion = "1"\nscripts = {score = "main:main"}'
     files = {
