@@ -133,6 +133,27 @@ def test_a_source_package_with_c_in_it_is_built_with_a_compiler(author, index, r
     )
 
 
+OLD_EXTENSION = {
+    "fast.c": b"""
+        #include <Python.h>
+        PyMODINIT_FUNC initscorer(void) { PyModule_AddIntConstant(Py_InitModule("scorer", NULL), "RIGHT", 7); }
+    """,
+    "setup.py": b"from setuptools import *\nsetup(name='s', ext_modules=[Extension('own.scorer', ['fast.c'])])",
+    "own/__init__.py": b"from own.scorer import RIGHT",
+}
+
+
+def test_a_projects_own_c_extension_is_built_on_python_2(author, repository):
+    files = project("import own\nprint 'accuracy:', own.RIGHT / 8.0", **OLD_EXTENSION)
+    assert author("run", repository(files)).json["verdict"] == "verified"
+
+
+def test_a_source_package_with_c_in_it_is_built_on_python_2(author, repository):
+    code = "import _posixsubprocess32\nprint 'accuracy:', 7 / 8.0"
+    result = author("run", repository(project(code, **{"requirements.txt": "subprocess32==3.5.4"})))
+    assert result.json["verdict"] == "verified", result.claim
+
+
 def test_a_project_that_is_run_by_its_own_command_is_installed(author, repository):
     declared = '[project]\nname = "own"\nversion = "1"\nscripts = {score = "main:main"}'
     files = {
@@ -154,6 +175,25 @@ def test_an_r_script_runs_with_its_libraries(author, reader, repository, tmp_pat
     )
     assert (result.json["verdict"], result.json["command"]) == ("verified", "Rscript analysis.R")
     assert reader("regrade", tmp_path / "run.zip").json["agrees"]
+
+
+def test_an_r_script_has_the_data_and_statistics_that_come_with_r(author, repository):
+    script = 'data(iris)\ncat("Accuracy:", stats::median(iris$Sepal.Width) * 7 / 24, "\\n")'
+    result = author("run", repository({"README.md": "Accuracy is 87.5%.", "analysis.R": script}))
+    assert (result.json["verdict"], result.json["repairs"]) == ("verified", [])
+
+
+def test_a_lighter_build_is_for_the_same_architecture(author, index, needs):
+    for machine in ("aarch64", "x86_64"):
+        index.add_wheel("xgboost", "3.0", tag=f"py3-none-manylinux_2_28_{machine}")
+        index.add_wheel(
+            "xgboost_cpu", "3.0", tag=f"py3-none-manylinux2014_{machine}.manylinux_2_17_{machine}"
+        )
+    index.files = {file: (name.replace("_", "-"), *rest) for file, (name, *rest) in index.files.items()}
+    author.configure(index.settings)
+    found = provide(author.workshop, needs({"main.py": "import xgboost"}), RunLimits())
+    (package,) = found.packages.packages
+    assert (package.name, "aarch64" in package.file) == ("xgboost-cpu", b"linux-aarch64" in found.image_lock)
 
 
 def test_builds_for_a_cpu_are_preferred(author, needs):

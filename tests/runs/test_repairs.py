@@ -1,5 +1,7 @@
 """Each rule, on code that fails as people's code does."""
 
+import pickle
+
 import pytest
 
 from reperform.runs.patches import Edit, edit_of, edited
@@ -18,7 +20,20 @@ def reading(path, *more, **files):
     )
 
 
+def asking(message, place, **files):
+    code = f"import os\nif not os.path.exists({place!r}): raise FileNotFoundError({message!r})\n"
+    return project(command="python src/a.py", **{"src/a.py": code + READS.format(path=repr(place))}, **files)
+
+
 REPAIRED = {
+    **{
+        f"asked for at {place}": (asking(message, place, **{"data/rows.txt": ROWS}), ["misspelt_path"])
+        for message, place in (
+            ("Put rows.txt (or .csv) next to this script.\nFiles here: ['a.py']", "src/rows.txt"),
+            ("a.py needs rows.txt in input/.", "input/rows.txt"),
+            ("No data at 'raw/rows.txt'", "raw/rows.txt"),
+        )
+    },
     "letter case": (
         reading("Data/Rows.TXT", "DATA/more.txt", **{"data/rows.txt": ROWS, "data/More.txt": ""}),
         ["misspelt_path"],
@@ -123,12 +138,31 @@ def test_a_repair_is_on_record_and_a_grader_gets_the_same(author, reader, reposi
         reading("/home/me/rows.txt", **{"a/rows.txt": ROWS, "b/rows.txt": ROWS}),
         project("k = input('How many neighbours? ')\n" + SCRIPT),
         project("input('No data. Continue with synthetic data? [y/n] ')\n" + SCRIPT),
+        asking("Get the training set, rows.txt", "rows.txt", **{"test/rows.txt": ROWS}),
     ],
-    ids=["other data", "two candidates", "a setting", "made-up data"],
+    ids=["other data", "two candidates", "a setting", "made-up data", "other data asked for"],
 )
 def test_no_repair_chooses_data_or_settings(author, repository, files):
     result = author("run", repository(files)).json
     assert (result["verdict"], result["repairs"]) == ("could_not_verify", [])
+
+
+@pytest.mark.parametrize(
+    ("files", "detail"),
+    [
+        (project("raise ValueError('no rows\\nLooked in: here')"), "ValueError: no rows"),
+        (
+            {
+                "README.md": "Accuracy is 87.5%.",
+                "a.R": "f <- function() stop('no rows')\ng <- function() f()\ng()",
+            },
+            "Error in f() : no rows",
+        ),
+    ],
+    ids=["Python", "R"],
+)
+def test_a_failure_is_told_by_its_error_and_not_its_last_line(author, repository, files, detail):
+    assert f"exit status 1: {detail}" in author.text("run", repository(files)).stdout
 
 
 def test_a_wrong_number_is_never_repaired_and_failures_only_three_times(author, repository):
@@ -213,6 +247,24 @@ def test_what_a_library_has_dropped_is_found_in_an_older_release(author, index, 
 def test_code_that_is_too_new_for_the_python_of_its_day_gets_the_newest(author, repository):
     source = repository(project("type Score = float\n" + SCRIPT), date="2023-11-01T00:00:00Z")
     assert [repair["rule"] for repair in author("run", source).json["repairs"]] == ["newer_python"]
+
+
+@pytest.mark.parametrize(("argument", "rule"), [("squared", "removed_api"), ("other", "older_packages")])
+def test_a_dropped_argument_is_noticed_without_its_functions_name(author, index, repository, argument, rule):
+    checking = "import inspect\ndef score(**given): inspect.signature(lambda: 0).bind(**given)"
+    index.add_wheel("scorer", "1.0", "def score(**given): return 7 / 8", uploaded="2022-01-01")
+    index.add_wheel("scorer", "2.0", checking, uploaded="2025-01-01")
+    source = repository(project(f"import scorer; print('accuracy:', scorer.score({argument}=False))"))
+    result = author.configure(index.settings)("run", source).json
+    assert (result["verdict"], result["repairs"][0]["rule"]) == ("verified", rule)
+
+
+def test_a_pickle_that_is_too_new_for_a_guessed_python_gets_a_newer_one(author, repository):
+    code = "import pickle\nrows = pickle.load(open('rows.pkl', 'rb'))\n"
+    code += "print('accuracy: %s' % (sum(rows) / 8.0))"
+    files = project(code, **{"rows.pkl": pickle.dumps([1] * 7, protocol=3)})
+    result = author("run", repository(files, date="2017-01-01T00:00:00Z")).json
+    assert (result["verdict"], result["repairs"][0]["rule"]) == ("verified", "newer_python")
 
 
 @pytest.mark.parametrize("before", [b"a\nb\nc\nd\ne\nf", b"a\r\n\xff\r\nc\n\n", b"c"])
