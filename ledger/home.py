@@ -15,6 +15,7 @@ from pydantic import Field
 from reperform.ledger.files import locked, make_folder, read_given, write_durably
 from reperform.ledger.keyless import authority
 from reperform.ledger.keyring import Keyring
+from reperform.ledger.model_settings import ModelSettings
 from reperform.standards.config import parse_config
 from reperform.standards.errors import InputError
 from reperform.standards.identities import parse_identity
@@ -40,6 +41,7 @@ class Settings(Config):
     download_origins: tuple[Origin, ...] | None = None
     private_origins: tuple[Origin, ...] = ()
     sigstore_config: str | None = None
+    model: ModelSettings = Field(default_factory=ModelSettings)
     limits: Limits = Field(default_factory=Limits)
 
 

@@ -1,6 +1,7 @@
 """A run from beginning to end: source, claims, plan, trial, signed manifest."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from reperform.ledger.history import PastRun, earlier_answer, past_run, revisable
 from reperform.ledger.ledger import Ledger
@@ -13,6 +14,8 @@ from reperform.runs.environments.needs import needs_of, variables_for
 from reperform.runs.environments.provision import with_setup_read
 from reperform.runs.execution import authors_observer, measure
 from reperform.runs.intention import Intention, intention_for, intentions_for_all
+from reperform.runs.models.assistant import Assistant
+from reperform.runs.models.choice import ChosenModel
 from reperform.runs.sources.locate import Material, locate
 from reperform.runs.trial import Trial
 from reperform.sandbox.downloads.store import Downloads
@@ -24,6 +27,7 @@ from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Attempt, Cause, Finding, Trouble, leading_cause
 from reperform.standards.version import VERSION
 from reperform.verify.canonical import canonical, sha256
+from reperform.verify.records.receipts import ModelUse
 from reperform.verify.records.recipe import Pointer, Recipe, recipe_digest
 from reperform.verify.records.run import Machine, Repair, Run
 
@@ -41,6 +45,7 @@ class Request:
     authorship: Authorship = field(default_factory=Authorship)
     origins: tuple[str, ...] = ()
     every_claim: bool = False
+    model: ChosenModel | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,7 @@ class _Draft:
     machine: Machine | None = None
     attempts: list[Attempt] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    model: ModelUse | None = None
 
 
 def run(workshop: Workshop, ledger: Ledger, request: Request) -> Answer:
@@ -105,13 +111,21 @@ def _answer(workshop: Workshop, ledger: Ledger, request: Request, material: Mate
     for note in material.notes:
         workshop.progress(note)
     digest = _request_digest(request, material)
-    if not request.fresh and (earlier := earlier_answer(ledger, digest)):
+    earlier = None if request.fresh else earlier_answer(ledger, digest)
+    # A model that failed then may answer now.
+    if earlier and not (earlier.record.body.model and earlier.record.body.model.failed):
         return Answer(earlier, True, material.notes)
     draft, extraction = _Draft(list(material.notes)), extract(material.document)
-    if extraction.claims or request.flags.claim:
-        intention = intention_for(material, extraction, request.flags, pointing=not request.every_claim)
-        _evaluate(workshop, request, material, extraction, intention, draft)
-    return Answer(past_run(ledger, _file(ledger, request, material, digest, draft)), False, material.notes)
+    with Assistant(request.model, request.standard, workshop.progress) as assistant:
+        extraction = assistant.claims_if_lacking(material, extraction, request.flags.claim)
+        if extraction.claims or request.flags.claim:
+            intention = intention_for(material, extraction, request.flags, pointing=not request.every_claim)
+            intention = assistant.plan_if_lacking(material, intention)
+            _evaluate(workshop, request, material, extraction, intention, draft, assistant)
+    draft.notes += assistant.notes
+    draft.model = assistant.use([f.claim for f in draft.findings], draft.repairs, draft.attachments)
+    filed = past_run(ledger, _file(ledger, request, material, digest, draft))
+    return Answer(filed, False, (*material.notes, *assistant.account))
 
 
 def _request_digest(request: Request, material: Material) -> str:
@@ -122,6 +136,7 @@ def _request_digest(request: Request, material: Material) -> str:
     code = material.tree.code.model_dump(mode="json", exclude={"date"}) if material.tree else None
     source, limits = material.document.source.model_dump(mode="json"), request.limits.model_dump(mode="json")
     options = [flags, limits, sorted(request.origins), request.every_claim]
+    options += [request.model.identity] if request.model else []
     return sha256(canonical([source, code, options, request.standard.digest, VERSION]))
 
 
@@ -132,6 +147,7 @@ def _evaluate(
     extraction: Extraction,
     intention: Intention,
     draft: _Draft,
+    assistant: Assistant,
 ) -> None:
     tree, terms, choices, claims = material.tree, request.standard.terms, intention.choices, intention.claims
     plan, draft.pointer = intention.ranking.chosen, intention.pointer
@@ -157,7 +173,7 @@ def _evaluate(
         observer = authors_observer(claims[0].id, draft.pointer)
         return measure(bench, claims, observer, terms, attachments, keep_unanswered=request.every_claim)
 
-    trial = Trial(site, choices, measuring)
+    trial = Trial(site, choices, measuring, partial(assistant.repair, claims))
     result = trial.run(Arrangement(plan, needs, variables_for(plan, tree, choices), downloads=inputs))
     draft.notes += [
         intention.explanation,
@@ -200,5 +216,6 @@ def _file(ledger: Ledger, request: Request, material: Material, request_digest: 
         verdict=cause.verdict,
         cause=cause,
         machine=draft.machine,
+        model=draft.model,
         tool=VERSION,
     ).id

@@ -9,9 +9,12 @@ from reperform.runs.choices import Choices
 from reperform.runs.claims.extract import extract, select
 from reperform.runs.environments.needs import Needs, needs_of
 from reperform.runs.intention import Intention, command_for, intention_for
+from reperform.runs.models.assistant import Assistant
+from reperform.runs.models.choice import ChosenModel
 from reperform.runs.sources.locate import locate
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
+from reperform.standards.standard import built_in
 
 
 @dataclass(frozen=True)
@@ -25,17 +28,18 @@ class Preview:
     claim_name: str = ""
 
 
-def preview(workshop: Workshop, source: str, flags: Choices) -> Preview:
-    with workshop.cache.scratch() as scratch:
+def preview(workshop: Workshop, source: str, flags: Choices, model: ChosenModel | None = None) -> Preview:
+    assistant = Assistant(model, built_in("default"), workshop.progress)
+    with workshop.cache.scratch() as scratch, assistant:
         material = locate(workshop, source, flags, scratch)
-        extraction = extract(material.document)
+        extraction = assistant.claims_if_lacking(material, extract(material.document), flags.claim)
         if not (extraction.claims or flags.claim):
-            return Preview(None, None, material.notes)
-        intention = intention_for(material, extraction, flags)
+            return Preview(None, None, (*material.notes, *assistant.notes, *assistant.account))
+        intention = assistant.plan_if_lacking(material, intention_for(material, extraction, flags))
         plan, claim = intention.ranking.chosen, intention.claims[0]
         needs = needs_of(plan, material.tree, extraction.session, intention.choices) if plan else None
     name = claim.metric if select(extraction.claims, claim.metric).id == claim.id else claim.id
-    notes = (*material.notes, *(needs.notes if needs else ()))
+    notes = (*material.notes, *(needs.notes if needs else ()), *assistant.notes, *assistant.account)
     return Preview(intention, needs, notes, posixpath.dirname(material.document.path or ""), name)
 
 

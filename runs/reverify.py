@@ -22,6 +22,7 @@ _AS_BEFORE = (
     "pointer",
     "standard",
     "notes",
+    "model",
 )
 
 

@@ -1,7 +1,7 @@
 """Get code to run: record what it downloads, repair what fails, and measure it once it works."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from reperform.ledger.signing import Attachments
@@ -11,7 +11,7 @@ from reperform.runs.choices import Choices
 from reperform.runs.execution import attempt_of
 from reperform.runs.plans.reach import reach_of
 from reperform.runs.repairs.failure import Failure, Fix
-from reperform.runs.repairs.rules import fixes_for
+from reperform.runs.repairs.rules import Rule, fixes_for
 from reperform.sandbox.downloads.recorder import Recorder
 from reperform.sandbox.packages.lock import Uninstallable
 from reperform.standards.text import shortened
@@ -48,9 +48,11 @@ class Result:
 class Trial:
     """Only a failure of the first attempt leads to a change, so no run is ever set aside for its number."""
 
-    def __init__(self, site: Site, choices: Choices, measuring: Measuring) -> None:
+    def __init__(
+        self, site: Site, choices: Choices, measuring: Measuring, last_resort: Rule | None = None
+    ) -> None:
         self._site, self._choices, self._measuring = site, choices, measuring
-        self._recording = False
+        self._recording, self._last_resort = False, last_resort
         self.repairs: list[Repair] = []
         self.obstacles: list[str] = []
         self.failures = Attachments()
@@ -81,9 +83,11 @@ class Trial:
                 return repaired
         return None
 
-    def _fixes(self, failure: Failure) -> list[Fix]:
-        may_repair = len(self.repairs) < MOST_REPAIRS and self._choices.repair is not False
-        return list(fixes_for(failure)) if may_repair else []
+    def _fixes(self, failure: Failure) -> Iterator[Fix]:
+        if len(self.repairs) < MOST_REPAIRS and self._choices.repair is not False:
+            yield from list(fixes_for(failure))
+            if self._last_resort and (fix := self._last_resort(failure)):
+                yield fix
 
     def _accept(self, fix: Fix, failed: Result | None) -> Arrangement:
         attempt = failed.first if failed else None

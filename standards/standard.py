@@ -60,6 +60,7 @@ class Terms(Config):
     valid_days: Annotated[int, Field(gt=0, le=36500)] | None = None
     disputes: Literal["anyone", "parties"] = "anyone"
     origins: tuple[Origin, ...] = USUAL_ORIGINS
+    tools: tuple[Literal["list", "read", "search"], ...] = ("list", "read", "search")
     graders: tuple[Party, ...] = Field((), max_length=1000)
     parties: tuple[Party, ...] = Field((), max_length=1000)
     tolerance: Tolerance = Field(default_factory=Tolerance)
@@ -112,5 +113,6 @@ def draft_standard(name: str) -> Standard:
     body = built_in("default").content.decode().partition("\n\n")[2]
     head = f'name = {json.dumps(name)}\ndescription = ""\n\n# How long a run stays valid.\n# valid_days = 365\n\n'
     head += '# Where a run may download from. Default: the usual hosts of data.\n# origins = ["huggingface.co"]\n\n'
+    head += '# What a model may do in the code.\n# tools = ["list", "read", "search"]\n\n'
     limits = '\n# These can only lower the limits of whoever runs it.\n[limits]\n# seconds = 600\n# memory = "2 GB"\n'
     return parse_standard((head + body + limits + _PARTIES).encode(), f"{name}.toml")

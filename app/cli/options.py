@@ -30,6 +30,15 @@ ClaimName = Annotated[
     str | None,
     typer.Option(metavar="ID", help="The claim to check: its id, metric or quote. Default: the first."),
 ]
+ModelName = Annotated[
+    str | None,
+    typer.Option(
+        "--model",
+        metavar="NAME",
+        help="Ask this model where rules fall short: gemini, vertex or PROVIDER:MODEL.",
+    ),
+]
+NoModel = Annotated[bool, typer.Option("--no-model", help="Use no model, whatever the settings say.")]
 Origins = Annotated[
     list[str] | None,
     typer.Option("--allow-origin", metavar="HOST", help="Also let it download from this origin. Repeatable."),

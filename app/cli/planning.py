@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reperform.cli.options import ClaimName, Commit, Document, Repo, Source
+from reperform.cli.options import ClaimName, Commit, Document, ModelName, NoModel, Repo, Source
 from reperform.cli.terminal import AsJson, print_json, progress, say, say_field
 from reperform.standards.errors import InputError
 
@@ -20,12 +20,14 @@ def plan(
     repo: Repo = None,
     commit: Commit = None,
     document: Document = None,
+    model: ModelName = None,
+    no_model: NoModel = False,
     as_json: AsJson = False,
 ) -> None:
     """Show what `run` would do, why, and what else it could. Exits 3 if it has no command. Nothing is run."""
     from reperform.cli.present import claim_json
 
-    found = _preview(source, claim=claim, repo=repo, commit=commit, document=document)
+    found = _preview(source, model, no_model, claim=claim, repo=repo, commit=commit, document=document)
     intention, needs = found.intention, found.needs
     chosen, others = (intention.ranking.chosen, intention.ranking.alternatives) if intention else (None, ())
     environment = {
@@ -80,7 +82,7 @@ def init(
     if path.exists():
         raise InputError(f"{path} exists already", "edit it, or move it away")
     found, around = (
-        _preview(str(folder), claim=claim, document=document, command=command),
+        _preview(str(folder), None, True, claim=claim, document=document, command=command),
         Repository.around(folder.resolve()),
     )
     text = as_configuration(found, around[1] if around and around[0].tracks(around[1]) else "")
@@ -91,13 +93,16 @@ def init(
         say(f"wrote {path}; check it, and commit it")
 
 
-def _preview(source: str, **flags: str | None) -> "Preview":
+def _preview(source: str, model: str | None, no_model: bool, **flags: str | None) -> "Preview":
     from reperform.ledger.home import Home
     from reperform.runs.choices import Choices
+    from reperform.runs.models.choice import chosen_model
     from reperform.runs.preview import preview
     from reperform.sandbox.workshop import Workshop
 
-    return preview(Workshop(Home.from_environment(), progress), source, Choices.from_flags(**flags))
+    home = Home.from_environment()
+    chosen = chosen_model(home.settings.model, model, no_model)
+    return preview(Workshop(home, progress), source, Choices.from_flags(**flags), chosen)
 
 
 def _plan_json(found: "Plan") -> dict[str, object]:

@@ -77,6 +77,7 @@ def recipe_json(run: Run) -> dict[str, object]:
         "prepare": recipe.prepare if recipe else [],
         "patches": [patch.model_dump() for patch in recipe.patches] if recipe else [],
         "repairs": [repair.model_dump(exclude={"failure"}) for repair in run.repairs],
+        "model": run.model and run.model.model_dump(),
         "downloads": [d.model_dump(include={"url", "sha256", "size"}) for d in recipe.downloads if d.sha256]
         if recipe
         else [],
@@ -187,6 +188,11 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
 
 def say_recipe(run: Run) -> None:
     """From the recipe itself as well as the repairs, which are only the author's account of it."""
+    if use := run.model:
+        part = (
+            f"proposed the {', '.join(use.steps)}" if use.steps else "was asked, and nothing of its was used"
+        )
+        say_field("model", (use.name, "bold yellow"), f" {part}", (f"  {use.tokens:,} tokens", "dim"))
     for repair in run.repairs:
         say_field("repair", f"{repair.reason}: {repair.change}")
     if (recipe := run.recipe) is None:

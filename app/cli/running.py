@@ -12,6 +12,8 @@ from reperform.cli.options import (
     Document,
     MaxOutput,
     Memory,
+    ModelName,
+    NoModel,
     Origins,
     Processes,
     Repo,
@@ -35,24 +37,40 @@ if TYPE_CHECKING:
 _EXIT_STATUS = {"verified": 0, "contradicted": 1}
 
 
-def claims(source: Source, commit: Commit = None, document: Document = None, as_json: AsJson = False) -> None:
+def claims(
+    source: Source,
+    commit: Commit = None,
+    document: Document = None,
+    model: ModelName = None,
+    no_model: NoModel = False,
+    as_json: AsJson = False,
+) -> None:
     """List the results that a source asserts, the most prominent first. Nothing is run."""
     from reperform.cli.present import claim_json, say_claims
     from reperform.ledger.home import Home
     from reperform.runs.choices import Choices
     from reperform.runs.claims.extract import extract
+    from reperform.runs.models.assistant import Assistant
+    from reperform.runs.models.choice import chosen_model
     from reperform.runs.sources.locate import locate
     from reperform.sandbox.workshop import Workshop
+    from reperform.standards.standard import built_in
 
     workshop = Workshop(Home.from_environment(), progress)
+    chosen = chosen_model(workshop.home.settings.model, model, no_model)
     with workshop.cache.scratch() as scratch:
         flags = Choices.from_flags(commit=commit, document=document)
         material = locate(workshop, source, flags, scratch, with_code=commit is not None)
     for note in material.notes:
         progress(note)
-    found, read = extract(material.document).claims, material.document
+    with Assistant(chosen, built_in("default"), progress) as assistant:
+        found, read = (
+            assistant.claims(material.document, extract(material.document)).claims,
+            material.document,
+        )
     if as_json:
-        place = {"source": read.address, "document": read.path or read.name, "notes": material.notes}
+        notes = (*material.notes, *assistant.notes, *assistant.account)
+        place = {"source": read.address, "document": read.path or read.name, "notes": notes}
         print_json({**place, "claims": [claim_json(claim) for claim in found]})
     elif found:
         say_claims(found)
@@ -89,6 +107,8 @@ def run(
     ] = None,
     sandbox: SandboxName = None,
     no_repair: Annotated[bool, typer.Option("--no-repair", help="Run the code only as it stands.")] = False,
+    model: ModelName = None,
+    no_model: NoModel = False,
     origins: Origins = None,
     env: Annotated[
         list[str] | None,
@@ -143,6 +163,7 @@ def run(
     from reperform.ledger.signed_standards import load_standard
     from reperform.runs import pipeline
     from reperform.runs.choices import Choices
+    from reperform.runs.models.choice import chosen_model
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.origins import parse_origin
 
@@ -177,7 +198,10 @@ def run(
         load_standard(standard, home.limits, ledger),
     )
     allowed = tuple(map(parse_origin, origins or ()))
-    request = pipeline.Request(source, flags, rules, limits, fresh, revises, delivery.authorship, allowed)
+    chosen = chosen_model(home.settings.model, model, no_model)
+    request = pipeline.Request(
+        source, flags, rules, limits, fresh, revises, delivery.authorship, allowed, model=chosen
+    )
     workshop = Workshop(home, progress, sandbox)
     if every_claim:
         raise _conclude_all(*pipeline.run_all(workshop, ledger, request), delivery, as_json)

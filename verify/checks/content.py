@@ -16,6 +16,7 @@ from reperform.verify.archive import items
 from reperform.verify.canonical import measure
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.checks.parts import require_parts, require_tree_of
+from reperform.verify.checks.receipts import receipts
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
@@ -173,7 +174,7 @@ def agreement(records: Records, objects: Objects) -> str:
 
 
 def check_content(records: Records, objects: Objects) -> list[Check]:
-    checks = (rules, tree, quotes, observations, verdicts, agreement)
+    checks = (rules, tree, quotes, observations, verdicts, receipts, agreement)
     return [attempt(check.__name__, partial(check, records, objects)) for check in checks]
 
 

@@ -8,6 +8,7 @@ from reperform.standards.model import Count, Digest, Model
 from reperform.standards.spread import MOST_REPEATS
 from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict
 from reperform.verify.records.header import Header, Subject, Word
+from reperform.verify.records.receipts import ModelUse
 from reperform.verify.records.recipe import Code, InnerPath, Pointer, Recipe
 
 MOST_REPAIRS = 3
@@ -76,6 +77,7 @@ class Run(Header, Execution):
     notes: tuple[str, ...]
     verdict: Verdict
     cause: Cause
+    model: ModelUse | None = None
 
     @property
     def subject(self) -> Subject:
@@ -95,6 +97,7 @@ class Run(Header, Execution):
         named: list[tuple[str | None, str]] = [(self.source.digest, "source"), (self.standard, "standard")]
         named += [(digest, "output") for digest in self.output_digests]
         named += [(a.digest, "failure") for r in self.repairs if r.failure for a in r.failure.artefacts]
+        named += [(self.model.receipts, "receipts")] if self.model else []
         if code := self.code:
             named += [(code.tree, "code"), (code.commit_object, "commit")]
             named += [

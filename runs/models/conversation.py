@@ -1,0 +1,57 @@
+"""Let a model look through a tree until it answers.
+
+A tool call is part of the typed reply, so it works on any endpoint that can keep to a schema.
+"""
+
+from dataclasses import replace
+from functools import partial
+from typing import Generic, TypeVar, cast
+
+from reperform.runs.models.endpoint import Message, ModelFailed
+from reperform.runs.models.gateway import Gateway, Task
+from reperform.runs.models.tools import Refused, ToolCall, Tools
+from reperform.runs.sources.tree import Tree
+from reperform.standards.model import Model
+
+A = TypeVar("A", bound=Model)
+
+_MOST_TURNS, _MOST_CALLS, _MOST_ASKED = 8, 6, 100
+
+
+class Turn(Model, Generic[A]):
+    calls: list[ToolCall]
+    answer: A | None
+
+
+def converse(gateway: Gateway, task: Task, tree: Tree, question: str, shape: type[A]) -> A | None:
+    """None if the model has no answer."""
+    tools = Tools(tree, gateway.standard.terms.tools, task.blindfold)
+    how = (
+        f"Tools that you may call: {', '.join(tools.names) or 'none'}. To use them, fill in `calls` and leave "
+        "`answer` null. To finish, leave `calls` empty; `answer` stays null if you have none."
+    )
+    task, messages = replace(task, instruction=f"{task.instruction}\n{how}"), [Message("user", question)]
+    turn_of = cast("type[Turn[A]]", Turn.__class_getitem__(shape))
+    for _ in range(_MOST_TURNS):
+        turn = gateway.ask(task, messages, turn_of)
+        if len(turn.calls) > _MOST_ASKED:
+            raise ModelFailed(f"it asked for over {_MOST_ASKED} tool calls at once")
+        results = [_result(gateway, task, tools, call, number) for number, call in enumerate(turn.calls)]
+        if turn.answer is not None or not turn.calls:
+            return turn.answer
+        messages += [Message("model", turn.model_dump_json()), Message("user", "\n\n".join(results))]
+    raise ModelFailed(f"it gave no answer in {_MOST_TURNS} turns")
+
+
+def _result(gateway: Gateway, task: Task, tools: Tools, call: ToolCall, number: int) -> str:
+    request = call.model_dump_json().encode()
+    receipt = partial(gateway.chain.add, task.step, "tool", call.tool, request=request)
+    try:
+        if number >= _MOST_CALLS:
+            raise Refused("too many calls in one turn")
+        result = tools.use(call)
+        receipt("allowed", reply=result, detail=call.path)
+    except Refused as why:
+        result = f"refused: {why}"
+        receipt("refused", detail=f"{why}: {call.path}")
+    return f"Result of {call.tool[:40]} {call.path[:200]}:\n{result}"

@@ -1,0 +1,112 @@
+"""Ask a model what to run. Only the repository's own programs may be, so no command can make up a number."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from reperform.runs.models.blinding import Blindfold
+from reperform.runs.models.conversation import converse
+from reperform.runs.models.gateway import Gateway, Task
+from reperform.runs.models.rejection import Rejected, demand
+from reperform.runs.plans.commands import notebook_named_by, words_in
+from reperform.runs.plans.notebooks import notebook_plan
+from reperform.runs.plans.plan import Plan
+from reperform.runs.plans.reach import local_modules, reach_of
+from reperform.runs.sources.document import Document
+from reperform.runs.sources.tree import Tree
+from reperform.standards.claims import Claim
+from reperform.standards.metrics import mentions
+from reperform.standards.model import Model
+
+_INSTRUCTION = (
+    "Find the command by which this repository computes the measurement that is asked for. Its value is hidden "
+    "from you. Use only `python FILE`, `python -m MODULE`, `bash FILE`, `Rscript FILE` or `make TARGET`, with "
+    "plain arguments and joined by &&, or else `jupyter execute NOTEBOOK`. Packages are installed for you."
+)
+_RUNNERS = {"python": (".py",), "bash": (".sh",), "sh": (".sh",), "Rscript": (".R", ".r")}
+_PLAIN = re.compile(r"[\w./=:,+@ -]{1,200}")
+_NUMBERS = re.compile(r"\d+(?:\.\d+)?")
+_SHOWS = re.compile(r"\b(?:print\w*|echo|cat|write|info|message)\b")
+_AROUND = 60
+_NOT_ITS_OWN = "the command does not just run the repository's own programs"
+
+
+class ProposedPlan(Model):
+    command: str
+    directory: str = Field(".", description="Where to run it, from the top of the repository")
+
+
+def proposed_plan(
+    gateway: Gateway, blindfold: Blindfold, claim: Claim, document: Document, tree: Tree
+) -> ProposedPlan | None:
+    lines = document.text.split("\n")[max(0, claim.line - _AROUND) : claim.line + _AROUND]
+    about = " ".join(filter(None, (claim.title, claim.subject, claim.dataset)))
+    passage = blindfold.mask("\n".join(lines))[:12_000]
+    question = (
+        f"Measurement: {about}\nStated as: {claim.quote}\n\nFrom {document.path or document.name}:\n{passage}"
+    )
+    task = Task("plan", "the document and code, with claimed values hidden", _INSTRUCTION, blindfold)
+    return converse(gateway, task, tree, question, ProposedPlan)
+
+
+def vetted_plan(
+    proposal: ProposedPlan, reason: str, blindfold: Blindfold, document: Document, tree: Tree
+) -> Plan:
+    directory = posixpath.normpath(proposal.directory or ".")
+    directory = "" if directory == "." else directory
+    is_folder = not directory or any(path.startswith(f"{directory}/") for path in tree.files)
+    demand(is_folder, "the code has no such folder")
+    words = words_in(proposal.command[:2000].replace("&&", " && "))
+    demand(words and len(proposal.command) <= 2000 and "\n" not in proposal.command.strip(), _NOT_ITS_OWN)
+    if named := notebook_named_by(words):
+        path = tree.follow(posixpath.join(directory, named))
+        plan = notebook_plan(tree, path, reason) if path else None
+        if plan is None:
+            raise Rejected("the code has no such notebook")
+    else:
+        steps = [_own_program(step, directory, tree) for step in _steps(words)]
+        plan = Plan(" && ".join(map(shlex.join, steps)), directory, reason=reason)
+    sources = [*plan.example_code, *reach_of(plan, tree).files.values()]
+    demand(not blindfold.finds(proposal.command), "the command holds the claimed value")
+    # A seed or a hyper-parameter is the author's to choose.
+    known = set(_NUMBERS.findall("\n".join([document.text, *sources])))
+    arguments = [word for word in words if not tree.follow(posixpath.join(directory, word))]
+    given = {
+        number for word in arguments if not word.startswith("python") for number in _NUMBERS.findall(word)
+    }
+    demand(given <= known, "the command holds a number that neither the document nor the program gives")
+    demand(not any(_recites(source, blindfold) for source in sources), "the program holds the claimed value")
+    return plan
+
+
+def _steps(words: list[str]) -> Iterator[list[str]]:
+    while "&&" in words:
+        yield words[: words.index("&&")]
+        words = words[words.index("&&") + 1 :]
+    yield words
+
+
+def _own_program(words: list[str], directory: str, tree: Tree) -> list[str]:
+    demand(words and all(map(_PLAIN.fullmatch, words)), _NOT_ITS_OWN)
+    runner, rest = re.sub(r"^python3[.\d]*$", "python", words[0]), words[1:]
+    if runner == "make":
+        has_one = any(tree.follow(posixpath.join(directory, name)) for name in ("Makefile", "makefile"))
+        demand(has_one and all(re.fullmatch(r"\w[\w./-]*", target) for target in rest), _NOT_ITS_OWN)
+    elif runner == "python" and rest[:1] == ["-m"]:
+        module, modules = "".join(rest[1:2]), local_modules(tree)
+        place = posixpath.join(directory, module.replace(".", "/"))
+        files = [*modules.get(module, ()), *modules.get(f"{module}.__main__", ())]
+        demand(any(f.removeprefix("src/").startswith(place) for f in files), _NOT_ITS_OWN)
+    else:
+        is_program = bool(rest) and rest[0].endswith(_RUNNERS.get(runner, ())) and not rest[0].startswith("-")
+        demand(is_program and tree.follow(posixpath.join(directory, rest[0])), _NOT_ITS_OWN)
+    return [runner, *rest]
+
+
+def _recites(source: str, blindfold: Blindfold) -> bool:
+    """Whether a line prints the value, or gives it a metric's name. No author pointed at this program."""
+    lines = (re.sub(r"(?:^|\s)#.*", "", line[:2000]) for line in source.splitlines())
+    return any(blindfold.finds(line) and (_SHOWS.search(line) or any(mentions(line))) for line in lines)

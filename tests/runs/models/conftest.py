@@ -1,0 +1,15 @@
+import pytest
+
+from tests.standins.models import KEY, serving_models
+
+
+@pytest.fixture
+def provider():
+    with serving_models() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def user(installation, provider):
+    keys = dict.fromkeys(("GEMINI_API_KEY", "REPERFORM_OPENAI_KEY", "REPERFORM_VERTEX_TOKEN"), KEY)
+    return installation("user", **keys).configure(provider.settings())

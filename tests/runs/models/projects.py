@@ -1,0 +1,21 @@
+"""Projects in which the rules fall short, each at one step."""
+
+from tests.driving import project
+
+SENTENCE = "Our parity checker has a tidiness of 87.5% with the answer key."
+UNREAD = project('print("tidiness:", f"{sum(n % 8 != 0 for n in range(400)) / 4}%")\n', claim=SENTENCE)
+
+SCORING = 'right = sum(n % 1000 < 913 for n in range(2000))\nprint("accuracy:", right / 2000)\n'
+CLAIM = "It reaches an accuracy of 91.3%."
+UNPLANNED = {
+    "README.md": f"# parity\n\n{CLAIM}\n",
+    "one.py": SCORING,
+    "two.py": SCORING.replace("913", "500"),
+}
+
+BROKEN = project(
+    "import statistics\n"
+    "marks = [n % 8 != 0 for n in range(400)]\n"
+    "accuracy = statistics.average(marks)\n"
+    'print("accuracy:", accuracy)\n'
+)
