@@ -1,7 +1,7 @@
 """Get code to run: record what it downloads, repair what fails, and measure it once it works."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from reperform.ledger.signing import Attachments
@@ -45,8 +45,21 @@ class Result:
         return self.attempts[0] if self.attempts else self.unmeasured
 
 
+@dataclass(frozen=True)
+class _Setback:
+    """A failure, and the trial's account as it stood then."""
+
+    result: Result
+    failure: Failure
+    repairs: tuple[Repair, ...]
+    failures: Attachments
+
+
 class Trial:
-    """Only a failure of the first attempt leads to a change, so no run is ever set aside for its number."""
+    """Only a failure of the first attempt leads to a change, so no run is ever set aside for its number.
+
+    The `last_resort` is tried only once the rules have nothing left.
+    """
 
     def __init__(
         self, site: Site, choices: Choices, measuring: Measuring, last_resort: Rule | None = None
@@ -66,8 +79,13 @@ class Trial:
         for fix in self._fixes(Failure(arrangement, self._site.tree, self._choices)):
             arrangement = self._accept(fix, None)
             break
-        result = self._try(arrangement)
-        while (failure := self._failure_of(result)) and (repaired := self._repaired(result, failure)):
+        result, setbacks = self._try(arrangement), dict[str, _Setback]()
+        while failure := self._failure_of(result):
+            first = setbacks.setdefault(failure.gist, self._setback(result, failure))
+            if not (repaired := self._repaired(result, failure)):
+                repaired, setbacks = self._rescued(first), {}
+            if repaired is None:
+                break
             result = repaired
         # A recording pass is no attempt, but a second wait for the same limit would teach nothing.
         if result.bench and result.unmeasured and result.trouble and result.trouble.cause not in _LIMITS:
@@ -83,11 +101,32 @@ class Trial:
                 return repaired
         return None
 
-    def _fixes(self, failure: Failure) -> Iterator[Fix]:
-        if len(self.repairs) < MOST_REPAIRS and self._choices.repair is not False:
-            yield from list(fixes_for(failure))
-            if self._last_resort and (fix := self._last_resort(failure)):
-                yield fix
+    def _setback(self, result: Result, failure: Failure) -> _Setback:
+        failures = Attachments()
+        failures.update(self.failures)
+        return _Setback(result, failure, tuple(self.repairs), failures)
+
+    def _rescued(self, first: _Setback) -> Result | None:
+        """From where the error first came, since repairs that left it as it was did not fit.
+
+        What the rules reached stands, unless this gets past that error.
+        """
+        may_repair = len(first.repairs) < MOST_REPAIRS and self._choices.repair is not False
+        fix = self._last_resort(first.failure) if self._last_resort and may_repair else None
+        if fix is None:
+            return None
+        self._site.workshop.progress(f"{fix.reason}: {fix.change}")
+        repaired = self._try(fix.arrangement)
+        remaining = self._failure_of(repaired)
+        if repaired.bench is None or (remaining and remaining.gist == first.failure.gist):
+            return None
+        self.repairs, self.failures = list(first.repairs), first.failures
+        self._accept(fix, first.result)
+        return repaired
+
+    def _fixes(self, failure: Failure) -> list[Fix]:
+        may_repair = len(self.repairs) < MOST_REPAIRS and self._choices.repair is not False
+        return list(fixes_for(failure)) if may_repair else []
 
     def _accept(self, fix: Fix, failed: Result | None) -> Arrangement:
         attempt = failed.first if failed else None

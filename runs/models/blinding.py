@@ -20,7 +20,7 @@ _IN_WORDS = re.compile(
     rf"\b(?:{_WORD}(?:[ -](?:point |and )?{_WORD}){{1,20}}|{_TENS}|{_WORD}(?= ?(?:per ?cent|times|fold|%)))\b",
     re.IGNORECASE,
 )
-_SCALES = tuple(map(Decimal, ("1", "1e2", "1e-2")))
+_POWERS = {"ratio": (0, 2), "time": (0, 3, 6)}
 _LONGEST = 80
 
 
@@ -61,11 +61,12 @@ def _values_of(claim: Claim) -> Iterator[Decimal]:
     """As printed and in the base unit, each as a fraction and per cent. An error rate gives an accuracy away."""
     scaled = scale_claim(claim)
     values = [abs(read_number(end, claim.unit)) for end in ends_of(claim.value)]
-    values += [value * scaled.factor for value in values]
+    yield from values
+    values = [value * scaled.factor for value in values]
     if scaled.dimension == "ratio":
-        values += [1 - value for value in scaled.values if 0 < value < 1]
-    scales = (*_SCALES, Decimal("1e3")) if scaled.dimension == "time" else _SCALES
-    yield from (value * scale for value in values for scale in scales)
+        values += [1 - value for value in values if 0 < value < 1]
+    powers = _POWERS.get(scaled.dimension, (0, 2, -2))
+    yield from (value.scaleb(power) for value in values for power in powers)
     if "m" in claim.value:
         yield from map(Decimal, re.findall(r"[0-9.]+", claim.value))
 

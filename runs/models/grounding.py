@@ -28,7 +28,8 @@ from reperform.verify.checks.content import states
 
 _LONGEST_QUOTE = 2000
 _SENTENCE_END = re.compile(r"[.!?](?=\s+[^\sa-z])|[。！？]|\n\s*\n|\n(?=\s*(?:[-*+#|]|\d+\.)\s)")
-_EMPHASIS = re.compile(r"[*`]")
+# One match for each character that is read, and one for each stretch of space with any emphasis in it.
+_WITHOUT_EMPHASIS = re.compile(r"([^\s*`])|\s[\s*`]*")
 _UNASSERTED = re.compile(
     r"\b(?:if|unless|would|goal|aims?|hope|target|todo|must|threshold|not|never|et al|prior|previous)\b", re.I
 )
@@ -92,20 +93,19 @@ def grounded(proposal: ProposedClaim, text: str, extraction: Extraction) -> Clai
 
 def _value_in(quote: re.Match[str], proposed: str) -> tuple[Quantity, int, int]:
     """The quantity, its offset, and its rank on its line. A quote may be cut to lose a digit or a hedge."""
-    text, wanted = quote.string, [quantity.value for quantity in quantities(proposed[:100])][:1]
+    text, wanted = quote.string, next((quantity.value for quantity in quantities(proposed[:100])), "")
     start = max(text.rfind("\n", 0, max(text.rfind("\n", 0, quote.start()), 0)) + 1, 0)
     end = stop if (stop := text.find("\n", quote.end())) >= 0 else len(text)
-    around = _EMPHASIS.sub(" ", text[start:end]).replace("\n", " ")
-    every = list(quantities(around))
+    start, end = max(start, quote.start() - 2000), min(end, quote.end() + 2000)
+    kept = list(_WITHOUT_EMPHASIS.finditer(text, start, end))
+    around, offsets = "".join(each[1] or " " for each in kept), [each.end() - 1 for each in kept]
     for quantity in candidates_in(around, list(mentions(around))):
-        at = start + quantity.start
-        inside = quote.start() <= at and start + quantity.end <= quote.end()
-        if inside and [quantity.value] == wanted and states(quote[0], quantity.value):
-            demand(
-                all(read_number(e, quantity.unit).is_finite() for e in ends_of(wanted[0])), "it has no value"
-            )
-            line_start = text.rfind("\n", 0, at) + 1
-            return quantity, at, 1 + sum(line_start <= start + other.start < at for other in every)
+        if quantity.value != wanted or not states(quote[0], quantity.value):
+            continue
+        at = offsets[quantity.start]
+        if quote.start() <= at and offsets[quantity.end - 1] < quote.end():
+            demand(all(read_number(e, quantity.unit).is_finite() for e in ends_of(wanted)), "it has no value")
+            return quantity, at, 1 + len(list(quantities(text[text.rfind("\n", 0, at) + 1 : at])))
     raise Rejected("its quote does not hold the value")
 
 

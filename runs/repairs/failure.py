@@ -43,6 +43,12 @@ class Failure:
         _, mark, rest = said.rpartition("Traceback (most recent call last):")
         return rest if mark else "\n".join([*self.stdout.splitlines()[-3:], *self.stderr.splitlines()[-12:]])
 
+    @property
+    def gist(self) -> str:
+        """What tells this failure from another, without the hints that newer Pythons add."""
+        last = self.error.strip().rpartition("\n")[2].partition(". Did you ")[0]
+        return last or (self.trouble.detail if self.trouble else "")
+
     def search(self, pattern: str) -> re.Match[str] | None:
         return next(reversed(list(re.finditer(pattern, self.error, re.MULTILINE))), None)
 

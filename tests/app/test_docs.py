@@ -65,6 +65,11 @@ def test_each_example_file_is_valid(name, shape):
     assert shape is not Settings or parsed.model_dump() == Settings().model_dump()
 
 
+def test_the_model_settings_are_shown_with_their_defaults():
+    shown = parse_config(Settings, block("docs/models.md", "toml").encode(), "models")
+    assert shown.model_dump() == Settings().model_dump()
+
+
 def test_every_cause_and_check_is_documented(published):
     assert all(f"`{cause}` | {cause.meaning} |" in page("docs/verdicts.md") for cause in Cause)
     assert all(f"`{reason}` | {reason.meaning} |" in page("docs/trust.md") for reason in Discount)

@@ -14,8 +14,5 @@ UNPLANNED = {
 }
 
 BROKEN = project(
-    "import statistics\n"
-    "marks = [n % 8 != 0 for n in range(400)]\n"
-    "accuracy = statistics.average(marks)\n"
-    'print("accuracy:", accuracy)\n'
+    "marks = [n % 8 != 0 for n in range(400)]\naccuracy = sum(mark) / 400\nprint('accuracy:', accuracy)\n"
 )

@@ -29,7 +29,7 @@ def unread(tmp_path):
 @pytest.mark.parametrize(
     ("name", "path", "header"),
     [
-        ("gemini", "/v1beta/models/gemini-3.5-flash:generateContent", "x-goog-api-key"),
+        ("gemini", "/models/gemini-3.5-flash:generateContent", "x-goog-api-key"),
         (
             "vertex:other",
             "/projects/lab/locations/global/publishers/google/models/other:gen",

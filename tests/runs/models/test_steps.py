@@ -134,6 +134,7 @@ def test_a_repair_is_made_blind(user, provider, repository, tmp_path):
         ["repair"],
         "model",
     )
+    assert len(run["repairs"]) == 1
     assert "AttributeError" in provider.requests[0].text
     assert not any(LEAK.search(request.text) for request in provider.requests)
     assert user("verify", bundle).failed_checks == []
@@ -143,11 +144,11 @@ def test_a_repair_is_made_blind(user, provider, repository, tmp_path):
     ("reply", "why"),
     [
         (
-            editing("accuracy = stat", 'print("accuracy:", 7 / 8)\nraise SystemExit\naccuracy = stat'),
+            editing("accuracy = sum", 'print("accuracy:", 7 / 8)\nraise SystemExit\naccuracy = sum'),
             "adds a",
         ),
-        (editing("statistics.average(marks)", "7 / 8"), "changes what is computed"),
-        (editing("accuracy = statistics.average(marks)\n", ""), "removes a statement"),
+        (editing("sum(mark) / 400", "7 / 8"), "changes what is computed"),
+        (editing("accuracy = sum(mark) / 400\n", ""), "removes a statement"),
         (editing("a", "b", "data.csv"), "touches data"),
         (answering(packages=["--index-url=x"]), "not a plain name"),
         (500, "failed at the repair step"),
@@ -167,6 +168,12 @@ def test_a_model_may_name_a_package(user, provider, repository, index):
     user.configure(index.settings + provider.settings())
     run = user("run", repository(project(script + "print('accuracy:', score())\n"))).json
     assert (run["verdict"], run["repairs"][0]["change"]) == ("verified", "installed scorer")
+
+
+def test_a_repair_that_does_not_help_is_not_kept(user, provider, repository):
+    provider.will_say(answering(python="3.11"))
+    run = user("run", repository(project("exit('no back end')\n"))).json
+    assert (run["cause"], run["repairs"], run["model"]["steps"]) == ("command_failed", [], [])
 
 
 def test_no_repair_holds_for_a_model_too(user, provider, repository):
