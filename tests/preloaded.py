@@ -7,7 +7,7 @@ import sys
 import reperform
 from reperform.standards.model import Model
 
-for name in ("httpx", "rich.table", "sigstore.sign", "sigstore.verify", "tests.forking"):
+for name in ("google.genai", "httpx", "rich.table", "sigstore.sign", "sigstore.verify", "tests.forking"):
     importlib.import_module(name)
 for room in ("", ".grader", ".runs", ".sandbox", ".ledger", ".verify", ".standards"):
     package = importlib.import_module(reperform.__name__ + room)

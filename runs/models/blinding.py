@@ -21,6 +21,7 @@ _IN_WORDS = re.compile(
     re.IGNORECASE,
 )
 _POWERS = {"ratio": (0, 2), "time": (0, 3, 6)}
+_FORMAT = re.compile(r"%\d*\.\d+[efg]|:\d*\.\d+[efg%]?\}")
 _LONGEST = 80
 
 
@@ -28,7 +29,16 @@ class Blindfold:
     """With no claims it hides nothing."""
 
     def __init__(self, claims: Iterable[Claim] = ()) -> None:
-        self._values = {(value, half_unit(value)) for claim in claims for value in _values_of(claim)}
+        stated = [(claim, value) for claim in claims for value in _values_of(claim)]
+        self._stated = {(value, half_unit(value)) for _, value in stated}
+        # An error rate gives an accuracy away.
+        rests = [
+            (1 - value).scaleb(power)
+            for claim, value in stated
+            for power in (0, 2)
+            if 0 < value < 1 and scale_claim(claim).dimension == "ratio"
+        ]
+        self._values = self._stated | {(rest, half_unit(rest)) for rest in rests}
         runs = {"".join(map(str, value.as_tuple().digits)) for value, _ in self._values}
         # Three digits in a row give a value away even inside a longer number, as after %20 in an address.
         telling = sorted((run for run in runs if len(run.rstrip("0")) > 2), key=len, reverse=True)
@@ -47,8 +57,14 @@ class Blindfold:
 
         return _IN_WORDS.sub(HIDDEN, self._runs.sub(HIDDEN, _NUMBER.sub(masked, text)))
 
-    def finds(self, text: str) -> bool:
-        return self.mask(text) != text
+    def is_written_in(self, code: str) -> bool:
+        """Whether a number in it is the value in full. Code is full of numbers that are a rough rounding of it."""
+        numbers = (
+            number.scaleb(int(match["power"] or 0))
+            for match in _NUMBER.finditer(_FORMAT.sub(" ", code))
+            for number in _readings(match["digits"])
+        )
+        return any(abs(number - value) <= rounding for number in numbers for value, rounding in self._stated)
 
     def _gives_away(self, digits: str, power: int) -> bool:
         readings = (number.scaleb(shift) for number in _readings(digits) for shift in {0, power})
@@ -58,13 +74,11 @@ class Blindfold:
 
 
 def _values_of(claim: Claim) -> Iterator[Decimal]:
-    """As printed and in the base unit, each as a fraction and per cent. An error rate gives an accuracy away."""
+    """As printed and in the base unit, each as a fraction and per cent."""
     scaled = scale_claim(claim)
     values = [abs(read_number(end, claim.unit)) for end in ends_of(claim.value)]
     yield from values
     values = [value * scaled.factor for value in values]
-    if scaled.dimension == "ratio":
-        values += [1 - value for value in values if 0 < value < 1]
     powers = _POWERS.get(scaled.dimension, (0, 2, -2))
     yield from (value.scaleb(power) for value in values for power in powers)
     if "m" in claim.value:
@@ -87,6 +101,8 @@ def _could_be(number: Decimal, value: Decimal, rounding: Decimal) -> bool:
         return True
     if not number or (number < 10 and number.as_tuple().exponent == 0 and value < 2):
         return False
-    own = half_unit(number)
+    # 90 may be 91.3 to one digit, but 100 is too common to be taken for a rounding.
+    is_round = number.as_tuple().exponent == 0 and number.normalize().as_tuple().digits != (1,)
+    own = half_unit(number.normalize() if is_round else number)
     coarse, fine, half = (number, value, own) if own > rounding else (value, number, rounding)
     return -half <= fine - coarse < 2 * half

@@ -3,6 +3,7 @@
 A tool call is part of the typed reply, so it works on any endpoint that can keep to a schema.
 """
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar, cast
@@ -39,7 +40,10 @@ def converse(gateway: Gateway, task: Task, tree: Tree, question: str, shape: typ
         results = [_result(gateway, task, tools, call, number) for number, call in enumerate(turn.calls)]
         if turn.answer is not None or not turn.calls:
             return turn.answer
-        messages += [Message("model", turn.model_dump_json()), Message("user", "\n\n".join(results))]
+        messages += [
+            Message("model", _echoed(turn.model_dump_json(exclude_defaults=True))),
+            Message("user", "\n\n".join(results)),
+        ]
     raise ModelFailed(f"it gave no answer in {_MOST_TURNS} turns")
 
 
@@ -54,4 +58,9 @@ def _result(gateway: Gateway, task: Task, tools: Tools, call: ToolCall, number: 
     except Refused as why:
         result = f"refused: {why}"
         receipt("refused", detail=f"{why}: {call.path}")
-    return f"Result of {call.tool[:40]} {call.path[:200]}:\n{result}"
+    return _echoed(f"Result of {call.tool[:40]} {call.path[:200]}:\n") + result
+
+
+def _echoed(text: str) -> str:
+    """A model's own words, without their numbers. If only a right guess came back hidden, that would confirm it."""
+    return re.sub(r"\d+", "#", text)

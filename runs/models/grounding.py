@@ -62,7 +62,7 @@ def grounded(proposal: ProposedClaim, text: str, extraction: Extraction) -> Clai
     place = (
         _in_table(block, row, quantity, outline)
         if isinstance(block, Table)
-        else _in_sentence(text, at, quantity)
+        else _in_sentence(text, at, quantity, proposal.metric[:60])
     )
     label = _label(proposal.metric, quantity, place, headings[-1] if headings else "")
     subject, dataset = (
@@ -109,13 +109,18 @@ def _value_in(quote: re.Match[str], proposed: str) -> tuple[Quantity, int, int]:
     raise Rejected("its quote does not hold the value")
 
 
-def _in_sentence(text: str, at: int, quantity: Quantity) -> _Place:
+def _in_sentence(text: str, at: int, quantity: Quantity, metric: str) -> _Place:
     before = _SENTENCE_END.split(text[max(0, at - 1000) : at + 1])[-1][:-1]
     after = _SENTENCE_END.split(text[at : at + 1000])[0]
     sentence = " ".join(plain(before + after).split())
-    # Where the rules can read the pair and made no claim of it, they had a reason.
-    was_read = any(pair.quantity.value == quantity.value for pair, _ in pairs_in(sentence, prose=True))
-    demand(not (was_read or _UNASSERTED.search(before)), "the document does not assert it of its own work")
+    # Where the rules can pair a metric with a value and made no claim of this one, they had a reason.
+    is_doubtful = pairs_in(sentence, prose=True) or _UNASSERTED.search(before)
+    demand(not is_doubtful, "the document does not assert it of its own work")
+    values = candidates_in(sentence, list(mentions(sentence)))
+    if len(values) > 1:
+        name = re.search(re.escape(metric.strip()), sentence, re.IGNORECASE)
+        nearest = name and min(values, key=lambda v: max(v.start - name.end(), name.start() - v.end))
+        demand(nearest and nearest.value == quantity.value, "another value stands nearer to the metric")
     return _Place(sentence)
 
 

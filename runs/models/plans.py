@@ -70,7 +70,7 @@ def vetted_plan(
         steps = [_own_program(step, directory, tree) for step in _steps(words)]
         plan = Plan(" && ".join(map(shlex.join, steps)), directory, reason=reason)
     sources = [*plan.example_code, *reach_of(plan, tree).files.values()]
-    demand(not blindfold.finds(proposal.command), "the command holds the claimed value")
+    demand(not blindfold.is_written_in(proposal.command), "the command holds the claimed value")
     # A seed or a hyper-parameter is the author's to choose.
     known = set(_NUMBERS.findall("\n".join([document.text, *sources])))
     arguments = [word for word in words if not tree.follow(posixpath.join(directory, word))]
@@ -109,4 +109,6 @@ def _own_program(words: list[str], directory: str, tree: Tree) -> list[str]:
 def _recites(source: str, blindfold: Blindfold) -> bool:
     """Whether a line prints the value, or gives it a metric's name. No author pointed at this program."""
     lines = (re.sub(r"(?:^|\s)#.*", "", line[:2000]) for line in source.splitlines())
-    return any(blindfold.finds(line) and (_SHOWS.search(line) or any(mentions(line))) for line in lines)
+    return any(
+        blindfold.is_written_in(line) and (_SHOWS.search(line) or any(mentions(line))) for line in lines
+    )

@@ -31,6 +31,8 @@ class Tools:
 
     def __init__(self, tree: Tree, allowed: tuple[str, ...], blindfold: Blindfold) -> None:
         self._tree, self._blindfold = tree, blindfold
+        # Files go by their masked names, so that guessing at a name confirms no number.
+        self._files = {blindfold.mask(path): path for path in sorted(tree.listing) if tree.follow(path)}
         known: dict[str, Callable[[str, ToolCall], str]] = {
             "list": self._list,
             "read": self._read,
@@ -48,28 +50,25 @@ class Tools:
             raise Refused("the standard allows no such tool")
         if path.startswith("/") or path.split("/")[0] == "..":
             raise Refused("the path is outside the repository")
-        # Whether such a name exists would tell the number.
-        if self._blindfold.finds(path):
-            raise Refused("the path holds a hidden number")
         return self._tools[call.tool](path, call)[:_LONGEST_RESULT]
 
     def _files_in(self, path: str) -> list[str]:
-        inside = (f for f in self._tree.files if path in (".", f) or f.startswith(f"{path}/"))
+        inside = (f for f in self._files if path in (".", f) or f.startswith(f"{path}/"))
         return sorted((f for f in inside if not is_vendored(f)), key=lambda f: (f.count("/"), f))
 
-    def _lines(self, path: str) -> list[str]:
-        return self._blindfold.mask(self._tree.text(path)).splitlines()
+    def _shown(self, line: str) -> str:
+        return self._blindfold.mask(line[: 2 * _LONGEST_LINE])[:_LONGEST_LINE]
 
     def _list(self, path: str, call: ToolCall) -> str:
         files = self._files_in(path)
         more = ["(and more)"] * (len(files) > _MOST_FILES)
-        return self._blindfold.mask("\n".join(files[:_MOST_FILES] + more)) or "(no files)"
+        return "\n".join(files[:_MOST_FILES] + more) or "(no files)"
 
     def _read(self, path: str, call: ToolCall) -> str:
-        if self._tree.follow(path) is None:
+        if path not in self._files:
             raise Refused("the repository has no such file")
-        lines, start = self._lines(path), max(call.line - 1, 0)
-        shown = [line[:_LONGEST_LINE] for line in lines[start : start + _MOST_LINES]]
+        lines, start = self._tree.text(self._files[path]).splitlines(), max(call.line - 1, 0)
+        shown = [self._shown(line) for line in lines[start : start + _MOST_LINES]]
         return "\n".join(shown + ["(and more)"] * (len(lines) > start + _MOST_LINES)) or "(no text)"
 
     def _search(self, path: str, call: ToolCall) -> str:
@@ -77,7 +76,8 @@ class Tools:
 
     def _matches(self, path: str, wanted: str) -> Iterator[str]:
         for file in self._files_in(path):
-            if self._tree.listing[file].size <= MB and wanted in self._tree.text(file).lower():
-                for number, line in enumerate(self._lines(file), 1):
-                    if wanted in line.lower():
-                        yield self._blindfold.mask(f"{file}:{number}: ") + line[:_LONGEST_LINE]
+            real = self._files[file]
+            text = self._tree.text(real) if self._tree.listing[real].size <= MB else ""
+            for number, line in enumerate(text.splitlines(), 1):
+                if wanted in line.lower() and wanted in (shown := self._shown(line)).lower():
+                    yield self._blindfold.mask(f"{file}:{number}: ") + shown

@@ -20,7 +20,10 @@ def blindfold(sentence):
 @pytest.mark.parametrize(
     ("claim", "spellings"),
     [
-        ("accuracy of 91.3%", "0.913 91.3 91.30 .913 91,3 0,913 9.13e-1 9.13E+01 913e-3 0.91 91 0.9 0.91296"),
+        (
+            "accuracy of 91.3%",
+            "0.913 91.3 91.30 .913 91,3 0,913 9.13e-1 9.13E+01 913e-3 0.91 91 90 0.9 0.91296",
+        ),
         ("accuracy of 0.913", "91.3 91.37 91.25 9130 0_913 91{.}3 ９１.３ 8.7 0.087 ninety-one 1,0.9128,5"),
         ("accuracy of 90%", "90 0.9 .90 90.0 89.7 0.9049 9e-1 ninety"),
         ("accuracy of 100%", "100 1.0 1 0.999"),
@@ -45,7 +48,13 @@ def test_a_value_is_hidden_inside_other_text_and_other_numbers_stay():
 @given(st.integers(1001, 9999), st.integers(2, 7), st.sampled_from(["f", "e", "%"]))
 def test_any_rounding_is_hidden(digits, places, style):
     value = Decimal(digits).scaleb(-4)
-    assert blindfold(f"It reaches an accuracy of {value}.").finds(f"{float(value):.{places}{style}}")
+    assert HIDDEN in blindfold(f"It reaches an accuracy of {value}.").mask(f"{float(value):.{places}{style}}")
+
+
+def test_only_the_value_in_full_counts_as_written_in_code():
+    is_written_in = blindfold("It reaches an accuracy of 20.4%.").is_written_in
+    assert all(map(is_written_in, ("acc = 0.204", "print(20.41)", "2.04e-1")))
+    assert not any(map(is_written_in, ("print(f'{acc:.2f}')", "score(split=0.2, epochs=20)", "79.6")))
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def assert_no_false_verdict(user, repository, tmp_path):
 
 def test_a_small_local_model_causes_no_false_verdict(author, repository, tmp_path, llama):
     author.configure(
-        f'[model]\nname = "openai:local"\nurls.openai = "{llama}"\nreply_tokens = 200\nretries = 0'
+        f'[model]\nname = "openai:local"\nurls.openai = "{llama}"\nreply_tokens = 400\nretries = 0'
     )
     assert_no_false_verdict(author, repository, tmp_path)
 

@@ -50,6 +50,8 @@ def test_a_model_is_not_asked_where_the_rules_suffice(user, provider, repository
         ("Our goal is an accuracy of 87.5%.", ("accuracy of 87.5%", "87.5"), "does not assert it"),
         ("We hope for a tidiness of 87.5%.", ("87.5%", "87.5", "tidiness"), "does not assert it"),
         ("The baseline's tidiness is 61.5%.", ("61.5%", "61.5", "tidiness"), "baseline"),
+        ("Its tidiness is 97.5%, up from 87.5%.", ("87.5%", "87.5", "tidiness"), "stands nearer"),
+        ("Its tidiness is 97.5%, up from 87.5%.", ("97.5%", "97.5", "tidiness"), "exact"),
         (TABLE, ("| Baseline | 61.5% |", "61.5", "tidiness"), "baseline"),
         (TABLE, ("| Ours | 87.5% |", "87.5", "F1"), "does not name that metric"),
         (TABLE, ("| Ours | 87.5% |", "87.5", "tidiness"), "exact"),
@@ -116,6 +118,14 @@ def test_a_failed_plan_keeps_the_rules_result_and_is_not_cached(user, provider, 
     assert (run["cause"], run["model"]["failed"]) == ("no_command", ["plan"])
     provider.will_say(answering(command="python one.py"))
     assert user("run", source).json["verdict"] == "verified"
+
+
+def test_a_right_guess_is_answered_just_as_a_wrong_one(user, provider, repository):
+    source = repository(UNPLANNED | {"weights-91.3.bin": "x"})
+    for guess in ("91.3", "45.6"):
+        provider.will_say(calling(("search", ".", guess), ("read", f"weights-{guess}.bin")), calling())
+        user("plan", source)
+    assert provider.requests[1].text == provider.requests[3].text
 
 
 def test_a_conversation_that_never_ends_is_cut_short(user, provider, repository):
