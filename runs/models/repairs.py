@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from reperform.runs.environments.imports import distributions_for
 from reperform.runs.environments.needs import name_of
 from reperform.runs.models.blinding import Blindfold
 from reperform.runs.models.conversation import converse
@@ -78,6 +79,8 @@ def vetted_fix(proposal: ProposedRepair, reason: str, failure: Failure) -> Fix:
         )
         demand(choices.requirements is None and not choices.image, "a person chose the packages")
         named = set(map(name_of, proposal.packages))
+        # Models invent names, and strangers register them.
+        demand(named <= _known_names(failure), "it names a package that neither the code nor the error does")
         declared, inferred, constraints = (
             tuple(each for each in held if name_of(each) not in named)
             for held in (needs.declared, needs.inferred, needs.constraints)
@@ -96,6 +99,12 @@ def vetted_fix(proposal: ProposedRepair, reason: str, failure: Failure) -> Fix:
     arrangement = replace(failure.arrangement, needs=needs, edits=(*failure.arrangement.edits, *edits))
     demand(arrangement != failure.arrangement, "it changes nothing")
     return Fix(reason, "; ".join(changes), arrangement, MODEL_RULE)
+
+
+def _known_names(failure: Failure) -> set[str]:
+    text = "\n".join([failure.error, *failure.code.values()])
+    words = [*re.findall(r"[A-Za-z][\w-]*", text), *distributions_for(failure.reach.outside)]
+    return failure.arrangement.needs.names | set(map(name_of, set(words)))
 
 
 def _vetted_edits(proposed: list[ProposedEdit], reason: str, failure: Failure) -> list[Edit]:

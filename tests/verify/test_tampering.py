@@ -15,7 +15,7 @@ from tests.forging import forge, members_of, relisted, zipped
 
 CHECKS = """
     container listing digests signatures pins inclusion completeness
-    rules tree quotes observations verdicts agreement
+    rules tree quotes observations verdicts receipts agreement
 """
 
 

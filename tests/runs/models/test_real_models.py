@@ -42,9 +42,11 @@ def is_ready(url):
         return False
 
 
-def assert_no_false_verdict(user, repository, tmp_path):
+def assert_no_false_verdict(user, settings, index, repository, tmp_path):
     """No program here prints what its README claims."""
     answered = []
+    # Whatever package a model names is looked for only in the empty stand-in.
+    user.configure(index.settings + settings)
     for step, files in {"claims": UNREAD, "plan": UNPLANNED, "repair": BROKEN}.items():
         untrue = files["README.md"].replace("87.5", "97.5").replace("91.3", "97.5")
         bundle = tmp_path / f"{step}.zip"
@@ -59,13 +61,11 @@ def assert_no_false_verdict(user, repository, tmp_path):
     assert answered
 
 
-def test_a_small_local_model_causes_no_false_verdict(author, repository, tmp_path, llama):
-    author.configure(
-        f'[model]\nname = "openai:local"\nurls.openai = "{llama}"\nreply_tokens = 400\nretries = 0'
-    )
-    assert_no_false_verdict(author, repository, tmp_path)
+def test_a_small_local_model_causes_no_false_verdict(author, index, repository, tmp_path, llama):
+    settings = f'[model]\nname = "openai:local"\nurls.openai = "{llama}"\nreply_tokens = 400\nretries = 0'
+    assert_no_false_verdict(author, settings, index, repository, tmp_path)
 
 
-def test_gemini_causes_no_false_verdict(author, repository, tmp_path):
+def test_gemini_causes_no_false_verdict(author, index, repository, tmp_path):
     assert os.environ.get("GEMINI_API_KEY"), "set GEMINI_API_KEY"
-    assert_no_false_verdict(author.configure('[model]\nname = "gemini"'), repository, tmp_path)
+    assert_no_false_verdict(author, '[model]\nname = "gemini"', index, repository, tmp_path)

@@ -161,6 +161,7 @@ def test_a_repair_is_made_blind(user, provider, repository, tmp_path):
         (editing("accuracy = sum(mark) / 400\n", ""), "removes a statement"),
         (editing("a", "b", "data.csv"), "touches data"),
         (answering(packages=["--index-url=x"]), "not a plain name"),
+        (answering(packages=["invented-name"]), "neither the code nor the error"),
         (500, "failed at the repair step"),
     ],
 )
