@@ -11,7 +11,7 @@ from reperform.runs.choices import Choices
 from reperform.runs.execution import attempt_of
 from reperform.runs.plans.reach import reach_of
 from reperform.runs.repairs.failure import Failure, Fix
-from reperform.runs.repairs.rules import fixes_for
+from reperform.runs.repairs.rules import Rule, fixes_for
 from reperform.sandbox.downloads.recorder import Recorder
 from reperform.sandbox.packages.lock import Uninstallable
 from reperform.standards.text import shortened
@@ -45,12 +45,27 @@ class Result:
         return self.attempts[0] if self.attempts else self.unmeasured
 
 
-class Trial:
-    """Only a failure of the first attempt leads to a change, so no run is ever set aside for its number."""
+@dataclass(frozen=True)
+class _Setback:
+    """A failure, and the trial's account as it stood then."""
 
-    def __init__(self, site: Site, choices: Choices, measuring: Measuring) -> None:
+    result: Result
+    failure: Failure
+    repairs: tuple[Repair, ...]
+    failures: Attachments
+
+
+class Trial:
+    """Only a failure of the first attempt leads to a change, so no run is ever set aside for its number.
+
+    The `last_resort` is tried only once the rules have nothing left.
+    """
+
+    def __init__(
+        self, site: Site, choices: Choices, measuring: Measuring, last_resort: Rule | None = None
+    ) -> None:
         self._site, self._choices, self._measuring = site, choices, measuring
-        self._recording = False
+        self._recording, self._last_resort = False, last_resort
         self.repairs: list[Repair] = []
         self.obstacles: list[str] = []
         self.failures = Attachments()
@@ -64,8 +79,13 @@ class Trial:
         for fix in self._fixes(Failure(arrangement, self._site.tree, self._choices)):
             arrangement = self._accept(fix, None)
             break
-        result = self._try(arrangement)
-        while (failure := self._failure_of(result)) and (repaired := self._repaired(result, failure)):
+        result, setbacks = self._try(arrangement), dict[str, _Setback]()
+        while failure := self._failure_of(result):
+            first = setbacks.setdefault(failure.gist, self._setback(result, failure))
+            if not (repaired := self._repaired(result, failure)):
+                repaired, setbacks = self._rescued(first), {}
+            if repaired is None:
+                break
             result = repaired
         # A recording pass is no attempt, but a second wait for the same limit would teach nothing.
         if result.bench and result.unmeasured and result.trouble and result.trouble.cause not in _LIMITS:
@@ -80,6 +100,29 @@ class Trial:
                 self._accept(fix, result)
                 return repaired
         return None
+
+    def _setback(self, result: Result, failure: Failure) -> _Setback:
+        failures = Attachments()
+        failures.update(self.failures)
+        return _Setback(result, failure, tuple(self.repairs), failures)
+
+    def _rescued(self, first: _Setback) -> Result | None:
+        """From where the error first came, since repairs that left it as it was did not fit.
+
+        What the rules reached stands, unless this gets past that error.
+        """
+        may_repair = len(first.repairs) < MOST_REPAIRS and self._choices.repair is not False
+        fix = self._last_resort(first.failure) if self._last_resort and may_repair else None
+        if fix is None:
+            return None
+        self._site.workshop.progress(f"{fix.reason}: {fix.change}")
+        repaired = self._try(fix.arrangement)
+        remaining = self._failure_of(repaired)
+        if repaired.bench is None or (remaining and remaining.gist == first.failure.gist):
+            return None
+        self.repairs, self.failures = list(first.repairs), first.failures
+        self._accept(fix, first.result)
+        return repaired
 
     def _fixes(self, failure: Failure) -> list[Fix]:
         may_repair = len(self.repairs) < MOST_REPAIRS and self._choices.repair is not False

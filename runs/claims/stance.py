@@ -55,7 +55,10 @@ def is_asserted(sentence: str, pair: Pair) -> bool:
         and value.is_whole
         and not (value.unit or is_duration(value.value))
     )
-    return not (_SUPPOSED.search(lead) or is_explained or whole_scale or is_technical or is_no_time)
+    is_a_citation = value.is_whole and not value.unit and sentence[: value.start].endswith("[")
+    return not (
+        is_a_citation or _SUPPOSED.search(lead) or is_explained or whole_scale or is_technical or is_no_time
+    )
 
 
 def is_borrowed(sentence: str, pair: Pair, clause: Clause, subject: str, is_first: bool) -> bool:

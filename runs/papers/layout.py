@@ -122,7 +122,8 @@ def _continues(passage: Passage, row: Row, body: float) -> bool:
     if passage.level or (level and (_ends_a_sentence(above.text) or drop > 1.5 * size or not above.is_prose)):
         return bool(passage.level and level and 0 < drop < 1.7 * size and not _NUMBERED.match(row.text))
     # An unfinished sentence goes on in the next column, and across the wide spacing of a manuscript.
-    if above.is_prose and not _ends_a_sentence(above.text) and (drop < 2.6 * size or row.text[0].islower()):
+    is_text = above.is_running_text or (drop < 0 and passage.rows[0].is_prose and row.is_prose)
+    if is_text and not _ends_a_sentence(above.text) and (drop < 2.6 * size or row.text[0].islower()):
         return not passage.rows[0].is_caption or 0 < drop < 1.6 * size
     is_indented = row.left > above.left + 0.7 * size and not _BULLET.match(above.text)
-    return above.is_prose and 0 < drop < 1.55 * size and not is_indented
+    return is_text and 0 < drop < 1.55 * size and not is_indented

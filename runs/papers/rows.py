@@ -52,7 +52,16 @@ class Row:
             return True
         if len(self.words) < _WORDS_IN_PROSE or lower < max(2, len(self.words) / 4):
             return False
+        if gaps[-2] > max(0.9 * self.main.size, 2.8 * gaps[len(gaps) // 4]):
+            return False
         return gaps[-1] < max(1.6 * self.main.size, 1.8 * gaps[len(gaps) // 2])
+
+    @cached_property
+    def is_running_text(self) -> bool:
+        """A line of a narrow column may have few words, or mostly names."""
+        gaps = [b.left - a.right for a, b in pairwise(self.words)]
+        is_even = len(gaps) > 1 and max(gaps) < min(gaps) + 0.5 * self.main.size
+        return self.is_prose or (is_even and self.right - self.left > 15 * self.main.size)
 
     @property
     def is_caption(self) -> bool:

@@ -109,7 +109,7 @@ def _join_across_pages(pages: Sequence[Page], body: float) -> None:
                     parts.remove(part)
                     continue
             last = part.rows[-1]
-            if part.level or last.is_prose:
+            if part.level or last.is_running_text:
                 is_open = not part.level and len(part.rows) > 1 and re.search(r"[\w,%-]$", last.text)
                 unfinished = part if is_open else None
 
@@ -161,7 +161,7 @@ class _Joiner:
         if not (before[-1] == "-" and head[-1:].isalpha() and after[0].isalpha()):
             return False
         whole, hyphenated = self._words[head + tail], self._words[f"{head}-{tail}"]
-        return whole > hyphenated if whole or hyphenated else after[0].islower()
+        return whole > hyphenated if whole or hyphenated else after[0].islower() and "-" not in head
 
 
 def _write(parts: Page, joiner: _Joiner, transcript: Transcript) -> None:
@@ -180,7 +180,7 @@ def _write(parts: Page, joiner: _Joiner, transcript: Transcript) -> None:
             transcript.table(part.header, [[Cell(0, cell) for cell in row] for row in part.rows], caption)
         elif part.level:
             transcript.heading(text, part.level)
-        elif part.rows[0].is_prose or len(part.rows[0].cells) == 1:
+        elif part.rows[0].is_running_text or len(part.rows[0].cells) == 1:
             transcript.paragraph(text)
         else:
             transcript.aside(text)

@@ -93,6 +93,7 @@ def test_broken_front_matter_leaves_the_rest_of_the_card():
         ("Achieved ~0.98 R² → excellent", ["0.98"]),
         ("Steps:\n\n\t4.\tEvaluate accuracy\n\t5.\tAccept input", []),
         ("Steps:\n4.\tEvaluate accuracy\n5.\tAccept input", []),
+        ("I tried a Spearman test using [1]: it went well.", []),
         ("Its throughput is 4× that of gzip.", ["4"]),
         ("Its memory use is 4× that of gzip.", []),
         ("The fastest runtime is obtained with w = 5.", []),

@@ -107,6 +107,16 @@ def test_systems_may_be_columns_and_the_metric_stand_in_a_caption_below():
     ]
 
 
+def test_a_header_of_many_small_words_is_no_sentence():
+    paper = Paper().text("Table 1: Accuracy for each of the languages.")
+    paper.table(("Language", "Word tags", "Word forms", "Word stems"), ("Coptic", "0.91", "0.82", "0.73"))
+    assert [(claim.dataset, claim.value) for claim in read(paper)] == [
+        ("Word tags", "0.91"),
+        ("Word forms", "0.82"),
+        ("Word stems", "0.73"),
+    ]
+
+
 def test_related_work_is_not_the_papers_own():
     paper = (
         Paper()
@@ -158,7 +168,7 @@ def marks_in(path):
         return [
             (
                 mark.info["content"].split("\n")[1].partition(":")[0],
-                page.get_textbox(mark.rect + (3, 3, -3, -3)),
+                page.get_textbox(mark.rect),
             )
             for page in pdf
             for mark in page.annots()
