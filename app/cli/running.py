@@ -56,7 +56,6 @@ def claims(
     from reperform.ledger.home import Home
     from reperform.runs.choices import Choices
     from reperform.runs.claims.extract import extract
-    from reperform.runs.models.assistant import Assistant
     from reperform.runs.models.choice import chosen_model
     from reperform.runs.sources.locate import locate
     from reperform.sandbox.workshop import Workshop
@@ -69,15 +68,18 @@ def claims(
         material = locate(workshop, source, flags, scratch, with_code=False)
     for note in material.notes:
         progress(note)
-    with Assistant(chosen, built_in("default"), progress) as assistant:
-        found, read = (
-            assistant.claims(material.document, extract(material.document)).claims,
-            material.document,
-        )
+    read, extraction, notes = material.document, extract(material.document), material.notes
+    if chosen:
+        # It brings in all that a run needs, which is slow to import.
+        from reperform.runs.models.assistant import Assistant
+
+        with Assistant(chosen, built_in("default"), progress) as assistant:
+            extraction = assistant.claims(read, extraction)
+        notes = (*notes, *assistant.notes, *assistant.account)
+    found = extraction.claims
     if annotate:
         _annotate(read, found, annotate)
     if as_json:
-        notes = (*material.notes, *assistant.notes, *assistant.account)
         place = {"source": read.address, "document": read.path or read.name, "notes": notes}
         print_json({**place, "claims": [claim_json(claim) for claim in found]})
     elif found:
