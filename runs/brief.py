@@ -2,19 +2,22 @@
 
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
 from reperform.runs.claims.extract import Extraction
+from reperform.runs.markup.session import session_of
 from reperform.runs.plans.plan import Cue, Ranking
 from reperform.runs.plans.planner import Planner
 from reperform.runs.readings.labels import naming_words
 from reperform.runs.readings.names import covered, uncovered
 from reperform.runs.readings.vocabulary import OWN, SUMMARIES
-from reperform.runs.sources.document import Document
+from reperform.runs.sources.document import Document, document_in
 from reperform.runs.sources.tree import Tree
 from reperform.standards.claims import Claim, Rival
+from reperform.standards.errors import InputError
 from reperform.standards.numbers import Form
 from reperform.standards.scale import scale_claim
 
@@ -36,6 +39,12 @@ class Briefing:
         self._planner = Planner(
             extraction.outline, extraction.session, tree, posixpath.dirname(document.path or "")
         )
+        self._follows_readme = False
+        # A paper seldom says what to run, and leaves that to the README of its code.
+        is_apart = document.path is None or document.transcript is not None
+        if tree and is_apart and not (self._planner.is_told_what_to_run or extraction.pasted_for):
+            with suppress(InputError):
+                self._planner, self._follows_readme = _planner_of_readme(tree), True
         self._plan_for = cache(lambda claim: self._planner.plan(self._cue(claim)))
 
     def brief(self, chosen: Claim) -> Brief:
@@ -53,7 +62,15 @@ class Briefing:
 
     def _cue(self, claim: Claim) -> Cue:
         step = self._extraction.pasted_for.get(claim.id)
-        return Cue(claim.line, step, claim.measure, naming_words(claim.dataset or ""))
+        return Cue(
+            0 if self._follows_readme else claim.line, step, claim.measure, naming_words(claim.dataset or "")
+        )
+
+
+def _planner_of_readme(tree: Tree) -> Planner:
+    readme = document_in(tree, "", None)
+    outline, folder = readme.outline, posixpath.dirname(readme.path or "")
+    return Planner(outline, session_of(outline), tree, folder, readme.name, with_examples=False)
 
 
 def brief_for(chosen: Claim, extraction: Extraction, document: Document, tree: Tree | None) -> Brief:

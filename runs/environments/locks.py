@@ -19,18 +19,30 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError
 
 def pins_locked(tree: Tree, folder: str) -> list[str]:
     """From the first file there is. They bind what is needed anyway: a lock lists tools for development too."""
-    readers: dict[str, Callable[[str], Iterator[tuple[str, str]]]] = {
-        **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"), _toml_lock),
-        "Pipfile.lock": _pipfile_lock,
-        **dict.fromkeys(("environment.yml", "environment.yaml"), _conda_pins),
-    }
-    for name, read in readers.items():
+    for name, read in _readers().items():
         with suppress(*_MALFORMED):
             if pins := list(read(tree.text(posixpath.join(folder, name)))):
                 # A lock for several Pythons may hold two versions of one package.
                 counts = Counter(name for name, _ in set(pins))
                 return [name + version for name, version in pins if counts[name] == 1 and name != "python"]
     return []
+
+
+def unreadable_locks(tree: Tree, folder: str) -> Iterator[str]:
+    for name, read in _readers().items():
+        if (path := posixpath.join(folder, name)) in tree.files:
+            try:
+                list(read(tree.text(path)))
+            except _MALFORMED:
+                yield path
+
+
+def _readers() -> dict[str, Callable[[str], Iterator[tuple[str, str]]]]:
+    return {
+        **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"), _toml_lock),
+        "Pipfile.lock": _pipfile_lock,
+        **dict.fromkeys(("environment.yml", "environment.yaml"), _conda_pins),
+    }
 
 
 def conda_python(tree: Tree, folder: str) -> str | None:

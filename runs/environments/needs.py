@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from reperform.runs.choices import Choices
 from reperform.runs.environments.era import python_2_because
 from reperform.runs.environments.imports import distributions_for
+from reperform.runs.environments.locks import unreadable_locks
 from reperform.runs.environments.programs import programs_of
 from reperform.runs.environments.requirements import Declared, declared_requirements, pins_in, required_python
 from reperform.runs.markup.session import Step
@@ -80,6 +81,9 @@ def needs_of(plan: Plan, tree: Tree | None, session: Sequence[Step], choices: Ch
     notes += [
         f"left out the requirement line `{without_credentials(line)[:200]}`" for line in declared.skipped[:20]
     ]
+    for folder in dict.fromkeys((plan.directory, "")):
+        unread = unreadable_locks(tree, folder) if tree else ()
+        notes += [f"{path} is malformed, so its versions are not used" for path in unread]
     return Needs(
         tuple(declared.requirements),
         tuple(inferred),

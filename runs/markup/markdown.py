@@ -12,7 +12,7 @@ from reperform.runs.markup.inline import plain
 
 
 def markdown_blocks(text: str) -> list[Block]:
-    text = _blanked(text, r"\A---\n(?s:.*?)\n---\n")
+    text = _blanked(text, r"\A---[ \t]*\n(?s:.*?)\n---[ \t]*\n")
     parser = MarkdownIt("commonmark").enable("table").disable("inline")
     lines = text.split("\n")
     blocks: list[Block] = []

@@ -41,6 +41,13 @@ _EMPTY = (
     "embed",
     "track",
 )
+# These need no end tag: the next of their kind ends them, and so does the end of what holds them.
+_SELF_ENDING = {
+    "p": ("div", "section", "article", "main", "li", "td"),
+    "li": ("ul", "ol"),
+    "tr": ("table", "tbody", "thead"),
+    **dict.fromkeys(("td", "th"), ("tr", "table")),
+}
 _INLINE = frozenset(
     [
         "a",
@@ -165,6 +172,8 @@ class _Reader(HTMLParser):
         is_hidden = (
             tag in _UNSEEN or "hidden" in given or re.search(r"display: ?none", given.get("style") or "")
         )
+        if self._unseen == [tag] and tag in _SELF_ENDING:
+            self._unseen = []
         if self._unseen:
             self._unseen += [tag] * (tag == self._unseen[0])
         elif tag == "xmp":
@@ -206,6 +215,8 @@ class _Reader(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         in_a_cell = self._table and self._table.cell
+        if self._unseen and tag in _SELF_ENDING.get(self._unseen[0], ()):
+            self._unseen = []
         if self._unseen:
             del self._unseen[: tag == self._unseen[0]]
         elif tag in _INLINE:

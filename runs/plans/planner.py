@@ -32,14 +32,28 @@ _TRIES_OUT = re.compile(r"smoke|quick (?:test|check|run)|sanity|debug|\btoy\b|dr
 class Planner:
     """`folder` is where the document stands in the tree."""
 
-    def __init__(self, outline: Outline, session: Sequence[Step], tree: Tree | None, folder: str) -> None:
+    def __init__(
+        self,
+        outline: Outline,
+        session: Sequence[Step],
+        tree: Tree | None,
+        folder: str,
+        name: str = "the document",
+        *,
+        with_examples: bool = True,
+    ) -> None:
+        self._name = name
         self._outline, self._tree, self._folder = outline, tree, folder
         self._commands = commands_in(outline, session, tree, folder) if tree else []
-        self._examples = examples_in(session)
+        self._examples = examples_in(session) if with_examples else []
         self._example_plan = cache(lambda example: example_plan(example, self._examples, folder))
         self._discovery = Discovery(tree, folder) if tree else None
         self._notebook_plan = cache(lambda path, reason: notebook_plan(tree, path, reason) if tree else None)
         self._only_defines = cache(lambda path: bool(tree and only_defines(tree.text(path))))
+
+    @property
+    def is_told_what_to_run(self) -> bool:
+        return bool(self._examples) or not all(command.is_named_only for command in self._commands)
 
     def plan(self, cue: Cue) -> Plan | None:
         if cue.step is not None:
@@ -132,7 +146,7 @@ class Planner:
 
     def _with_preparation(self, last: Command, cue: Cue) -> Plan | None:
         """Earlier commands that prepare data or train come first. Other runs of one program are alternatives."""
-        reason = f"the document {'names' if last.is_named_only else 'gives'} it at line {last.line}"
+        reason = f"{self._name} {'names' if last.is_named_only else 'gives'} it at line {last.line}"
         if last.program.endswith(".ipynb"):
             return self._notebook_plan(last.program, reason)
         section = self._outline.headings_above(last.line)

@@ -55,6 +55,11 @@ def test_a_page_that_is_not_the_document_names_the_cause(body, cause):
         claims_in(f"<!doctype html><html>{body}</html>", "page")
 
 
+def test_what_is_hidden_ends_where_a_browser_ends_it():
+    page = "<html><p hidden>Recall is 0.1.<p>Recall is 0.2.<ul><li hidden>F1 is 0.3.</ul><p>F1 is 0.4."
+    assert [claim.value for claim in claims_in(page, "page")] == ["0.2", "0.4"]
+
+
 def test_a_readme_that_opens_with_html_is_still_markdown():
     assert claims_in("<html><h1>Tally</h1></html>\n\n| Accuracy |\n|---|\n| 0.9 |\n", "README.md")
 
@@ -79,6 +84,10 @@ def test_a_model_index_gives_claims_with_their_printed_digits():
         ("validation accuracy", "0.9100", "tally", "GLUE sst2", 7),
         ("validation macro f1", "0.88", "tally", "GLUE sst2", 9),
     ]
+
+
+def test_spaces_at_the_ends_of_lines_leave_front_matter_what_it_is():
+    assert [c.value for c in claims_in(CARD.replace("\n", "  \n"))] == ["0.9100", "0.88"]
 
 
 def test_broken_front_matter_leaves_the_rest_of_the_card():

@@ -192,3 +192,12 @@ def test_a_paper_goes_from_pdf_to_verified_and_is_annotated(author, reader, repo
     author("claims", path, "--annotate", copy)
     assert [said for said, _ in marks_in(copy)] == ["verified"]
     assert "the paper itself" in author("claims", path, "--annotate", path).stderr
+
+
+def test_the_readme_of_a_papers_code_says_what_to_run(author, repository, tmp_path):
+    readme = "```python\nprint('accuracy:', 0.5)\n```\n\n```\npython count.py --bits 8\n```\n"
+    code = repository({"README.md": readme, "count.py": SCRIPT, "main.py": SCRIPT})
+    paper = Paper().text("The method that we describe in this paper reaches an accuracy of 87.5%.")
+    (tmp_path / "paper.pdf").write_bytes(paper.content())
+    shown = " ".join(author.text("plan", tmp_path / "paper.pdf", "--repo", code).stdout.split())
+    assert "python count.py --bits 8 because README.md gives it at line 6" in shown

@@ -112,3 +112,8 @@ def test_a_notebooks_stored_output_is_no_observation(author, repository):
         + '"accuracy: 0.875": 0}'
     )
     assert author("run", repository({"README.md": CLAIM, "a.ipynb": stored})).claim["cause"] == "echoed_value"
+
+
+def test_a_malformed_environment_file_is_named(author, repository):
+    shown = author.text("plan", repository(project(**{"environment.yml": "```\ndependencies: [\n"}))).stdout
+    assert "environment.yml is malformed" in shown
