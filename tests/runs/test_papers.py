@@ -2,7 +2,9 @@ import pymupdf
 import pytest
 
 from reperform.standards.errors import InputError
+from reperform.verify.canonical import sha256
 from tests.driving import SCRIPT
+from tests.forging import forge
 from tests.reading import claims_in, document
 from tests.typesetting import FILLER, Paper
 
@@ -201,3 +203,15 @@ def test_the_readme_of_a_papers_code_says_what_to_run(author, repository, tmp_pa
     (tmp_path / "paper.pdf").write_bytes(paper.content())
     shown = " ".join(author.text("plan", tmp_path / "paper.pdf", "--repo", code).stdout.split())
     assert "python count.py --bits 8 because README.md gives it at line 6" in shown
+
+
+def test_a_grader_reads_the_paper_and_not_the_authors_transcript(author, reader, repository, tmp_path):
+    said = "The method that we describe in this paper reaches an accuracy of {}."
+    code, bundle = repository({"main.py": SCRIPT}), tmp_path / "run.zip"
+    shown, meant = (Paper().text(said.format(value)).content() for value in ("99.9%", "87.5%"))
+    (tmp_path / "paper.pdf").write_bytes(meant)
+    assert author("run", tmp_path / "paper.pdf", "--repo", code, "-o", bundle).json["verdict"] == "verified"
+    forge(author, bundle, tmp_path / "forged.zip", dict, extra={sha256(meant): shown})
+    grading = reader("regrade", tmp_path / "forged.zip").json
+    assert grading["agrees"] is None
+    assert "not in the document as we read it" in grading["could_not_rebuild"]
