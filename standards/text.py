@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Callable, Sequence
 
 from reperform.standards.errors import InputError
 
@@ -56,13 +57,9 @@ def _known(declared: str | None, content: bytes) -> str | None:
     except (LookupError, ValueError):
         return None
     # Browsers read Latin-1 as its Windows superset.
-    return (
-        "cp1252"
-        if name == "iso8859-1"
-        else name
-        if re.match(r"cp|iso|euc|gb|big5|shift|koi|mac", name)
-        else None
-    )
+    if name == "iso8859-1":
+        return "cp1252"
+    return name if re.match(r"cp|iso|euc|gb|big5|shift|koi|mac", name) else None
 
 
 def _legacy_encoding(content: bytes) -> str:
@@ -75,9 +72,10 @@ def _legacy_encoding(content: bytes) -> str:
     return best.encoding if best else "cp1252"
 
 
-def page_breaks(lines: Sequence[str]) -> list[int]:
-    """Bisecting these at a line counts the pages before that line's."""
-    return [number for number, line in enumerate(lines, 1) if line == PAGE_BREAK]
+def page_finder(lines: Sequence[str]) -> Callable[[int], int]:
+    """Gives the page of a line. Both count from 1."""
+    breaks = [number for number, line in enumerate(lines, 1) if line == PAGE_BREAK]
+    return lambda line: bisect(breaks, line) + 1
 
 
 def shortened(text: str, length: int) -> str:

@@ -1,7 +1,6 @@
 """All the claims of a document, the most prominent first."""
 
 import re
-from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,7 +23,7 @@ from reperform.standards.claims import Claim, Measure
 from reperform.standards.errors import InputError
 from reperform.standards.metrics import Mention, mentions, metric_named
 from reperform.standards.numbers import ends_of, read_number
-from reperform.standards.text import page_breaks
+from reperform.standards.text import page_finder
 from reperform.verify.checks.content import states
 
 _NOT_ITS_RESULTS = re.compile(
@@ -72,10 +71,10 @@ def extract(document: Document) -> Extraction:
             baselines.setdefault(stated.label.metric, {})[words] = None
     in_place: Counter[str] = Counter()
     named, hardware, topic = [], Hardware(outline), _topic_of(outline)
-    breaks = page_breaks(outline.lines)
+    page_of = page_finder(outline.lines)
     for stated in found:
         if not stated.is_baseline:
-            page = bisect(breaks, stated.line) + 1 if document.is_pdf else None
+            page = page_of(stated.line) if document.is_pdf else None
             place = f"P{page}" if page else f"L{stated.line}"
             in_place[place] += 1
             name = place + (f".{in_place[place]}" if in_place[place] > 1 else "")

@@ -13,7 +13,7 @@ _MARKUP = re.compile(
     r"|\\(?=[^\w\s])|:[a-z]{1,12}:(?=`)|[`${}]|\*{2,}|(?<=\S)\*|\*(?=\S)|(?<!\w)_+(?=\w)|(?<=[^\W_]|%)_+(?!\w)"
 )
 _COMMANDS = {"pm": "±", "times": "×", "approx": "≈", "sim": "~", "ge": "≥", "geq": "≥", "le": "≤", "leq": "≤"}
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+RAISED = str.maketrans("0123456789-−+,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺˒")
 
 
 def plain_with_offsets(raw: str) -> tuple[str, list[int]]:
@@ -37,5 +37,5 @@ def _replacement(match: re.Match[str]) -> str:
     if match["entity"]:
         return html.unescape(match["entity"])
     if match["power"]:
-        return match["power"].translate(_RAISED)
+        return match["power"].translate(RAISED)
     return _COMMANDS[match["command"]] if match["command"] else " " if match["break"] else ""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 
 from reperform.runs.markup.blocks import Cell
+from reperform.runs.markup.inline import RAISED
 from reperform.runs.markup.outline import Outline
 from reperform.runs.markup.spans import SpannedGrid, span_of
 from reperform.runs.markup.transcript import Transcript
@@ -87,7 +88,6 @@ _INLINE = frozenset(
         "mstyle",
     ]
 )
-_RAISED = str.maketrans("0123456789-−+,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺˒")
 _ERROR = re.compile(
     r"^(?:error\W*|http\W*)?[45]\d\d\b(?:$|\W+[a-z])|\b(?:page|file|site) not found\b"
     r"|^not found$|\baccess denied\b|^forbidden$"
@@ -211,7 +211,7 @@ class _Reader(HTMLParser):
         elif data.strip() or self._texts:
             if not self._texts:
                 self._line = self.getpos()[0] + data[: len(data) - len(data.lstrip())].count("\n")
-            self._texts.append(data.translate(_RAISED) if self._raised else data)
+            self._texts.append(data.translate(RAISED) if self._raised else data)
 
     def handle_endtag(self, tag: str) -> None:
         in_a_cell = self._table and self._table.cell

@@ -1,7 +1,6 @@
 """Make a claim of a proposal. The model only points: value, unit, hedge and label are read from the document."""
 
 import re
-from bisect import bisect
 from dataclasses import dataclass
 
 from reperform.runs.claims.extract import Extraction
@@ -25,7 +24,7 @@ from reperform.runs.readings.unlisted import unlisted_readings
 from reperform.standards.claims import Claim, Label, Measure
 from reperform.standards.metrics import mention_in_label, mentions
 from reperform.standards.numbers import Quantity, ends_of, quantities, read_number
-from reperform.standards.text import page_breaks
+from reperform.standards.text import page_finder
 from reperform.verify.checks.content import states
 
 _LONGEST_QUOTE = 2000
@@ -90,7 +89,7 @@ def grounded(
         dataset=dataset or None,
         quote=found[0],
         line=line,
-        page=bisect(page_breaks(outline.lines), line) + 1 if is_paged else None,
+        page=page_finder(outline.lines)(line) if is_paged else None,
         stated_in="table" if place.in_table else "prose",
         measure=measure,
     )

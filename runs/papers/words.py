@@ -10,11 +10,11 @@ from typing import Any
 
 import pymupdf
 
+from reperform.runs.markup.inline import RAISED
 from reperform.standards.errors import InputError
 
 # No images, and ligatures as their letters.
 _FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_PRESERVE_WHITESPACE
-_RAISED = str.maketrans("0123456789-−+,", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺˒")
 _MARKS = re.compile(r"[\d,−+-]+")
 _LOOKALIKES = str.maketrans({"‐": "-", "‑": "-", "\xad": "-", "∼": "~", "∗": "*"})
 _BOLD = re.compile(r"bold|black|medi|cmbx|sfbx|semib", re.IGNORECASE)
@@ -112,9 +112,9 @@ def _append(words: list[Word], piece: Word) -> None:
     else:
         # A footnote's mark must not become one more digit of the number before it, or after it.
         if piece.size < 0.9 * last.size and rise > 0.15 * size and _MARKS.fullmatch(piece.text.strip()):
-            piece.text = piece.text.translate(_RAISED)
+            piece.text = piece.text.translate(RAISED)
         elif last.size < 0.9 * piece.size and rise < -0.15 * size and _MARKS.fullmatch(last.text):
-            last.text = last.text.translate(_RAISED) + " "
+            last.text = last.text.translate(RAISED) + " "
             last.baseline, last.size = piece.baseline, piece.size
         elif piece.size < 0.9 * last.size and last.text[-1].isdigit() and piece.text[0].isdigit():
             piece.text = f" ({piece.text.strip()}) "

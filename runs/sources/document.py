@@ -57,7 +57,7 @@ class Document:
         """The text of a PDF or a web page. It is pinned beside the original, so that a check needs no reader."""
         return self.text.encode() if self._transcript else None
 
-    @property
+    @cached_property
     def source(self) -> Source:
         return Source(
             address=self.address,

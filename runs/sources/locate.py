@@ -78,7 +78,9 @@ def locate(
         configured = configured_in(code.tree, code.folder)
     else:
         return Material(document, own.tree, configured, own.notes)
-    return Material(replace(document, path=None), code.tree, configured, code.notes)
+    # A copy would have to be transcribed again.
+    apart = document if document.path is None else replace(document, path=None)
+    return Material(apart, code.tree, configured, code.notes)
 
 
 def _fetch(

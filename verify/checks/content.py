@@ -1,7 +1,6 @@
 """Checks that what records say follows from the bytes that they pin."""
 
 import re
-from bisect import bisect
 from collections import defaultdict
 from functools import partial
 
@@ -11,7 +10,7 @@ from reperform.standards.judging import rejudge
 from reperform.standards.numbers import quantities
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Repeats
-from reperform.standards.text import decode, page_breaks
+from reperform.standards.text import decode, page_finder
 from reperform.standards.verdicts import Printed, leading_cause
 from reperform.verify.archive import items
 from reperform.verify.canonical import measure
@@ -67,6 +66,7 @@ def quotes(records: Records, objects: Objects) -> str:
             )
         except InputError as error:
             raise IntegrityError(error.cause) from None
+        page_of = page_finder(lines)
         for claim in (finding.claim for finding in run.body.findings):
             place = "\n".join(lines[max(claim.line - 1, 0) : claim.line + claim.quote.count("\n")])
             require(
@@ -74,7 +74,7 @@ def quotes(records: Records, objects: Objects) -> str:
                 f"the quote of claim {claim.id} is not at line {claim.line} of the source",
             )
             require(
-                claim.page in (None, bisect(page_breaks(lines), claim.line) + 1),
+                claim.page in (None, page_of(claim.line)),
                 f"the quote of claim {claim.id} is not on page {claim.page} of the source",
             )
             require(states(claim.quote, claim.value), f"the value of claim {claim.id} is not in its quote")
