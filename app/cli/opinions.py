@@ -46,20 +46,14 @@ def regrade(
     Exits 0 for agreement, 1 for dissent or a bundle that is not intact, and 3 if it could not regrade.
     """
     from reperform.cli.delivery import Delivery
-    from reperform.cli.present import (
-        finding_json,
-        recipe_json,
-        say_grading,
-        say_recipe,
-        say_standard,
-        standard_json,
-    )
+    from reperform.cli.present import say_grading, say_recipe, say_standard
     from reperform.grader import regrade as regrading
     from reperform.ledger.exchange import intact_bundle
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.origins import parse_origin
+    from reperform.views.runs import finding_json, recipe_json, standard_json
 
     home = Home.from_environment()
     ledger, caps = Ledger(home), run_limits(home.limits.run, timeout, memory, disk, processes, max_output)

@@ -25,7 +25,7 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Show what `run` would do, why, and what else it could. Exits 3 if it has no command. Nothing is run."""
-    from reperform.cli.present import claim_json
+    from reperform.views.runs import claim_json
 
     found = _preview(source, model, no_model, claim=claim, repo=repo, commit=commit, document=document)
     intention, needs = found.intention, found.needs

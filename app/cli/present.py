@@ -1,124 +1,35 @@
-"""Show claims, runs and gradings, as text and as JSON."""
+"""Show claims, runs and gradings in a terminal."""
 
 from collections.abc import Sequence
 
 from reperform.cli.terminal import Piece, coloured, say, say_field, say_table
 from reperform.ledger.history import PastRun
-from reperform.standards.claims import Claim, with_unit
+from reperform.standards.claims import Claim
 from reperform.standards.identities import abbreviated
 from reperform.standards.limits import format_size
-from reperform.standards.scale import each_as_printed, observed_as_printed, observed_unit
 from reperform.standards.standard import Standard
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Attempt, Finding
 from reperform.verify.checks.outcome import counted
 from reperform.verify.dossier import Revision
 from reperform.verify.evidence import Records
-from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 from reperform.verify.standing import Standing, Vote
-
-AGREEMENT = {True: "agrees", False: "dissents", None: "could not regrade"}
-
-
-def claim_json(claim: Claim) -> dict[str, object]:
-    label = claim.measure.label
-    labelled = {
-        "metric": claim.metric,
-        "cutoff": label.cutoff,
-        "split": label.split,
-        "variants": label.variants,
-        "conditions": {
-            **dict(label.settings),
-            **({"hardware": ", ".join(claim.measure.hardware)} if claim.measure.hardware else {}),
-        },
-    }
-    return {"id": claim.id, **labelled, **claim.model_dump(mode="json", exclude={"measure"})}
-
-
-def finding_json(finding: Finding, attempts: Sequence[Attempt]) -> dict[str, object]:
-    seen = finding.observations
-    return {
-        **claim_json(finding.claim),
-        "observed": observed_as_printed(finding.claim.metric, seen),
-        "observed_unit": observed_unit(seen),
-        "observations": each_as_printed(seen),
-        "verdict": finding.verdict,
-        "cause": finding.cause,
-        "detail": _detail(finding, attempts) or None,
-        "digits_match": finding.digits_match,
-    }
-
-
-def run_json(past: PastRun) -> dict[str, object]:
-    run = past.record.body
-    return {
-        "run": past.record.id,
-        "verdict": run.verdict,
-        "cause": run.cause,
-        "status": past.standing.status,
-        "time": run.time,
-        "source": run.source.address,
-        "repository": run.code and run.code.repository,
-        "commit": run.code and run.code.commit,
-        **recipe_json(run),
-        **standard_json(past.standard),
-        "signers": past.signers,
-        "attributed": past.standing.attributed,
-        "claims": [finding_json(finding, run.attempts) for finding in run.findings],
-        "previous": run.previous,
-        **opinions_json(past.standing, past.dossier.records),
-        "notes": run.notes,
-    }
-
-
-def recipe_json(run: Run) -> dict[str, object]:
-    recipe = run.recipe
-    return {
-        "command": recipe and recipe.command,
-        "prepare": recipe.prepare if recipe else [],
-        "patches": [patch.model_dump() for patch in recipe.patches] if recipe else [],
-        "repairs": [repair.model_dump(exclude={"failure"}) for repair in run.repairs],
-        "model": run.model and run.model.model_dump(),
-        "downloads": [d.model_dump(include={"url", "sha256", "size"}) for d in recipe.downloads if d.sha256]
-        if recipe
-        else [],
-    }
-
-
-def opinions_json(stands: Standing | None, records: Records) -> dict[str, object]:
-    votes, disputes = (stands.votes, stands.disputes) if stands else ((), ())
-    return {
-        "expires": stands and stands.expires,
-        "superseded_by": stands and stands.superseded_by,
-        "gradings": [{"grading": vote.record, "agrees": vote.agrees, **_weight(vote)} for vote in votes],
-        "disputes": [
-            {
-                "dispute": vote.record,
-                **_dispute(vote, records).model_dump(include={"reason", "evidence"}),
-                **_weight(vote),
-            }
-            for vote in disputes
-        ],
-    }
-
-
-def revision_json(revision: Revision, records: Records) -> dict[str, object]:
-    run = revision.record.body
-    return {
-        "run": revision.record.id,
-        **run.model_dump(mode="json", include={"time", "previous", "verdict"}),
-        "status": revision.standing.status,
-        **standard_json(revision.standard),
-        **opinions_json(revision.standing, records),
-    }
+from reperform.views.runs import (
+    AGREEMENT,
+    claim_context,
+    dispute_of,
+    finding_detail,
+    observed_text,
+    repeats_text,
+)
 
 
 def say_claims(claims: Sequence[Claim]) -> None:
     rows = (
-        (c.id, c.title, (c.stated, "bold"), _about(c), shortened(" ".join(c.quote.split()), 90))
+        (c.id, c.title, (c.stated, "bold"), claim_context(c), shortened(" ".join(c.quote.split()), 90))
         for c in claims
     )
     say_table(("id", "metric", "value", "of", "quote"), rows)
@@ -132,14 +43,14 @@ def say_findings(findings: Sequence[Finding], attempts: Sequence[Attempt], most:
         "claim",
         f"{claim.title} ",
         (claim.stated, "bold"),
-        f"  {_about(claim)}".rstrip(),
+        f"  {claim_context(claim)}".rstrip(),
         (f"  [{claim.id}]", "dim"),
     )
     say_field("quote", f"“{shortened(claim.quote, 400)}”", (f"  {claim.place}", "dim"))
     if first.observations:
-        say_field("observed", (_observed(first), "bold"), (f"  {_repeats(first)}", "dim"))
+        say_field("observed", (observed_text(first), "bold"), (f"  {repeats_text(first)}", "dim"))
     say_field("verdict", coloured(first.verdict), f": {first.cause.meaning}")
-    if detail := _detail(first, attempts):
+    if detail := finding_detail(first, attempts):
         say_field("detail", detail)
     # A contradiction decides the run's verdict, so it is never among those cut.
     others = sorted(findings[1:], key=lambda finding: finding.verdict != "contradicted")
@@ -149,9 +60,9 @@ def say_findings(findings: Sequence[Finding], attempts: Sequence[Attempt], most:
             (
                 f"  {f.claim.id}",
                 f.claim.title,
-                shortened(_about(f.claim), 40),
+                shortened(claim_context(f.claim), 40),
                 f.claim.stated,
-                _observed(f),
+                observed_text(f),
                 coloured(f.verdict),
             )
             for f in others[:most]
@@ -242,18 +153,11 @@ def say_standard(standard: Standard, *more: Piece) -> None:
     say_field("standard", standard.terms.name, *more, *looser)
 
 
-def standard_json(standard: Standard | None) -> dict[str, object]:
-    return {
-        "standard": standard and standard.terms.name,
-        "looser_than_default": standard and standard.looser_than_default,
-    }
-
-
 def say_opinions(stands: Standing, records: Records) -> None:
     for vote in stands.votes:
         say_field("grading", f"{vote.record[:12]} ", coloured(AGREEMENT[vote.agrees]), f", {_by(vote)}")
     for vote in stands.disputes:
-        dispute = _dispute(vote, records)
+        dispute = dispute_of(vote, records)
         say_field("dispute", f"{vote.record[:12]} {_by(vote)}")
         for line in (f"“{dispute.reason}”", *dispute.evidence):
             say_field("", (f"  {line}", "dim"))
@@ -261,7 +165,7 @@ def say_opinions(stands: Standing, records: Records) -> None:
 
 def say_revision(revision: Revision, records: Records) -> None:
     run, stands = revision.record.body, revision.standing
-    observed = f" ({_observed(run.findings[0])})" if run.findings else ""
+    observed = f" ({observed_text(run.findings[0])})" if run.findings else ""
     remarks = [f", expires {stands.expires}"] * bool(stands.expires)
     remarks += [", looser standard"] * revision.standard.looser_than_default
     when = f"{revision.record.id[:12]} {run.time} "
@@ -277,7 +181,9 @@ def say_grading(record: Record[Grading]) -> None:
     say_findings(grading.findings, grading.attempts)
     for finding, opinion in zip(grading.findings, grading.opinions, strict=True):
         if opinion.agrees is False:
-            say_field("dissent", f"on claim {finding.claim.id}: here {_observed(finding)}, {finding.verdict}")
+            say_field(
+                "dissent", f"on claim {finding.claim.id}: here {observed_text(finding)}, {finding.verdict}"
+            )
         if opinion.needed_pointer:
             say_field(
                 "note", f"claim {finding.claim.id} was read where the author pointed, not by our own rules"
@@ -310,11 +216,6 @@ def _patched(run: Run) -> list[Piece]:
     return [(" with patches", "bold yellow")] if run.recipe and run.recipe.patches else []
 
 
-def _weight(vote: Vote) -> dict[str, object]:
-    who = {"signer": vote.signer, "operator": vote.operator}
-    return {**who, "counted": vote.not_counted is None, "not_counted": vote.not_counted}
-
-
 def _by(vote: Vote) -> str:
     # In full unless it is trusted already, so that the reader can copy it.
     who = abbreviated(vote.signer) if vote.signer and vote.trusted else vote.signer or "nobody"
@@ -324,35 +225,3 @@ def _by(vote: Vote) -> str:
     return f"by {who}{operator}; " + (
         f"not counted: {vote.not_counted.meaning}" if vote.not_counted else "counted"
     )
-
-
-def _dispute(vote: Vote, records: Records) -> Dispute:
-    body = records.by_id[vote.record].body
-    assert isinstance(body, Dispute), "only disputes are weighed as such"
-    return body
-
-
-def _about(claim: Claim) -> str:
-    settings = (f"{name} {value}" for name, value in claim.measure.label.settings)
-    return ", ".join(filter(None, (claim.subject, claim.dataset, *settings)))
-
-
-def _observed(finding: Finding) -> str:
-    seen = finding.observations
-    value = observed_as_printed(finding.claim.metric, seen)
-    return with_unit(value or seen[-1].value, observed_unit(seen)) if seen else "nothing"
-
-
-def _repeats(finding: Finding) -> str:
-    values = each_as_printed(finding.observations)
-    count = "once" if len(values) == 1 else f"in all {len(values)} attempts"
-    said = [f"the mean of {', '.join(values)}" if len(set(values)) > 1 else count]
-    said += {True: ["the printed digits match"], False: ["the printed digits differ"], None: []}[
-        finding.digits_match
-    ]
-    return "; ".join(said + ["read where a flag or setting pointed"] * finding.observations[0].pointed)
-
-
-def _detail(finding: Finding, attempts: Sequence[Attempt]) -> str:
-    troubles = (*(attempt.trouble for attempt in attempts), finding.unobserved)
-    return next((trouble.detail for trouble in troubles if trouble and trouble.cause == finding.cause), "")

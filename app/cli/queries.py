@@ -19,11 +19,12 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a past run, with its attempts, patches and gradings. The JSON holds the whole manifest."""
-    from reperform.cli.present import run_json, say_grading, say_run
+    from reperform.cli.present import say_grading, say_run
     from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.verify.records.grading import Grading
+    from reperform.views.runs import run_json
 
     ledger = Ledger(Home.from_environment())
     past, grading = past_run(ledger, record), ledger.concerning(record)[0].of(Grading)
@@ -55,10 +56,11 @@ def list_runs(
     as_json: AsJson = False,
 ) -> None:
     """List the latest runs in the ledger, the last filed first."""
-    from reperform.cli.present import run_json, run_row
+    from reperform.cli.present import run_row
     from reperform.ledger.history import latest_runs
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.views.runs import run_json
 
     runs = latest_runs(Ledger(Home.from_environment()), limit)
     if as_json:
@@ -71,10 +73,11 @@ def list_runs(
 
 def history(record: RunId, as_json: AsJson = False) -> None:
     """Show every revision of a run, the first one first, with all its gradings and disputes."""
-    from reperform.cli.present import revision_json, say_revision
+    from reperform.cli.present import say_revision
     from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.views.runs import revision_json
 
     past = past_run(Ledger(Home.from_environment()), record)
     dossier, revisions = past.dossier, past.dossier.history()
@@ -131,12 +134,12 @@ def sql(
     as_json: AsJson = False,
 ) -> None:
     """Query the ledger. The views are runs, verdicts (a row a claim), gradings, disputes and more."""
-    from reperform.cli.tabular import as_csv, as_json_text, cell_text
     from reperform.ledger.exchange import check_destination
     from reperform.ledger.files import write_durably
     from reperform.ledger.home import Home
     from reperform.ledger.index import query as index
     from reperform.ledger.ledger import Ledger
+    from reperform.views.tabular import as_csv, as_json_text, cell_text
 
     if examples:
         _print_examples(as_json)

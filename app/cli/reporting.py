@@ -3,23 +3,13 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from reperform.cli.present import (
-    finding_json,
-    opinions_json,
-    recipe_json,
-    revision_json,
-    say_findings,
-    say_opinions,
-    say_recipe,
-    say_revision,
-    say_standard,
-    standard_json,
-)
+from reperform.cli.present import say_findings, say_opinions, say_recipe, say_revision, say_standard
 from reperform.cli.terminal import coloured, say, say_field
 from reperform.ledger.reading import Result
 from reperform.verify.checks.outcome import Check
 from reperform.verify.meaning import does_not_establish, establishes
 from reperform.verify.report import Report
+from reperform.views.runs import finding_json, opinions_json, recipe_json, revision_json, standard_json
 
 if TYPE_CHECKING:
     from reperform.verify.verified_runs.report import ExternalReport

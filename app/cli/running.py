@@ -52,7 +52,7 @@ def claims(
     as_json: AsJson = False,
 ) -> None:
     """List the results that a source asserts, the most prominent first. Nothing is run."""
-    from reperform.cli.present import claim_json, say_claims
+    from reperform.cli.present import say_claims
     from reperform.ledger.home import Home
     from reperform.runs.choices import Choices
     from reperform.runs.claims.extract import extract
@@ -60,6 +60,7 @@ def claims(
     from reperform.runs.sources.locate import locate
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.standard import built_in
+    from reperform.views.runs import claim_json
 
     workshop = Workshop(Home.from_environment(), progress)
     chosen = chosen_model(workshop.home.settings.model, model, no_model)
@@ -252,8 +253,9 @@ def reverify(
 
 
 def _conclude(ledger: "Ledger", answer: "Answer", delivery: "Delivery", as_json: bool) -> typer.Exit:
-    from reperform.cli.present import run_json, say_run
+    from reperform.cli.present import say_run
     from reperform.ledger.history import past_run
+    from reperform.views.runs import run_json
 
     delivery.deliver(answer.run.record.id, cached=answer.cached)
     past = past_run(ledger, answer.run.record.id) if delivery.keyless else answer.run
@@ -273,7 +275,8 @@ def _conclude_all(
     answers: "list[Answer]", skipped: "list[Claim]", delivery: "Delivery", as_json: bool
 ) -> typer.Exit:
     """The verdict is `verified` only if every claim that was run is."""
-    from reperform.cli.present import claim_json, finding_json, run_json, say_run
+    from reperform.cli.present import say_run
+    from reperform.views.runs import claim_json, finding_json, run_json
 
     runs = [answer.run.record.body for answer in answers]
     verdicts = [finding.verdict for run in runs for finding in run.findings] or [runs[0].verdict]

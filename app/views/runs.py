@@ -1,0 +1,153 @@
+"""Claims, runs and opinions as JSON, and the phrases that describe them."""
+
+from collections.abc import Sequence
+
+from reperform.ledger.history import PastRun
+from reperform.standards.claims import Claim, with_unit
+from reperform.standards.scale import each_as_printed, observed_as_printed, observed_unit
+from reperform.standards.standard import Standard
+from reperform.standards.verdicts import Attempt, Finding
+from reperform.verify.dossier import Revision
+from reperform.verify.evidence import Records
+from reperform.verify.records.dispute import Dispute
+from reperform.verify.records.run import Run
+from reperform.verify.standing import Standing, Vote
+
+AGREEMENT = {True: "agrees", False: "dissents", None: "could not regrade"}
+
+
+def claim_json(claim: Claim) -> dict[str, object]:
+    label = claim.measure.label
+    labelled = {
+        "metric": claim.metric,
+        "cutoff": label.cutoff,
+        "split": label.split,
+        "variants": label.variants,
+        "conditions": {
+            **dict(label.settings),
+            **({"hardware": ", ".join(claim.measure.hardware)} if claim.measure.hardware else {}),
+        },
+    }
+    return {"id": claim.id, **labelled, **claim.model_dump(mode="json", exclude={"measure"})}
+
+
+def finding_json(finding: Finding, attempts: Sequence[Attempt]) -> dict[str, object]:
+    seen = finding.observations
+    return {
+        **claim_json(finding.claim),
+        "observed": observed_as_printed(finding.claim.metric, seen),
+        "observed_unit": observed_unit(seen),
+        "observations": each_as_printed(seen),
+        "verdict": finding.verdict,
+        "cause": finding.cause,
+        "detail": finding_detail(finding, attempts) or None,
+        "digits_match": finding.digits_match,
+    }
+
+
+def run_json(past: PastRun) -> dict[str, object]:
+    run = past.record.body
+    return {
+        "run": past.record.id,
+        "verdict": run.verdict,
+        "cause": run.cause,
+        "status": past.standing.status,
+        "time": run.time,
+        "source": run.source.address,
+        "repository": run.code and run.code.repository,
+        "commit": run.code and run.code.commit,
+        **recipe_json(run),
+        **standard_json(past.standard),
+        "signers": past.signers,
+        "attributed": past.standing.attributed,
+        "claims": [finding_json(finding, run.attempts) for finding in run.findings],
+        "previous": run.previous,
+        **opinions_json(past.standing, past.dossier.records),
+        "notes": run.notes,
+    }
+
+
+def recipe_json(run: Run) -> dict[str, object]:
+    recipe = run.recipe
+    return {
+        "command": recipe and recipe.command,
+        "prepare": recipe.prepare if recipe else [],
+        "patches": [patch.model_dump() for patch in recipe.patches] if recipe else [],
+        "repairs": [repair.model_dump(exclude={"failure"}) for repair in run.repairs],
+        "model": run.model and run.model.model_dump(),
+        "downloads": [d.model_dump(include={"url", "sha256", "size"}) for d in recipe.downloads if d.sha256]
+        if recipe
+        else [],
+    }
+
+
+def opinions_json(stands: Standing | None, records: Records) -> dict[str, object]:
+    votes, disputes = (stands.votes, stands.disputes) if stands else ((), ())
+    return {
+        "expires": stands and stands.expires,
+        "superseded_by": stands and stands.superseded_by,
+        "gradings": [{"grading": vote.record, "agrees": vote.agrees, **_weight(vote)} for vote in votes],
+        "disputes": [
+            {
+                "dispute": vote.record,
+                **dispute_of(vote, records).model_dump(include={"reason", "evidence"}),
+                **_weight(vote),
+            }
+            for vote in disputes
+        ],
+    }
+
+
+def revision_json(revision: Revision, records: Records) -> dict[str, object]:
+    run = revision.record.body
+    return {
+        "run": revision.record.id,
+        **run.model_dump(mode="json", include={"time", "previous", "verdict"}),
+        "status": revision.standing.status,
+        **standard_json(revision.standard),
+        **opinions_json(revision.standing, records),
+    }
+
+
+def standard_json(standard: Standard | None) -> dict[str, object]:
+    return {
+        "standard": standard and standard.terms.name,
+        "looser_than_default": standard and standard.looser_than_default,
+    }
+
+
+def claim_context(claim: Claim) -> str:
+    settings = (f"{name} {value}" for name, value in claim.measure.label.settings)
+    return ", ".join(filter(None, (claim.subject, claim.dataset, *settings)))
+
+
+def observed_text(finding: Finding) -> str:
+    seen = finding.observations
+    value = observed_as_printed(finding.claim.metric, seen)
+    return with_unit(value or seen[-1].value, observed_unit(seen)) if seen else "nothing"
+
+
+def repeats_text(finding: Finding) -> str:
+    values = each_as_printed(finding.observations)
+    count = "once" if len(values) == 1 else f"in all {len(values)} attempts"
+    said = [f"the mean of {', '.join(values)}" if len(set(values)) > 1 else count]
+    said += {True: ["the printed digits match"], False: ["the printed digits differ"], None: []}[
+        finding.digits_match
+    ]
+    return "; ".join(said + ["read where a flag or setting pointed"] * finding.observations[0].pointed)
+
+
+def finding_detail(finding: Finding, attempts: Sequence[Attempt]) -> str:
+    troubles = (*(attempt.trouble for attempt in attempts), finding.unobserved)
+    return next((trouble.detail for trouble in troubles if trouble and trouble.cause == finding.cause), "")
+
+
+def dispute_of(vote: Vote, records: Records) -> Dispute:
+    body = records.by_id[vote.record].body
+    assert isinstance(body, Dispute), "only disputes are weighed as such"
+    return body
+
+
+def _weight(vote: Vote) -> dict[str, object]:
+    who = {"signer": vote.signer, "operator": vote.operator}
+    return {**who, "counted": vote.not_counted is None, "not_counted": vote.not_counted}
