@@ -7,6 +7,7 @@ from reperform.ledger.history import PastRun, earlier_answer, past_run, revisabl
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.arrangement import Arrangement
+from reperform.runs.asking import asked_for
 from reperform.runs.bench import Bench, Site
 from reperform.runs.choices import Choices
 from reperform.runs.claims.extract import Extraction, extract
@@ -76,6 +77,11 @@ def run(workshop: Workshop, ledger: Ledger, request: Request) -> Answer:
     request = _settled(workshop, ledger, request)
     with workshop.cache.scratch() as scratch:
         return _answer(workshop, ledger, request, locate(workshop, request.source, request.flags, scratch))
+
+
+def run_on(workshop: Workshop, ledger: Ledger, request: Request, material: Material) -> Answer:
+    """For a caller that has fetched the source already."""
+    return _answer(workshop, ledger, _settled(workshop, ledger, request), material)
 
 
 def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[Answer], list[Claim]]:
@@ -205,6 +211,7 @@ def _file(ledger: Ledger, request: Request, material: Material, request_digest: 
         request.authorship,
         previous=request.revises,
         request=request_digest,
+        asked=asked_for(request.source, request.flags, every_claim=request.every_claim),
         source=material.document.source,
         code=code,
         recipe=draft.recipe,

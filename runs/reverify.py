@@ -1,19 +1,29 @@
-"""Run the recipe of one's own run again, and file the result as its next revision."""
+"""Run one's own run again, by its recipe or from its source, and file the result as its next revision."""
+
+from collections.abc import Mapping, Sequence
 
 from reperform.ledger.history import PastRun, past_run, revisable
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
+from reperform.runs.asking import asked_again
+from reperform.runs.claims.extract import extract, select
 from reperform.runs.execution import authors_observer, measure
+from reperform.runs.models.choice import chosen_model
+from reperform.runs.pipeline import Request, run_on
 from reperform.runs.rebuild import CannotRebuild, rebuild
+from reperform.runs.sources.locate import Material, locate
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.workshop import Workshop
+from reperform.standards.claims import Claim
 from reperform.standards.errors import InputError
+from reperform.standards.origins import origin_of
 from reperform.standards.verdicts import leading_cause
 from reperform.standards.version import VERSION
 from reperform.verify.records.run import Run
 
 _AS_BEFORE = (
     "request",
+    "asked",
     "source",
     "code",
     "recipe",
@@ -66,3 +76,57 @@ def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
         tool=VERSION,
     )
     return past_run(ledger, revision.id)
+
+
+def from_source(
+    workshop: Workshop, ledger: Ledger, name: str, places: Mapping[str, str] | None = None
+) -> PastRun:
+    """Ask again what the run asked, of the source as it is now. `places` is as for `asked_again`."""
+    ledger.require_writable()
+    latest = revisable(ledger, name)
+    run, settings = latest.record.body, workshop.home.settings
+    source, flags = asked_again(run, places or {})
+    with workshop.cache.scratch() as scratch:
+        material = locate(workshop, source, flags, scratch)
+        claim = _same_claim(latest, material, was_named=flags.claim is not None)
+        # It was allowed these origins before, and for want of them the verdict would seem to change.
+        origins = {origin_of(download.url) for download in (run.recipe.downloads if run.recipe else ())}
+        request = Request(
+            source,
+            flags.model_copy(update={"claim": claim}),
+            latest.standard,
+            run.recipe.limits if run.recipe else workshop.limits.run,
+            revises=latest.record.id,
+            origins=tuple(sorted(filter(None, origins))),
+            # A claim that we name, unlike a person's, must not point at the command's output.
+            every_claim=claim is not None and flags.claim is None,
+            model=chosen_model(settings.model, None, False) if run.model else None,
+        )
+        return run_on(workshop, ledger, request, material).run
+
+
+def _same_claim(past: PastRun, material: Material, *, was_named: bool) -> str | None:
+    """The id that the run's first claim has now, unless it would be chosen anyway."""
+    run, claims = past.record.body, extract(material.document).claims
+    if not (run.findings and claims):
+        return None
+    earlier = run.findings[0].claim
+    found = _counterpart(earlier, claims)
+    if found is None:
+        raise InputError(
+            f"the source no longer plainly claims the {earlier.title} that {past.record.title} checked",
+            f"choose a claim: `reperform run SOURCE --claim ID --revises {past.record.id[:12]}`",
+        )
+    return found.id if was_named or found != select(claims, material.configured.claim) else None
+
+
+def _counterpart(earlier: Claim, claims: Sequence[Claim]) -> Claim | None:
+    """Ids move as a document is edited, and the value may be the very thing that changed."""
+
+    def measured(claim: Claim) -> object:
+        return claim.measure.label, claim.subject, claim.dataset
+
+    alike = [claim for claim in claims if measured(claim) == measured(earlier)]
+    unchanged = [claim for claim in alike if (claim.quote, claim.value) == (earlier.quote, earlier.value)]
+    placed_alike = [claim for claim in alike if claim.stated_in == earlier.stated_in]
+    return next((found[0] for found in (unchanged[:1], alike, placed_alike) if len(found) == 1), None)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, StringConstraints
+from pydantic import Field, JsonValue, StringConstraints
 
 from reperform.standards.model import Count, Digest, Model
 from reperform.standards.spread import MOST_REPEATS
@@ -25,6 +25,13 @@ class Source(Model):
     ]
     path: InnerPath | None
     transcript: Digest | None = None
+
+
+class Asked(Model):
+    """The source as it was named, and what flags chose. It serves to ask again, and nothing checks it."""
+
+    source: str
+    choices: dict[str, JsonValue]
 
 
 class Machine(Model):
@@ -79,6 +86,7 @@ class Run(Header, Execution):
     verdict: Verdict
     cause: Cause
     model: ModelUse | None = None
+    asked: Asked | None = None
 
     @property
     def subject(self) -> Subject:
