@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -21,7 +21,7 @@ from reperform.standards.errors import InputError
 from reperform.standards.identities import parse_identity
 from reperform.standards.limits import Limits
 from reperform.standards.model import Config
-from reperform.standards.origins import Origin
+from reperform.standards.origins import Origin, parse_origin
 from reperform.verify.keyless import Authority
 from reperform.verify.keys import identity_of
 from reperform.verify.trust import Role, Trust, Trusted, TrustFile, merged
@@ -41,6 +41,7 @@ class Settings(Config):
     )
     download_origins: tuple[Origin, ...] | None = None
     private_origins: tuple[Origin, ...] = ()
+    submitted_images: tuple[str, ...] = ()
     sigstore_config: str | None = None
     model: ModelSettings = Field(default_factory=ModelSettings)
     limits: Limits = Field(default_factory=Limits)
@@ -51,6 +52,7 @@ class Home:
     folder: Path
     ledger_folder: Path
     cache_folder: Path
+    allowed_origins: tuple[str, ...] = ()
 
     @classmethod
     def from_environment(cls) -> "Home":
@@ -60,6 +62,14 @@ class Home:
         folder = chosen("REPERFORM_HOME", platformdirs.user_data_path("reperform"))
         cache = chosen("REPERFORM_CACHE", platformdirs.user_cache_path("reperform"))
         return cls(folder, chosen("REPERFORM_LEDGER", folder / "ledger"), cache)
+
+    def allowing(self, origins: Iterable[str]) -> "Home":
+        """This home, with more origins that may be at a private address."""
+        return replace(self, allowed_origins=(*self.allowed_origins, *map(parse_origin, origins)))
+
+    @property
+    def private_origins(self) -> tuple[str, ...]:
+        return (*self.settings.private_origins, *self.allowed_origins)
 
     @cached_property
     def settings(self) -> Settings:

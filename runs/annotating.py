@@ -33,7 +33,8 @@ def _outcomes(ledger: Ledger, document: Document, claims: Sequence[Claim]) -> di
     rows = query(
         ledger,
         "SELECT claim, claimed_text, quote, verdict, observed_text, run, status FROM verdicts"
-        f" WHERE trusted AND source_digest = '{document.source.digest}' ORDER BY time",
+        " WHERE trusted AND source_digest = ? ORDER BY time",
+        [document.source.digest],
     ).rows
     wanted, outcomes = {(claim.id, claim.value, claim.quote) for claim in claims}, {}
     for claim, value, quote, verdict, observed, run, status in rows:

@@ -16,15 +16,37 @@ if TYPE_CHECKING:
     from reperform.sandbox.docker.backend import Docker
 
 
-class Workshop:
-    """The back end is the one given, else the one in the settings, else the operating system's."""
+def require_allowed_image(home: Home, reference: str) -> None:
+    """The engine pulls with the operator's logins, from wherever the name says, and no guard sees it."""
+    name, allowed = reference.partition("@")[0], home.settings.submitted_images
+    within = (name.startswith(entry) and ".." not in name for entry in allowed if entry.endswith("/"))
+    if not (reference in allowed or name in allowed or any(within)):
+        raise InputError(
+            f"this server does not run the image {name}",
+            "leave the image out, or ask the operator to add it to `submitted_images` in settings.toml",
+        )
 
-    def __init__(self, home: Home, progress: Callable[[str], None], backend: str | None = None) -> None:
+
+class Workshop:
+    """The back end is the one given, else the one in the settings, else the operating system's.
+
+    With `for_strangers`, sources and choices are somebody else's, and are held to docs/confinement.md.
+    """
+
+    def __init__(
+        self,
+        home: Home,
+        progress: Callable[[str], None],
+        backend: str | None = None,
+        *,
+        for_strangers: bool = False,
+    ) -> None:
         if backend not in (None, *get_args(Backend)):
             raise InputError(
                 f"there is no sandbox named {backend!r}", f"use {' or '.join(get_args(Backend))}"
             )
         self.home, self.limits, self.progress = home, home.limits, progress
+        self.for_strangers = for_strangers
         self._asked_for = backend or home.settings.sandbox
         self.backend = self._asked_for or ("bubblewrap" if sys.platform == "linux" else "docker")
         self.conda = Conda.of(home, progress)
@@ -43,6 +65,8 @@ class Workshop:
         from reperform.sandbox.docker.images import pulled, split_reference
 
         split_reference(reference)
+        if self.for_strangers:
+            require_allowed_image(self.home, reference)
         if self._asked_for == "bubblewrap":
             raise SetupError("only Docker can run an image of your own", "choose the sandbox `docker`")
         self.backend = "docker"

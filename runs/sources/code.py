@@ -24,6 +24,7 @@ from reperform.runs.sources.git import Repository, is_git_address, public_addres
 from reperform.runs.sources.github import GitHub, parse_github
 from reperform.runs.sources.parts import with_parts
 from reperform.runs.sources.release import fetch_release
+from reperform.runs.sources.submitted import check_address
 from reperform.runs.sources.tree import Tree
 from reperform.runs.sources.unpacking import Unpacking
 from reperform.runs.sources.web import Fetched, connection, download, serves_git
@@ -45,8 +46,10 @@ class Located:
     file: str | None = None
 
 
-def local_path(source: str) -> Path | None:
+def local_path(workshop: Workshop, source: str) -> Path | None:
     """What is on disk wins over an address that is spelt the same. A file:// folder is a git remote."""
+    if workshop.for_strangers:
+        return None
     try:
         if source.startswith("file:///"):
             path = Path(url2pathname(source.removeprefix("file://")))
@@ -85,8 +88,10 @@ def fetch_code(
     guarded: bool = False,
 ) -> Located:
     """Only `whole` code has its submodules and LFS files. `guarded` is for an address that a stranger chose."""
+    if workshop.for_strangers:
+        check_address(workshop.home, source)
     scratch.mkdir()
-    if path := local_path(source):
+    if path := local_path(workshop, source):
         if path.is_dir():
             return _folder(workshop, path.resolve(), commit, scratch, whole)
         refuse_commit(commit, "an archive")

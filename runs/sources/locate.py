@@ -33,6 +33,7 @@ from reperform.runs.sources.github import parse_github
 from reperform.runs.sources.online import as_document, fetch_document
 from reperform.runs.sources.own_code import own_code
 from reperform.runs.sources.packed import is_archive
+from reperform.runs.sources.submitted import check_submitted
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InfrastructureError, InputError
@@ -51,7 +52,9 @@ class Material:
 def locate(
     workshop: Workshop, source: str, flags: Choices, scratch: Path, *, with_code: bool = True
 ) -> Material:
-    path, revision = local_path(source), None if flags.repo else flags.commit
+    if workshop.for_strangers:
+        check_submitted(workshop.home, source, flags)
+    path, revision = local_path(workshop, source), None if flags.repo else flags.commit
     on_disk = path if path and path.is_file() and not is_archive(path, path.name) else None
     if on_disk:
         document, own = _read(workshop, on_disk.resolve()), Located(None)
@@ -86,7 +89,7 @@ def locate(
 def _fetch(
     workshop: Workshop, source: str, flags: Choices, scratch: Path, *, whole: bool
 ) -> Document | Located:
-    commit, is_local = None if flags.repo else flags.commit, local_path(source) is not None
+    commit, is_local = None if flags.repo else flags.commit, local_path(workshop, source) is not None
     named, address = None if is_local else parse_address(source), with_scheme(source)
     if isinstance(named, Card) and flags.document:
         named = replace(named, path=flags.document)

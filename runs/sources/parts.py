@@ -138,7 +138,7 @@ def _download(workshop: Workshop, address: str, digest: str, size: int, destinat
     asked = {"operation": "download", "transfers": ["basic"], "objects": [{"oid": digest, "size": size}]}
     batch, answer = f"{public_address(address)}.git/info/lfs/objects/batch", io.BytesIO()
     with (
-        fetcher(Guard(None, workshop.home.settings.private_origins)) as client,
+        fetcher(Guard(None, workshop.home.private_origins)) as client,
         replacing(destination) as file,
     ):
         try:

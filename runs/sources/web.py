@@ -53,8 +53,8 @@ def connection(workshop: Workshop, *, guarded: bool, base: str = "") -> Iterator
     from reperform.ledger.fetch import fetcher
     from reperform.ledger.guard import Guard
 
-    private = [*workshop.home.settings.private_origins, *filter(None, [origin_of(base)])]
-    with fetcher(Guard(None, private) if guarded else None) as client:
+    private = [*workshop.home.private_origins, *filter(None, [origin_of(base)])]
+    with fetcher(Guard(None, private) if guarded or workshop.for_strangers else None) as client:
         yield client
 
 

@@ -27,7 +27,7 @@ class Downloads:
 
     def __init__(self, workshop: Workshop, origins: Sequence[str] | None) -> None:
         self._workshop, self._folder = workshop, workshop.cache.section("fetched")
-        self.guard = Guard(origins, workshop.home.settings.private_origins)
+        self.guard = Guard(origins, workshop.home.private_origins)
 
     def path(self, digest: str) -> Path:
         return self._folder / digest

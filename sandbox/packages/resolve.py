@@ -68,7 +68,7 @@ class _Resolver:
     depth: int = 0
 
     def lock(self, requirements: Sequence[str], constraints: Sequence[str] = ()) -> tuple[Package, ...]:
-        lines, bounds = (sorted(set(map(_by_name, given))) for given in (requirements, constraints))
+        lines, bounds = (sorted(set(map(by_name, given))) for given in (requirements, constraints))
         if not lines:
             return ()
         python = self.target.python
@@ -225,7 +225,7 @@ class _Resolver:
         )
 
 
-def _by_name(line: str) -> str:
+def by_name(line: str) -> str:
     """Anything but a name could make uv read a local file, or fetch from wherever the code's author likes."""
     try:
         requirement = Requirement(line)

@@ -1,0 +1,75 @@
+"""What a stranger may name. This is decided from the text alone: neither the disk nor the network is asked."""
+
+import ipaddress
+import re
+import socket
+from contextlib import suppress
+
+from reperform.ledger.guard import Guard, Refused
+from reperform.ledger.home import Home
+from reperform.runs.choices import Choices
+from reperform.runs.sources.addresses import is_web_address, parse_address, with_scheme
+from reperform.runs.sources.github import parse_github
+from reperform.runs.sources.release import parse_release
+from reperform.sandbox.packages.lock import Uninstallable
+from reperform.sandbox.packages.resolve import by_name
+from reperform.sandbox.workshop import require_allowed_image
+from reperform.standards.errors import InputError
+from reperform.standards.origins import origin_of
+
+_LONGEST = 4000
+_KINDS = "give the https:// address of a repository, archive or document, an arXiv id, a DOI, or pypi:NAME==VERSION"
+
+
+def check_submitted(home: Home, source: str, choices: Choices | None = None) -> None:
+    """Raise InputError for what can never be allowed. Where a name or a redirect leads is checked on fetching."""
+    check_address(home, source)
+    if choices is None:
+        return
+    if choices.repo:
+        check_address(home, choices.repo)
+    if choices.image:
+        require_allowed_image(home, choices.image)
+    for each in choices.inputs or ():
+        _check_url(home, each.url)
+    for line in choices.requirements or ():
+        try:
+            by_name(line)
+        except Uninstallable as refusal:
+            raise InputError(str(refusal), "name a package, such as numpy==2.1.0") from None
+
+
+def check_address(home: Home, source: str) -> None:
+    if len(source) > _LONGEST or not source.isprintable():
+        raise Refused(f"a source is one line of at most {_LONGEST:,} characters", _KINDS)
+    if re.match(r"(?i)\s*(?:[\w+]+://)?[^/?#]*@", source):
+        raise Refused("a submitted address cannot have a user name or a password", _KINDS)
+    if source.startswith("pypi:"):
+        parse_release(source)
+    elif github := parse_github(source):
+        _check_url(home, github.remote)
+    elif not parse_address(source):
+        _check_url(home, with_scheme(source))
+
+
+def _check_url(home: Home, url: str) -> None:
+    if not is_web_address(url):
+        raise Refused("a submitted source must be on the web: no path or other protocol is read", _KINDS)
+    guard, url = Guard(None, home.private_origins), url.partition("#")[0]
+    guard.require_origin(url)
+    origin = re.fullmatch(r"\w+://\[?(.+?)\]?(?::(\d+))?", origin_of(url) or "")
+    assert origin is not None
+    if not 0 < int(origin[2] or 80) < 2**16:
+        raise Refused(f"there is no port {origin[2]}", "check the address")
+    guard.require_public(url, _stated_addresses(origin[1]))
+
+
+def _stated_addresses(host: str) -> list[str]:
+    if host.rpartition(".")[2] == "localhost":
+        return ["127.0.0.1"]
+    with suppress(ValueError):
+        return [str(ipaddress.ip_address(host))]
+    # Resolvers also take 127.1, 0x7f000001 and 2130706433.
+    with suppress(OSError):
+        return [socket.inet_ntoa(socket.inet_aton(host))]
+    return []
