@@ -64,7 +64,7 @@ def _names_one_version(address: str, revision: object, run: Run) -> bool:
 
 
 def _public(source: str) -> str:
-    if path := local_path(source):
+    if path := local_path(workshop, source):
         return public_address(str(path.resolve()))
     if is_web_address(address := with_scheme(source)):
         return recorded(address)
