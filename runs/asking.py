@@ -8,6 +8,7 @@ from reperform.runs.sources.addresses import Arxiv, Card, is_web_address, parse_
 from reperform.runs.sources.code import local_path
 from reperform.runs.sources.git import is_git_address, public_address
 from reperform.runs.sources.github import parse_github
+from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
 from reperform.standards.text import without_credentials
 from reperform.verify.records.run import Asked, Run
@@ -17,15 +18,15 @@ class NoAddress(InputError):
     """The record does not say where its source is."""
 
 
-def asked_for(source: str, flags: Choices, *, every_claim: bool) -> Asked:
+def asked_for(workshop: Workshop, source: str, flags: Choices, *, every_claim: bool) -> Asked:
     """With no password and no path of this machine. Of `every_claim`, no person named the claim."""
     choices = flags.model_dump(mode="json", exclude_defaults=True, exclude={"claim"} if every_claim else None)
     if flags.repo:
-        choices["repo"] = _public(flags.repo)
+        choices["repo"] = _public(workshop, flags.repo)
     if flags.requirements:
         kept = (line for line in flags.requirements if not re.search(r"file:|(?:^|[\s=@])[/~]\S*/", line))
         choices["requirements"] = list(map(without_credentials, kept))
-    return Asked(source=_public(source), choices=choices)
+    return Asked(source=_public(workshop, source), choices=choices)
 
 
 def asked_again(run: Run, places: Mapping[str, str]) -> tuple[str, Choices]:
@@ -63,7 +64,7 @@ def _names_one_version(address: str, revision: object, run: Run) -> bool:
     )
 
 
-def _public(source: str) -> str:
+def _public(workshop: Workshop, source: str) -> str:
     if path := local_path(workshop, source):
         return public_address(str(path.resolve()))
     if is_web_address(address := with_scheme(source)):

@@ -130,7 +130,7 @@ def _answer(workshop: Workshop, ledger: Ledger, request: Request, material: Mate
             _evaluate(workshop, request, material, extraction, intention, draft, assistant)
     draft.notes += assistant.notes
     draft.model = assistant.use([f.claim for f in draft.findings], draft.repairs, draft.attachments)
-    filed = past_run(ledger, _file(ledger, request, material, digest, draft))
+    filed = past_run(ledger, _file(workshop, ledger, request, material, digest, draft))
     return Answer(filed, False, (*material.notes, *assistant.account))
 
 
@@ -196,7 +196,14 @@ def _evaluate(
         draft.findings = [judge(claim, (), (), result.trouble, terms.tolerance) for claim in unmeasured]
 
 
-def _file(ledger: Ledger, request: Request, material: Material, request_digest: str, draft: _Draft) -> str:
+def _file(
+    workshop: Workshop,
+    ledger: Ledger,
+    request: Request,
+    material: Material,
+    request_digest: str,
+    draft: _Draft,
+) -> str:
     tree, pin, cause = material.tree, draft.attachments.add, leading_cause(draft.findings)
     pin("source", material.document.content)
     if material.document.transcript is not None:
@@ -211,7 +218,7 @@ def _file(ledger: Ledger, request: Request, material: Material, request_digest: 
         request.authorship,
         previous=request.revises,
         request=request_digest,
-        asked=asked_for(request.source, request.flags, every_claim=request.every_claim),
+        asked=asked_for(workshop, request.source, request.flags, every_claim=request.every_claim),
         source=material.document.source,
         code=code,
         recipe=draft.recipe,
