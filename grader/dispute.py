@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from reperform.ledger.history import PastRun
+from reperform.ledger.files import locked
+from reperform.ledger.history import PastRun, past_run
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
-from reperform.standards.errors import InputError
-from reperform.verify.records.dispute import LONGEST_TEXT, MOST_EVIDENCE, Dispute
+from reperform.standards.errors import InputError, NotAllowed
+from reperform.verify.records.dispute import LONGEST_TEXT, MOST_DISPUTES, MOST_EVIDENCE, Dispute
 from reperform.verify.records.record import Record
 from reperform.verify.signer import Signer
 from reperform.verify.standing import may_dispute
@@ -30,20 +31,30 @@ def dispute(
             f" of 1 to {LONGEST_TEXT:,} characters each",
             "link to anything longer with --evidence URL",
         )
-    dossier, run, terms = past.dossier, past.record, past.standard.terms
-    us = [Signer(name) for name in (ledger.home.identity, *authorship.signers)]
-    if not keyless and not may_dispute(us, dossier.attesters(run), terms, dossier.trust):
-        raise InputError(
+    us = [Signer(name) for name in authorship.named_at(ledger.home)]
+    with locked(ledger.folder / ".opinions.lock"):
+        require_room_for_dispute(past_run(ledger, past.record.id), us, check_party=not keyless)
+        said = {"reason": texts[0], "evidence": tuple(texts[1:])}
+        return file_new(ledger, Dispute, Attachments(), authorship, about=past.record.id, **said)
+
+
+def require_room_for_dispute(past: PastRun, makers: Sequence[Signer], *, check_party: bool) -> None:
+    dossier, run, terms, trust = past.dossier, past.record, past.standard.terms, past.dossier.trust
+    if check_party and not may_dispute(makers, dossier.attesters(run), terms, trust):
+        raise NotAllowed(
             f"the standard `{terms.name}` lets only the parties dispute {run.title}, and you are not one",
             "anybody may `regrade` it",
         )
-    own = ledger.home.keys.own().keys() - ledger.home.keys.revoked()
-    for earlier in dossier.records.of(Dispute):
-        if earlier.body.about == run.id and any(signer.id in own for signer in dossier.attesters(earlier)):
+    own = {key for maker in makers for key in trust.line_of(maker.id)} - trust.revoked
+    earlier = [record for record in dossier.records.of(Dispute) if record.body.about == run.id]
+    for record in earlier:
+        if any(signer.id in own for signer in dossier.attesters(record)):
             raise InputError(
-                f"you have disputed {run.title} already, in {earlier.title}",
-                f"`reperform export {earlier.id[:12]}` writes that dispute",
+                f"you have disputed {run.title} already, in {record.title}",
+                f"`reperform export {record.id[:12]}` writes that dispute",
             )
-    return file_new(
-        ledger, Dispute, Attachments(), authorship, about=run.id, reason=texts[0], evidence=tuple(texts[1:])
-    )
+    if len(earlier) >= MOST_DISPUTES:
+        raise InputError(
+            f"{run.title} has {MOST_DISPUTES} disputes, which is the limit for a revision",
+            "`regrade` it, or wait for its next revision",
+        )

@@ -4,10 +4,16 @@ import re
 from dataclasses import dataclass
 from html import escape
 
+from reperform.ledger.history import PastRun
+from reperform.standards.claims import with_unit
 from reperform.standards.text import shortened
 
 _GREEN, _BLUE, _RED, _AMBER, _GREY = "#2c7a33", "#2469a0", "#b3261e", "#8a6100", "#666"
 _CHARACTER_WIDTH, _PADDING = 6.4, 12
+
+
+def label_of(metric: str, value: str, unit: str | None) -> str:
+    return f"{metric.replace('_', ' ')} {with_unit(value, unit)}"
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,13 @@ class Badge:
     agreeing: int
     looser: bool
     patches: int
+
+    @classmethod
+    def of(cls, past: PastRun) -> "Badge":
+        run, stands = past.record.body, past.standing
+        claims = (label_of(f.claim.metric, f.claim.value, f.claim.unit) for f in run.findings)
+        patches, looser = len(run.recipe.patches) if run.recipe else 0, past.standard.looser_than_default
+        return cls(next(claims, None), run.verdict, stands.status, stands.count(agrees=True), looser, patches)
 
     @property
     def message(self) -> str:

@@ -3,7 +3,7 @@
 import re
 import stat
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -130,8 +130,8 @@ def intact_bundle(address: str | Path, limits: Limits) -> Iterator[Bundle]:
         yield inspection.require_intact(shown)
 
 
-def import_bundle(ledger: Ledger, bundle: Bundle) -> list[Entry]:
-    """File what is new, and return it."""
+def import_bundle(ledger: Ledger, bundle: Bundle, only: Collection[str] | None = None) -> list[Entry]:
+    """File what is new, and return it. The ledger must hold whatever the records in `only` are about."""
     ledger.require_writable()
     if not (bundle.run or bundle.main).checkable:
         raise InputError(f"this version cannot read {bundle.main.title}", "upgrade Reperform")
@@ -140,12 +140,13 @@ def import_bundle(ledger: Ledger, bundle: Bundle) -> list[Entry]:
         bundle.objects.standard(run.body.standard)
     if bundle.listing.withheld:
         _check_against_what_is_held(ledger, bundle)
-    for name, member in bundle.listing.members.items():
-        if name == object_member(member.digest):
-            with bundle.objects.open(member.digest) as content:
-                ledger.store.put(member.digest, chunks_of(content))
-    in_order = sorted(bundle.records.by_id.values(), key=lambda r: (r.body.about is not None, r.body.time))
-    return ledger.file([*in_order, *bundle.records.admitted_provenance])
+    chosen = [record for record in bundle.records.by_id.values() if only is None or record.id in only]
+    for digest in sorted({pin.digest for record in chosen for pin in record.body.objects}):
+        if object_member(digest) in bundle.listing.members:
+            with bundle.objects.open(digest) as content:
+                ledger.store.put(digest, chunks_of(content))
+    in_order = sorted(chosen, key=lambda record: (record.body.about is not None, record.body.time))
+    return ledger.file([*in_order, *(p for record in chosen for p in bundle.records.provenance_of(record))])
 
 
 def filed_id(ledger: Ledger, name: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from reperform.ledger.catalog import Catalog, Filed
-from reperform.standards.errors import InputError
+from reperform.standards.errors import InputError, NoSuchRecord
 from reperform.verify.records.listing import Entry
 
 # Their entries are filed under the digest of a file, not under another record.
@@ -14,12 +14,12 @@ _ROOT_KINDS = ("standard", "external")
 def find(catalog: Catalog, name: str) -> Entry:
     start = name.strip().lower()
     if not re.fullmatch(r"[0-9a-f]{4,64}", start):
-        raise InputError(
-            f"{name!r} is not a record's id", "give at least four hex digits from `reperform list`"
+        raise NoSuchRecord(
+            f"{name[:80]!r} is not a record's id", "give at least four hex digits from `reperform list`"
         )
     found = [filed.entry for filed in catalog.with_id(start) if filed.entry.type == "record"]
     if not found:
-        raise InputError(f"this ledger has no record {start}", "see `reperform list`")
+        raise NoSuchRecord(f"this ledger has no record {start}", "see `reperform list`")
     if len(found) > 1:
         raise InputError(f"{start} could be {' or '.join(e.id[:12] for e in found)}", "give more digits")
     return found[0]

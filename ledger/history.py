@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from reperform.ledger.family import family
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
-from reperform.standards.errors import InputError
+from reperform.standards.errors import InputError, NotAllowed
 from reperform.standards.standard import Standard
 from reperform.verify.dossier import Dossier
 from reperform.verify.evidence import Records
@@ -67,7 +67,7 @@ def revisable(ledger: Ledger, name: str) -> PastRun:
     past = past_run(ledger, name)
     if not past.dossier.lineage.is_owner([Signer(ledger.home.identity)]):
         own = ledger.home.keys.own().keys() & set(past.dossier.lineage.first.named)
-        raise InputError(
+        raise NotAllowed(
             f"only the owner of {past.record.title} can revise it, and this installation's key is not",
             f"attest its first revision with the present key: `reperform sign {past.dossier.lineage.first.id[:12]}`"
             if own

@@ -16,6 +16,7 @@ from reperform.ledger.files import locked, make_folder, read_given, write_durabl
 from reperform.ledger.keyless import authority
 from reperform.ledger.keyring import Keyring
 from reperform.ledger.model_settings import ModelSettings
+from reperform.ledger.service_settings import ServiceSettings
 from reperform.standards.config import parse_config
 from reperform.standards.errors import InputError
 from reperform.standards.identities import parse_identity
@@ -44,6 +45,7 @@ class Settings(Config):
     submitted_images: tuple[str, ...] = ()
     sigstore_config: str | None = None
     model: ModelSettings = Field(default_factory=ModelSettings)
+    service: ServiceSettings = Field(default_factory=ServiceSettings)
     limits: Limits = Field(default_factory=Limits)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from reperform.ledger.badge import Badge
+from reperform.ledger.badge import Badge, label_of
 from reperform.ledger.catalog import Catalog, Filed
 from reperform.ledger.exchange import bearing_on, write_bundle
 from reperform.ledger.family import family, root_of
@@ -14,7 +14,6 @@ from reperform.ledger.ledger import Ledger, describe, log_described
 from reperform.ledger.log import Head, TileLog
 from reperform.ledger.store import Store
 from reperform.ledger.tiles import Tiles
-from reperform.standards.claims import with_unit
 from reperform.standards.errors import InputError, IntegrityError, LimitError
 
 _BUNDLED = ("run", "standard", "rotation", "revocation")
@@ -132,7 +131,7 @@ def _write_bundles(
 def _write_badges(ledger: Ledger, head: Head, folder: Path) -> int:
     badges, latest = {}, {}
     for run, origin, metric, value, unit, *rest in query(ledger, _BADGES.format(size=head.size)).rows:
-        claim = f"{metric.replace('_', ' ')} {with_unit(value, unit)}" if metric else None
+        claim = label_of(metric, value, unit) if metric else None
         badges[f"{run}.svg"] = Badge(claim, *rest).svg()
         if origin == ledger.identity.origin:
             latest["latest.svg"] = badges[f"{run}.svg"]

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from reperform.ledger.exchange import import_bundle, intact_bundle
+from reperform.ledger.family import below
+from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.ledger.site import is_url, opened
@@ -31,6 +33,30 @@ def load_standard(name: str, limits: Limits, filing_in: Ledger | None = None) ->
         if filing_in:
             import_bundle(filing_in, bundle)
     return bundle.standard
+
+
+def offered_standards(ledger: Ledger) -> list[Standard]:
+    """Those that a stranger may choose: the built-in ones, and then those of trusted makers, the latest first."""
+    with ledger.catalog() as catalog:
+        records = ledger.records(filed.entry for filed in below(catalog, catalog.latest("standard", -1)))
+    trust = ledger.home.trust().informed_by(knowledge(ledger.home))
+    signed = [
+        r for r in records.of(SignedStandard) if trust.as_role(trust.attesters(r, records), "standards")
+    ]
+    found = [*map(built_in, BUILT_IN), *(ledger.objects.standard(r.body.standard) for r in reversed(signed))]
+    return list({standard.digest: standard for standard in found}.values())
+
+
+def offered_standard(ledger: Ledger, name: str) -> Standard:
+    """By its name or digest, and never from a file."""
+    if name in BUILT_IN:
+        return built_in(name)
+    offered = offered_standards(ledger)
+    for standard in offered:
+        if name in (standard.terms.name, standard.digest):
+            return standard
+    names = ", ".join(dict.fromkeys(standard.terms.name for standard in offered))
+    raise InputError(f"this server offers no standard {name[:80]!r}", f"use one of {names}")
 
 
 def sign_standard(ledger: Ledger, standard: Standard, authorship: Authorship) -> Record[SignedStandard]:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from reperform.ledger.files import chunks_of
+from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
 from reperform.standards.errors import LimitError
 from reperform.standards.limits import format_size
@@ -35,10 +36,18 @@ Body = TypeVar("Body", bound=Header)
 
 @dataclass(frozen=True)
 class Authorship:
-    """For a machine that holds no lasting key: who else will attest a record, and whose log is its home."""
+    """For a machine that holds no lasting key: who else will attest a record, and whose log is its home.
+
+    `key` signs in place of the installation's, for a record that a server makes in somebody else's name.
+    """
 
     signers: tuple[str, ...] = ()
     log: Log | None = None
+    key: Ed25519PrivateKey | None = None
+
+    def named_at(self, home: Home) -> tuple[str, ...]:
+        own = identity_of(self.key.public_key()) if self.key else home.identity
+        return tuple(dict.fromkeys((own, *self.signers)))
 
 
 class Attachments:
@@ -74,9 +83,9 @@ def file_new(
     ledger: Ledger, shape: type[Body], attachments: Attachments, authorship: Authorship, **fields: Any
 ) -> Record[Body]:
     """Sign a record as this installation, and file it together with its provenance."""
-    identity_key = ledger.home.identity_key
+    identity_key = authorship.key or ledger.home.identity_key
     header = {
-        "signers": tuple(dict.fromkeys((identity_of(identity_key.public_key()), *authorship.signers))),
+        "signers": authorship.named_at(ledger.home),
         "log": authorship.log or ledger.identity,
         "objects": attachments.pins,
     }

@@ -1,5 +1,6 @@
 """Read and extend a Merkle log in the C2SP tlog-tiles layout."""
 
+import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -57,6 +58,14 @@ class Tiles:
     def entries(self, start: int = 0) -> Iterator[bytes]:
         for index in range(start // WIDTH, -(-self.size // WIDTH) if start < self.size else 0):
             yield from self._entry_bundle(index)[max(0, start - index * WIDTH) :]
+
+    def has(self, path: str) -> bool:
+        """Whether a tile's path is within this size. Tiles past it may be of an append that never happened."""
+        found = re.fullmatch(r"tile/(entries|\d)/((?:x\d{3}/){0,6}\d{3})(?:\.p/(\d{1,3}))?", path, re.ASCII)
+        if found is None:
+            return False
+        level, index = 0 if found[1] == "entries" else int(found[1]), int(re.sub(r"\D", "", found[2]))
+        return int(found[3] or WIDTH) <= self._width(level, index)
 
     def check(self) -> None:
         """Recompute every tile above the leaves from the one below it."""

@@ -84,6 +84,14 @@ def run_on(workshop: Workshop, ledger: Ledger, request: Request, material: Mater
     return _answer(workshop, ledger, _settled(workshop, ledger, request), material)
 
 
+def look_up(workshop: Workshop, ledger: Ledger, request: Request) -> Answer | None:
+    """The source is fetched, to see that it is the same, and nothing is run."""
+    request = _settled(workshop, ledger, request)
+    with workshop.cache.scratch() as scratch:
+        material = locate(workshop, request.source, request.flags, scratch)
+        return _earlier(ledger, request, material, _request_digest(request, material))
+
+
 def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[Answer], list[Claim]]:
     """One run for each command, and the claims that have none."""
     request = replace(_settled(workshop, ledger, request), every_claim=True)
@@ -117,10 +125,8 @@ def _answer(workshop: Workshop, ledger: Ledger, request: Request, material: Mate
     for note in material.notes:
         workshop.progress(note)
     digest = _request_digest(request, material)
-    earlier = None if request.fresh else earlier_answer(ledger, digest)
-    # A model that failed then may answer now.
-    if earlier and not (earlier.record.body.model and earlier.record.body.model.failed):
-        return Answer(earlier, True, material.notes)
+    if earlier := _earlier(ledger, request, material, digest):
+        return earlier
     draft, extraction = _Draft(list(material.notes)), extract(material.document)
     with Assistant(request.model, request.standard, workshop.progress) as assistant:
         extraction = assistant.claims_if_lacking(material, extraction, request.flags.claim)
@@ -132,6 +138,14 @@ def _answer(workshop: Workshop, ledger: Ledger, request: Request, material: Mate
     draft.model = assistant.use([f.claim for f in draft.findings], draft.repairs, draft.attachments)
     filed = past_run(ledger, _file(workshop, ledger, request, material, digest, draft))
     return Answer(filed, False, (*material.notes, *assistant.account))
+
+
+def _earlier(ledger: Ledger, request: Request, material: Material, digest: str) -> Answer | None:
+    earlier = None if request.fresh else earlier_answer(ledger, digest)
+    # A model that failed then may answer now.
+    if earlier is None or (earlier.record.body.model and earlier.record.body.model.failed):
+        return None
+    return Answer(earlier, True, material.notes)
 
 
 def _request_digest(request: Request, material: Material) -> str:

@@ -16,6 +16,14 @@ class InputError(ReperformError):
     """What was given cannot be used."""
 
 
+class NoSuchRecord(InputError):
+    """The ledger has nothing by that name."""
+
+
+class NotAllowed(InputError):
+    """It is somebody else's to do."""
+
+
 class LimitError(InputError):
     """What was given is larger than a limit allows."""
 

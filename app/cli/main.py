@@ -20,7 +20,9 @@ from reperform.cli import (
     publishing,
     queries,
     running,
+    serving,
     standards,
+    submitting,
     upkeep,
     verifying,
 )
@@ -56,6 +58,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "dispute": opinions.dispute,
     "publish": publishing.publish,
     "follow": publishing.follow,
+    "serve": serving.serve,
+    "submit": submitting.submit,
     "sql": queries.sql,
     "audit": upkeep.audit,
     "reindex": upkeep.reindex,
@@ -67,6 +71,7 @@ for command_name, command in _COMMANDS.items():
 app.add_typer(standards.standard, name="standard")
 app.add_typer(keys.identity, name="identity")
 app.add_typer(identities.trust, name="trust")
+app.add_typer(serving.key, name="key")
 app.add_typer(opinions.grader, name="grader")
 
 _INTERRUPTED = 130

@@ -85,6 +85,56 @@ Processes = Annotated[
 MaxOutput = Annotated[
     str | None, typer.Option(metavar="SIZE", help="The limit on what is printed. Default: 64MB.")
 ]
+Command = Annotated[str | None, typer.Option(metavar="SHELL", help="The command that produces the number.")]
+Directory = Annotated[
+    str | None, typer.Option(metavar="PATH", help="The folder of the repository to run it in.")
+]
+Python = Annotated[
+    str | None,
+    typer.Option(metavar="VERSION", help="The Python version. Default: that of the commit's day."),
+]
+Requirements = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SPEC", help="A package to install in place of those found. Repeatable."),
+]
+NoRepair = Annotated[bool, typer.Option("--no-repair", help="Run the code only as it stands.")]
+Variables = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="A variable to set. It is published in the record. Repeatable."),
+]
+MetricFile = Annotated[
+    str | None,
+    typer.Option(metavar="PATH", help="Read the value from this file, which the command writes."),
+]
+MetricPattern = Annotated[
+    str | None,
+    typer.Option(metavar="REGEX", help="Read the value from the one (group) of its last match."),
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Run again even if the ledger has the answer.")]
+PrivateOrigins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--allow-origin",
+        metavar="ORIGIN",
+        help="Let submitted sources reach this private origin. Repeatable.",
+    ),
+]
+Server = Annotated[str, typer.Option(metavar="URL", envvar="REPERFORM_SERVER", help="The server's address.")]
+ApiKey = Annotated[
+    str | None, typer.Option("--key", metavar="KEY", help="Its key. Default, and safer: REPERFORM_KEY.")
+]
+
+
+def variables_of(settings: list[str] | None) -> dict[str, str]:
+    if any("=" not in setting for setting in settings or ()):
+        raise InputError(
+            "--env takes NAME=VALUE", "give the value too: no variable of yours is passed on by name"
+        )
+    return dict(setting.split("=", 1) for setting in settings or ())
+
+
+def verdict_status(verdict: str) -> int:
+    return {"verified": 0, "contradicted": 1}.get(verdict, 3)
 
 
 def run_limits(

@@ -8,23 +8,34 @@ import typer
 from reperform.cli.options import (
     BundleOutput,
     ClaimName,
+    Command,
     Commit,
+    Directory,
     Disk,
     Document,
+    Fresh,
     MaxOutput,
     Memory,
+    MetricFile,
+    MetricPattern,
     ModelName,
     NoModel,
+    NoRepair,
     Origins,
     Processes,
+    Python,
     Repo,
+    Requirements,
     RunId,
     SandboxName,
     Signers,
     Sigstore,
     Source,
     Timeout,
+    Variables,
     run_limits,
+    variables_of,
+    verdict_status,
 )
 from reperform.cli.terminal import AsJson, print_json, progress, say, say_field
 from reperform.standards.errors import InputError
@@ -35,8 +46,6 @@ if TYPE_CHECKING:
     from reperform.runs.pipeline import Answer
     from reperform.runs.sources.document import Document as ReadDocument
     from reperform.standards.claims import Claim
-
-_EXIT_STATUS = {"verified": 0, "contradicted": 1}
 
 
 def claims(
@@ -105,20 +114,10 @@ def run(
     repo: Repo = None,
     commit: Commit = None,
     document: Document = None,
-    command: Annotated[
-        str | None, typer.Option(metavar="SHELL", help="The command that produces the number.")
-    ] = None,
-    directory: Annotated[
-        str | None, typer.Option(metavar="PATH", help="The folder of the repository to run it in.")
-    ] = None,
-    python: Annotated[
-        str | None,
-        typer.Option(metavar="VERSION", help="The Python version. Default: that of the commit's day."),
-    ] = None,
-    require: Annotated[
-        list[str] | None,
-        typer.Option(metavar="SPEC", help="A package to install in place of those found. Repeatable."),
-    ] = None,
+    command: Command = None,
+    directory: Directory = None,
+    python: Python = None,
+    require: Requirements = None,
     image: Annotated[
         str | None,
         typer.Option(
@@ -126,24 +125,13 @@ def run(
         ),
     ] = None,
     sandbox: SandboxName = None,
-    no_repair: Annotated[bool, typer.Option("--no-repair", help="Run the code only as it stands.")] = False,
+    no_repair: NoRepair = False,
     model: ModelName = None,
     no_model: NoModel = False,
     origins: Origins = None,
-    env: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=VALUE", help="A variable to set. It is published in the record. Repeatable."
-        ),
-    ] = None,
-    metric_file: Annotated[
-        str | None,
-        typer.Option(metavar="PATH", help="Read the value from this file, which the command writes."),
-    ] = None,
-    metric_pattern: Annotated[
-        str | None,
-        typer.Option(metavar="REGEX", help="Read the value from the one (group) of its last match."),
-    ] = None,
+    env: Variables = None,
+    metric_file: MetricFile = None,
+    metric_pattern: MetricPattern = None,
     standard: Annotated[
         str,
         typer.Option(
@@ -151,9 +139,7 @@ def run(
             help="The rules to judge by: a built-in standard, a TOML file, or a signed one.",
         ),
     ] = "default",
-    fresh: Annotated[
-        bool, typer.Option("--fresh", help="Run again even if the ledger has the answer.")
-    ] = False,
+    fresh: Fresh = False,
     revises: Annotated[
         str | None, typer.Option(metavar="RUN", help="File it as the next revision of this run of yours.")
     ] = None,
@@ -192,10 +178,6 @@ def run(
             "--all makes several runs, and those flags are for one",
             "leave out --claim, --revises, -o and --metric-…",
         )
-    if any("=" not in setting for setting in env or ()):
-        raise InputError(
-            "--env takes NAME=VALUE", "give the value too: no variable of yours is passed on by name"
-        )
     flags = Choices.from_flags(
         claim=claim,
         repo=repo,
@@ -207,7 +189,7 @@ def run(
         requirements=require,
         image=image,
         repair=False if no_repair else None,
-        env=dict(setting.split("=", 1) for setting in env or ()),
+        env=variables_of(env),
         metric_file=metric_file,
         metric_pattern=metric_pattern,
     )
@@ -268,7 +250,7 @@ def _conclude(ledger: "Ledger", answer: "Answer", delivery: "Delivery", as_json:
         if answer.cached:
             say_field("cached", f"answered from the ledger, as run at {body.time}; --fresh runs it again")
         delivery.say()
-    return delivery.exit(_EXIT_STATUS.get(body.verdict, 3))
+    return delivery.exit(verdict_status(body.verdict))
 
 
 def _conclude_all(
@@ -310,4 +292,4 @@ def _conclude_all(
     else:
         tally = ", ".join(f"{verdicts.count(each)} {each}" for each in dict.fromkeys(verdicts))
         say(tally + (f"; no command for {', '.join(claim.id for claim in skipped)}" if skipped else ""))
-    return delivery.exit(_EXIT_STATUS.get(verdict, 3))
+    return delivery.exit(verdict_status(verdict))

@@ -7,12 +7,17 @@ import math
 import re
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from reperform.ledger.index.query import Answer
 
 
 def as_json_text(answer: Answer) -> str:
-    return json.dumps({"columns": answer.columns, "rows": _plain(answer.rows)}, allow_nan=False) + "\n"
+    return json.dumps({"columns": answer.columns, "rows": plain_rows(answer)}, allow_nan=False) + "\n"
+
+
+def plain_rows(answer: Answer) -> list[list[Any]]:
+    return [[_plain(value) for value in row] for row in answer.rows]
 
 
 def as_csv(answer: Answer) -> str:

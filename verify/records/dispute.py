@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 from reperform.standards.model import Digest
 from reperform.verify.records.header import Header
 
-LONGEST_TEXT, MOST_EVIDENCE = 2000, 16
+LONGEST_TEXT, MOST_EVIDENCE, MOST_DISPUTES = 2000, 16, 64
 Text = Annotated[str, StringConstraints(min_length=1, max_length=LONGEST_TEXT)]
 
 

@@ -1,0 +1,107 @@
+"""The command that has a server do the work."""
+
+from typing import Annotated
+
+import typer
+
+from reperform.cli.options import (
+    ApiKey,
+    BundleOutput,
+    ClaimName,
+    Command,
+    Commit,
+    Directory,
+    Document,
+    Fresh,
+    MetricFile,
+    MetricPattern,
+    NoRepair,
+    Python,
+    Repo,
+    Requirements,
+    Server,
+    Timeout,
+    Variables,
+    variables_of,
+    verdict_status,
+)
+from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_error, say_field
+
+
+def submit(
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A URL, an arXiv id, a DOI, or pypi:NAME==VERSION.")
+    ],
+    server: Server = "http://127.0.0.1:8000",
+    key: ApiKey = None,
+    claim: ClaimName = None,
+    repo: Repo = None,
+    commit: Commit = None,
+    document: Document = None,
+    command: Command = None,
+    directory: Directory = None,
+    python: Python = None,
+    require: Requirements = None,
+    no_repair: NoRepair = False,
+    env: Variables = None,
+    metric_file: MetricFile = None,
+    metric_pattern: MetricPattern = None,
+    standard: Annotated[str, typer.Option(metavar="NAME", help="One that the server offers.")] = "default",
+    timeout: Timeout = None,
+    fresh: Fresh = False,
+    regrades: Annotated[
+        int, typer.Option(metavar="COUNT", help="Have this many other workers regrade it.")
+    ] = 0,
+    no_wait: Annotated[bool, typer.Option("--no-wait", help="Return once the job is accepted.")] = False,
+    output: BundleOutput = None,
+    as_json: AsJson = False,
+) -> None:
+    """Have a server run a claim, and follow its trace. The job goes on if you interrupt this.
+
+    Exits as `run` does, and with 2 if the job fails or is cancelled.
+    """
+    from reperform.client import Client
+    from reperform.standards.errors import InputError
+
+    if no_wait and output:
+        raise InputError("with --no-wait there is no bundle to write yet", "leave out -o or --no-wait")
+    with Client(server, key) as client:
+        job = client.submit(
+            source,
+            claim=claim,
+            repo=repo,
+            commit=commit,
+            document=document,
+            command=command,
+            directory=directory,
+            python=python,
+            requirements=require,
+            repair=False if no_repair else None,
+            env=variables_of(env),
+            metric_file=metric_file,
+            metric_pattern=metric_pattern,
+            standard=standard,
+            timeout=timeout,
+            fresh=fresh,
+            regrades=regrades,
+        )
+        progress(f"job {client.url}/jobs/{job.job_id}")
+        if not no_wait:
+            job = client.wait(job.job_id, lambda step: progress(step.message))
+        claims = client.run(job.run).claims if job.run else []
+        if job.run and output:
+            client.download(job.run, output)
+    page = f"{client.url}/runs/{job.run}.html" if job.run else f"{client.url}/jobs/{job.job_id}"
+    if as_json:
+        print_json({**job.model_dump(mode="json"), "claims": [c.model_dump() for c in claims], "page": page})
+    else:
+        say(coloured(job.verdict or job.status), f"  {source}")
+        for each in claims[:10]:
+            stated = f"{each.metric} {each.value}, observed {each.observed or 'nothing'}: "
+            say_field("claim", stated, coloured(each.verdict))
+        say_field("page", page)
+    if job.error:
+        say_error(job.error, job.remedy)
+    if job.status in ("failed", "cancelled"):
+        raise typer.Exit(2)
+    raise typer.Exit(verdict_status(job.verdict) if job.verdict else 0)

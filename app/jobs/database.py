@@ -1,0 +1,57 @@
+"""The service's SQLite files, which many threads and processes use at once."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from reperform.ledger.files import locked, make_folder
+from reperform.standards.errors import SetupError
+from reperform.standards.model import timestamp
+
+_LAYOUT = 1
+
+
+def now() -> str:
+    return timestamp(datetime.now(UTC))
+
+
+class Database:
+    def __init__(self, path: Path, schema: str) -> None:
+        self._path, self._local = path, threading.local()
+        make_folder(path.parent)
+        # Two processes that switch a new file to WAL at once do not wait for each other.
+        with locked(path.with_suffix(".lock")):
+            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+            try:
+                if self.rows("PRAGMA user_version")[0][0] > _LAYOUT:
+                    raise SetupError(f"{path} was written by a later version", "upgrade Reperform")
+                self._connection.executescript(
+                    f"PRAGMA journal_mode = WAL; {schema}; PRAGMA user_version = {_LAYOUT}"
+                )
+            except sqlite3.Error as error:
+                raise SetupError(
+                    f"{path} cannot be used: {error}", "restore it, or move it away; it holds no record"
+                ) from None
+
+    def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+        return self._connection.execute(query, values).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """It is on disk when the block ends."""
+        self.rows("BEGIN IMMEDIATE")
+        with self._connection:
+            yield
+
+    @property
+    def _connection(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "connection"):
+            self._local.connection = sqlite3.connect(self._path, timeout=60, isolation_level=None)
+            self._local.connection.row_factory = sqlite3.Row
+            self._local.connection.execute("PRAGMA synchronous = FULL")
+        connection: sqlite3.Connection = self._local.connection
+        return connection

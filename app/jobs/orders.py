@@ -1,0 +1,76 @@
+"""What a client can ask a server to do, and what it is told of the job."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from reperform.standards.limits import Positive
+from reperform.standards.model import Config, Digest, Model
+from reperform.standards.verdicts import Verdict
+
+Status = Literal["queued", "running", "done", "failed", "cancelled"]
+Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
+
+
+class RunOrder(Config):
+    """The fields are the flags of `reperform run`."""
+
+    kind: Literal["run"] = "run"
+    url: Line = Field(
+        description="The source: a URL, an arXiv id, a DOI or pypi:NAME==VERSION.",
+        examples=["pypi:river==0.27.0"],
+    )
+    claim: Line | None = None
+    repo: Line | None = None
+    commit: Line | None = None
+    document: Line | None = None
+    command: Annotated[str, StringConstraints(min_length=1, max_length=20_000)] | None = None
+    directory: Line | None = None
+    python: Line | None = None
+    requirements: tuple[Line, ...] | None = Field(None, max_length=200)
+    env: dict[str, str] = Field(default_factory=dict, max_length=100)
+    metric_file: Line | None = None
+    metric_pattern: Line | None = None
+    repair: bool | None = None
+    standard: Line = Field("default", description="A name or digest from /api/standards.")
+    timeout: Positive | None = Field(None, description="Seconds. It can only lower the server's limit.")
+    fresh: bool = Field(False, description="Run again even if the ledger has the answer.")
+    regrades: int = Field(0, ge=0, le=16, description="Gradings by workers other than the one that ran it.")
+
+
+class ReverifyOrder(Config):
+    kind: Literal["reverify"] = "reverify"
+    run: Digest
+    afresh: bool = False
+
+
+Order = Annotated[RunOrder | ReverifyOrder, Field(discriminator="kind")]
+
+
+class Step(Model):
+    seq: int
+    time: str
+    message: str
+
+
+class Job(Model):
+    """`failed` is a fault of the input or the infrastructure. Every verdict, a bad one too, is `done`."""
+
+    job_id: str
+    status: Status
+    order: Order
+    created: str
+    started: str | None = None
+    finished: str | None = None
+    tries: int = 0
+    run: str | None = None
+    verdict: Verdict | None = None
+    cached: bool = False
+    gradings: tuple[str, ...] = ()
+    error: str | None = None
+    remedy: str | None = None
+    trace: tuple[Step, ...] = ()
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in ("queued", "running")

@@ -1,0 +1,21 @@
+"""Turn an order into the pipeline's request, under the server's own standards and limits."""
+
+from reperform.jobs.orders import RunOrder
+from reperform.ledger.home import Home
+from reperform.runs.choices import Choices
+from reperform.runs.models.choice import chosen_model
+from reperform.runs.pipeline import Request
+from reperform.standards.limits import RunLimits
+from reperform.standards.standard import Standard
+
+
+def choices_of(order: RunOrder) -> Choices:
+    return Choices.from_flags(**order.model_dump(include=set(Choices.model_fields)))
+
+
+def request_for(order: RunOrder, standard: Standard, home: Home) -> Request:
+    limits = home.limits.run
+    if order.timeout:
+        limits = limits.capped_by(RunLimits(seconds=order.timeout), {"seconds"})
+    model = chosen_model(home.settings.model, None, declined=False)
+    return Request(order.url, choices_of(order), standard, limits, order.fresh, model=model)

@@ -1,0 +1,1 @@
+"""The HTTP service: the API, the ledger's files and the pages."""

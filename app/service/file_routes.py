@@ -1,0 +1,90 @@
+"""The ledger as `publish` lays it out, so that a server can be followed and cited as a static host is."""
+
+import re
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, Response
+from fastapi.responses import FileResponse
+from starlette.types import Receive, Scope, Send
+
+from reperform.ledger.badge import Badge
+from reperform.ledger.exchange import export_bundle
+from reperform.ledger.history import past_run
+from reperform.ledger.ledger import describe
+from reperform.service.refusals import Refusal
+from reperform.service.state import Current
+from reperform.standards.errors import NoSuchRecord
+
+router = APIRouter(tags=["files"], default_response_class=Response)
+_BYTES = "application/octet-stream"
+_FOR_EVER = {"Cache-Control": "public, max-age=31536000, immutable"}
+_FOR_NOW = {"Cache-Control": "no-cache"}
+
+
+def _giving(media_type: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {media_type: {}}}}
+
+
+class _Temporary(FileResponse):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        finally:
+            shutil.rmtree(Path(self.path).parent)
+
+
+@router.get("/ledger.json", responses=_giving("application/json"))
+def get_description(service: Current) -> Response:
+    """The log's origin and key."""
+    return Response(describe(service.ledger.identity), media_type="application/json")
+
+
+@router.get("/checkpoint", responses=_giving("text/plain"))
+def get_checkpoint(service: Current) -> Response:
+    return Response(service.ledger.log.head().note, headers=_FOR_NOW, media_type="text/plain")
+
+
+@router.get("/tile/{path:path}", responses=_giving(_BYTES))
+def get_tile(path: str, service: Current) -> Response:
+    """A tile of the log, in the C2SP tlog-tiles layout."""
+    ledger = service.ledger
+    if not ledger.log.head().tiles.has(f"tile/{path}"):
+        raise Refusal(404, "the log has no such tile", "read /checkpoint again")
+    try:
+        return Response((ledger.folder / "tile" / path).read_bytes(), headers=_FOR_EVER, media_type=_BYTES)
+    except FileNotFoundError:
+        raise Refusal(404, "the log has no such tile", "ask for the full tile") from None
+
+
+@router.get("/objects/{start}/{digest}", responses=_giving(_BYTES))
+def get_object(start: str, digest: str, service: Current) -> Response:
+    """A file by its SHA-256. It is never shown as a page, since strangers' code wrote it."""
+    store = service.ledger.store
+    if not (re.fullmatch(r"[0-9a-f]{64}", digest) and start == digest[:2] and digest in store):
+        raise Refusal(404, "the ledger has no such object", "give its whole SHA-256")
+    return FileResponse(store.path(digest), headers=_FOR_EVER, media_type=_BYTES, filename=digest)
+
+
+@router.get("/api/runs/{record}/bundle", responses=_giving("application/zip"))
+@router.get("/bundles/{record}.zip", responses=_giving("application/zip"))
+def get_bundle(record: str, service: Current, thin: bool = False) -> Response:
+    """A record with all that concerns it, as of now."""
+    folder = Path(tempfile.mkdtemp(prefix="reperform-"))
+    try:
+        listing = export_bundle(service.ledger, record, folder / "bundle.zip", thin=thin)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    name = f"{listing.about[:12]}.zip"
+    return _Temporary(folder / "bundle.zip", headers=_FOR_NOW, media_type="application/zip", filename=name)
+
+
+@router.get("/badges/{run}.svg", responses=_giving("image/svg+xml"))
+def get_badge(run: str, service: Current) -> Response:
+    past = past_run(service.ledger, run)
+    if not past.standing.attributed:
+        raise NoSuchRecord(f"{past.record.title} has no badge, since this server does not trust its signer")
+    return Response(Badge.of(past).svg(), headers=_FOR_NOW, media_type="image/svg+xml")

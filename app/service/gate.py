@@ -1,0 +1,111 @@
+"""What every request passes before a route sees it: its key, the rates, and the size of its body.
+
+It is one middleware and not a dependency of each route, so that no route can be added without it, and so that
+nothing is read of a body that will be refused.
+"""
+
+import re
+
+from fastapi import Request
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from reperform.jobs.keys import ApiKey
+from reperform.service.rates import Rate
+from reperform.service.refusals import Refusal, answer_to
+from reperform.service.state import Service
+from reperform.standards.limits import format_size
+
+SESSION_COOKIE = "reperform_session"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:;"
+    " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+}
+_ALWAYS_OPEN = re.compile(r"/health|/static/.*")
+_COSTLY = re.compile(r"/api/sql|/sql(\.html)?|/bundles/.*|/parquet/.*|/api/runs/.*/bundle")
+_UPLOADS = re.compile(r"/api/(gradings|disputes|fleet/.*)")
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service, settings = app, service, service.settings
+        self._reads = Rate("requests", settings.read_rate)
+        self._costly = Rate("queries and bundles", settings.costly_rate)
+        self._writes = Rate("writes", settings.write_rate)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request, started = Request(scope), False
+
+        async def with_headers(message: Message) -> None:
+            nonlocal started
+            if message["type"] == "http.response.start":
+                started, headers = True, MutableHeaders(scope=message)
+                headers.update(_HEADERS | ({"Cache-Control": "no-store"} if self._service.private else {}))
+            await send(message)
+
+        try:
+            self._admit(request)
+            # HEAD is GET to every route. The server itself leaves the body out.
+            routed = {**scope, "method": "GET"} if request.method == "HEAD" else scope
+            await self._app(routed, self._bounded(request, receive), with_headers)
+        except ClientDisconnect:
+            pass
+        except Exception as error:
+            if started:
+                raise
+            await answer_to(request, error)(scope, receive, with_headers)
+
+    def _admit(self, request: Request) -> None:
+        path, client = request.scope["path"], request.client.host if request.client else ""
+        self._reads.spend(client)
+        writing = request.method in ("POST", "PUT", "PATCH", "DELETE") and path != "/api/sql"
+        key = request.state.key = self._key_of(request, writing)
+        if key is None and (writing or (self._service.private and not _ALWAYS_OPEN.fullmatch(path))):
+            given = "authorization" in request.headers
+            raise Refusal(
+                401,
+                "that key is unknown or revoked" if given else "this needs a key",
+                "send `Authorization: Bearer KEY`; the operator makes one with `reperform key create NAME`",
+                {"WWW-Authenticate": "Bearer"},
+            )
+        if key and writing and not path.startswith("/api/fleet/"):
+            self._writes.spend(key.id)
+        elif _COSTLY.fullmatch(path):
+            self._costly.spend(client)
+
+    def _key_of(self, request: Request, writing: bool) -> ApiKey | None:
+        """A cookie only reads, so that no other site can write in its holder's name."""
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            secret = "" if writing else request.cookies.get(SESSION_COOKIE, "")
+        return self._service.keys.holder(secret.strip()) if secret else None
+
+    def _bounded(self, request: Request, receive: Receive) -> Receive:
+        setting = "upload" if _UPLOADS.fullmatch(request.scope["path"]) else "body"
+        most, size = getattr(self._service.settings, setting), 0
+        if request.scope["path"].startswith("/api/fleet/"):
+            most = self._service.home.limits.bundle
+        too_large = Refusal(
+            413,
+            f"the body is over the limit of {format_size(most)}",
+            f"the operator can raise `{setting}` under [service] in settings.toml",
+        )
+        declared = request.headers.get("content-length", "")
+        if declared.isdecimal() and int(declared) > most:
+            raise too_large
+
+        async def counting() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            if size > most:
+                raise too_large
+            return message
+
+        return counting

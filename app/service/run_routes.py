@@ -1,0 +1,101 @@
+"""Read runs, standards and the answers to queries."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Response
+from fastapi import Query as Parameter
+
+from reperform.ledger.history import past_run
+from reperform.ledger.index.confined import confined_query
+from reperform.ledger.index.query import query
+from reperform.ledger.signed_standards import offered_standard, offered_standards
+from reperform.service.state import Current
+from reperform.standards.standard import Standard
+from reperform.standards.text import decode
+from reperform.standards.verdicts import Verdict
+from reperform.verify.standing import Status
+from reperform.views.runs import revision_json, run_json
+from reperform.views.shapes import History, OfferedStandard, Query, Rows, RunDetail, RunPage, Standards
+from reperform.views.tabular import as_csv, plain_rows
+
+router = APIRouter(prefix="/api", tags=["ledger"])
+
+_RUNS = """
+SELECT run, time, source, verdict, status, trusted, standard, looser, patches, agreeing, dissenting, position
+FROM runs WHERE position < ? AND coalesce(verdict = ?, true) AND coalesce(status = ?, true)
+AND contains(lower(source), lower(?)) ORDER BY position DESC LIMIT ?
+"""
+
+
+@router.get("/runs")
+def list_runs(
+    service: Current,
+    q: Annotated[str, Parameter(max_length=200, description="Part of the source's address.")] = "",
+    verdict: Verdict | None = None,
+    status: Status | None = None,
+    before: Annotated[int, Parameter(ge=0, le=2**53)] = 2**53,
+    limit: Annotated[int, Parameter(ge=1, le=200)] = 50,
+) -> RunPage:
+    """The last filed first. Pages do not shift as runs are added."""
+    found = query(service.ledger, _RUNS, parameters=[before, verdict, status, q, limit + 1])
+    rows = [dict(zip(found.columns, row, strict=True)) for row in plain_rows(found)]
+    following = rows[limit - 1]["position"] if len(rows) > limit else None
+    return RunPage.model_validate({"runs": rows[:limit], "next": following})
+
+
+@router.get("/runs/{run}")
+def get_run(run: str, service: Current) -> RunDetail:
+    """As `reperform show --json` gives it."""
+    past = past_run(service.ledger, run)
+    return RunDetail.model_validate({**run_json(past), "manifest": past.record.body.model_dump(mode="json")})
+
+
+@router.get("/runs/{run}/history")
+def get_history(run: str, service: Current) -> History:
+    """Every revision, the first one first, with its gradings and disputes."""
+    past = past_run(service.ledger, run)
+    revisions = [revision_json(revision, past.dossier.records) for revision in past.dossier.history()]
+    return History.model_validate({"run": past.record.id, "revisions": revisions})
+
+
+@router.get("/standards")
+def list_standards(service: Current) -> Standards:
+    """Those that a job can name: the built-in ones, and those signed by a maker whom the server trusts."""
+    return Standards(standards=list(map(_offered, offered_standards(service.ledger))))
+
+
+@router.get("/standards/{name}")
+def get_standard(name: str, service: Current) -> OfferedStandard:
+    return _offered(offered_standard(service.ledger, name))
+
+
+@router.post("/sql")
+def post_sql(asked: Query, service: Current) -> Rows:
+    """One SELECT over the views. It needs no key, since it only reads."""
+    found = confined_query(service.ledger, asked.query)
+    return Rows(columns=found.columns, rows=plain_rows(found), truncated=found.truncated)
+
+
+@router.get("/sql", response_model=Rows, responses={200: {"content": {"text/csv": {}}}})
+def get_sql(
+    service: Current, query: Annotated[str, Parameter(max_length=20_000)], csv: bool = False
+) -> Rows | Response:
+    """The same, for a link. With `csv`, a header says whether rows were left out."""
+    if not csv:
+        return post_sql(Query(query=query), service)
+    found = confined_query(service.ledger, query)
+    headers = {
+        "Content-Disposition": 'attachment; filename="query.csv"',
+        "Reperform-Truncated": str(found.truncated).lower(),
+    }
+    return Response(as_csv(found), headers=headers, media_type="text/csv")
+
+
+def _offered(standard: Standard) -> OfferedStandard:
+    return OfferedStandard(
+        name=standard.terms.name,
+        digest=standard.digest,
+        description=standard.terms.description,
+        looser_than_default=standard.looser_than_default,
+        text=decode(standard.content, "the standard"),
+    )

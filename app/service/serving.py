@@ -1,0 +1,118 @@
+"""Start the whole service in one process, and stop it without losing a job."""
+
+import logging
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from types import FrameType
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from reperform.jobs.child import Progress, Stopped, in_child
+from reperform.jobs.pool import Pool
+from reperform.jobs.workplace import Workplace
+from reperform.sandbox.doctor import examine
+from reperform.service.app import create_app
+from reperform.service.state import Service
+from reperform.standards.errors import ReperformError, SetupError
+
+_LOOKERS_UP = 2
+
+
+class _Server(uvicorn.Server):
+    service: Service
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Live traces end too, and being told to stop is no failure, so the signal is not raised again."""
+        self.force_exit, self.should_exit, self.service.stopping = self.should_exit, True, True
+
+
+def serve(
+    service: Service, host: str, port: int, workers: int, progress: Progress, ready: Callable[[str], None]
+) -> None:
+    """Unless the service has a fleet among its runners, `workers` processes do the work."""
+    with ExitStack() as stack:
+        stack.enter_context(_alone(service))
+        listener = stack.enter_context(_listening(host, port))
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        service.runners.append(Pool(service.workplace, service.jobs, "lookup", _LOOKERS_UP))
+        if not service.fleet:
+            service.runners.append(Pool(service.workplace, service.jobs, "work", workers))
+        config = uvicorn.Config(create_app(service), log_level="warning", timeout_graceful_shutdown=5)
+        server, stopped = _Server(config), threading.Event()
+        server.service = service
+        for chore in (partial(_diagnose, service, progress, stopped),):
+            thread = threading.Thread(target=chore, daemon=True)
+            thread.start()
+            stack.callback(thread.join, 10)
+        stack.callback(stopped.set)
+        for runner in service.runners:
+            runner.start()
+            stack.callback(runner.stop)
+        ready(address)
+        server.run([listener])
+
+
+@contextmanager
+def _alone(service: Service) -> Iterator[None]:
+    """A second server would take the first one's running jobs for abandoned."""
+    lock = FileLock(service.jobs.folder / "serve.lock")
+    try:
+        lock.acquire(timeout=3)
+    except Timeout:
+        raise SetupError(
+            "another server is running with this home", "stop it, or set another REPERFORM_HOME"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise SetupError(
+            f"cannot listen on {host}:{port}: {error.strerror}", "choose another --port or --host"
+        ) from None
+    # Connections inherit it. asyncio sets it only on sockets of its own, and without it replies wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _repeat(chore: Callable[[], object], stopped: threading.Event) -> None:
+    pause = 0
+    while not stopped.wait(pause):
+        try:
+            chore()
+            pause = 1
+        except Exception:
+            logging.getLogger("reperform").exception("announcing failed")
+            pause = 60
+
+
+def _diagnose(service: Service, progress: Progress, stopped: threading.Event) -> None:
+    """Until all is well, so that /health notices a repair. With a fleet, it is the workers that run code."""
+    work, found = partial(_set_up_problems, service.workplace), []
+    with suppress(Stopped):
+        while not service.fleet:
+            try:
+                found = in_child(work, progress, lambda: not stopped.is_set(), 3600)
+            except ReperformError as error:
+                found = [error.cause]
+            for problem in found if found != service.diagnoses else ():
+                progress(problem)
+            service.diagnoses = found
+            if not found or stopped.wait(60):
+                break
+    service.diagnoses = found
+
+
+def _set_up_problems(workplace: Workplace, progress: Progress) -> list[str]:
+    failed = (found for found in examine(workplace.workshop(progress)) if not found.ok)
+    return [f"{found.name}: {found.detail}; {found.remedy}" for found in failed]

@@ -1,0 +1,55 @@
+"""What every request can reach."""
+
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
+
+from reperform.jobs.keys import ApiKey, ApiKeys
+from reperform.jobs.pool import Runner
+from reperform.jobs.table import JobTable
+from reperform.jobs.workplace import Workplace
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.service_settings import ServiceSettings
+
+
+@dataclass
+class Service:
+    """`fleet` says that other machines do the work. `diagnoses` is None until the set-up has been tried."""
+
+    workplace: Workplace
+    private: bool = False
+    fleet: bool = False
+    runners: list[Runner] = field(default_factory=list)
+    diagnoses: list[str] | None = None
+    stopping: bool = False
+
+    def __post_init__(self) -> None:
+        self.home = self.workplace.home()
+        self.ledger = Ledger(self.home)
+        self.ledger.require_writable()
+        self.jobs, self.keys = JobTable(self.home), ApiKeys(self.home)
+
+    @property
+    def settings(self) -> ServiceSettings:
+        return self.home.settings.service
+
+    def wake(self) -> None:
+        for runner in self.runners:
+            runner.wake()
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+async def _writer(request: Request, _: Annotated[object, Depends(HTTPBearer())]) -> ApiKey:
+    """The gate has checked the key, before any of the body was read."""
+    key: ApiKey = request.state.key
+    return key
+
+
+Current = Annotated[Service, Depends(_service)]
+Writer = Annotated[ApiKey, Depends(_writer)]

@@ -1,0 +1,121 @@
+"""The JSON that the API takes and gives, besides jobs. The server and the client share these."""
+
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, StringConstraints
+
+from reperform.standards.model import Config, Model
+from reperform.standards.verdicts import Verdict
+from reperform.verify.records.dispute import MOST_EVIDENCE, Text
+from reperform.verify.standing import Status
+
+
+class _Open(Model):
+    """It has further fields, which are those of the command line's JSON."""
+
+    model_config = ConfigDict(extra="allow")
+
+
+class Problem(Model):
+    error: str
+    remedy: str | None
+
+
+class Health(Model):
+    """`ready` is false until the sandbox has been tried."""
+
+    ok: bool
+    ready: bool
+    problems: list[str]
+    version: str
+    queued: int | None = None
+    running: int | None = None
+
+
+class JudgedClaim(_Open):
+    id: str
+    metric: str
+    value: str
+    quote: str
+    observed: str | None
+    verdict: Verdict
+
+
+class Revision(_Open):
+    run: str
+    time: str
+    verdict: Verdict
+    status: Status
+    previous: str | None
+    gradings: list[dict[str, Any]]
+    disputes: list[dict[str, Any]]
+
+
+class RunDetail(Revision):
+    source: str
+    attributed: bool
+    claims: list[JudgedClaim]
+
+
+class RunRow(_Open):
+    run: str
+    time: str
+    source: str
+    verdict: Verdict
+    status: Status
+    trusted: bool
+    looser: bool
+    patches: int
+
+
+class RunPage(Model):
+    """`next` is the `before` of the following page."""
+
+    runs: list[RunRow]
+    next: int | None
+
+
+class History(Model):
+    run: str
+    revisions: list[Revision]
+
+
+class OfferedStandard(Model):
+    name: str
+    digest: str
+    description: str
+    looser_than_default: bool
+    text: str
+
+
+class Standards(Model):
+    standards: list[OfferedStandard]
+
+
+class Query(Config):
+    query: Annotated[str, StringConstraints(max_length=20_000)] = Field(examples=["FROM verdicts LIMIT 5"])
+
+
+class Rows(Model):
+    columns: list[str]
+    rows: list[list[Any]]
+    truncated: bool
+
+
+class Objection(Config):
+    reason: Text
+    evidence: tuple[Text, ...] = Field((), max_length=MOST_EVIDENCE)
+
+
+class Renewal(Config):
+    afresh: bool = Field(False, description="Start from the source as it is now, not from the recipe.")
+
+
+class Filing(Model):
+    """`not_counted` says why the server's own trust gives the record no weight."""
+
+    record: str
+    run: str
+    new: bool
+    status: Status
+    not_counted: str | None
