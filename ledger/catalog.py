@@ -43,8 +43,8 @@ class Catalog:
     def close(self) -> None:
         self._database.close()
 
-    def since(self, position: int) -> list[Filed]:
-        return self._select("position >= ?", position)
+    def since(self, position: int, count: int = -1) -> list[Filed]:
+        return self._select("position >= ?", position, limit=count)
 
     def key_changes(self) -> list[Filed]:
         return self._select("kind IN ('rotation', 'revocation')")

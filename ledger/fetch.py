@@ -78,7 +78,7 @@ class Fetcher:
                         _copy(response, into, most, shown)
                 if response.status_code not in _PASSING:
                     return response
-                failure, asked = _refusal(shown, response), _retry_after(response)
+                failure, asked = _refusal(shown, response), retry_after(response)
             except (
                 httpx.InvalidURL,
                 httpx.UnsupportedProtocol,
@@ -127,7 +127,7 @@ def _refusal(shown: str, response: httpx.Response) -> InfrastructureError:
     return InfrastructureError(f"cannot fetch {shown}: {why} (HTTP {response.status_code})", remedy)
 
 
-def _retry_after(response: httpx.Response) -> float:
+def retry_after(response: httpx.Response) -> float:
     """The header gives either seconds or a date."""
     asked = response.headers.get("retry-after", "").strip()
     try:

@@ -9,7 +9,13 @@ from contextlib import closing, contextmanager
 from github import Auth, Github, GithubException, RateLimitExceededException
 from github.GithubException import BadAttributeException
 
-from reperform.standards.errors import InfrastructureError, InputError, ReperformError, SetupError
+from reperform.standards.errors import (
+    InfrastructureError,
+    InputError,
+    RateLimited,
+    ReperformError,
+    SetupError,
+)
 from reperform.standards.origins import origin_of
 from reperform.standards.text import shortened
 from reperform.standards.version import VERSION
@@ -18,27 +24,19 @@ from reperform.standards.version import VERSION
 _USUAL_PAUSE = 60
 
 
-class RateLimited(InfrastructureError):
-    def __init__(self, cause: str, seconds: float) -> None:
-        super().__init__(cause, f"try again in {seconds:.0f} seconds")
-        self.seconds = seconds
-
-
 class Absent(InputError):
     """GitHub has no such thing, or hides it from this token."""
 
 
-def token_in(variable: str) -> str:
-    token = os.environ.get(variable, "").strip()
-    if not re.fullmatch(r"[!-~]+", token):
-        raise SetupError(f"{variable} holds no GitHub token", f"set {variable} to a token")
-    return token
+def api_address() -> str:
+    """GitHub Actions sets the variable, to an Enterprise server's address where there is one."""
+    return (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
 
 
 @contextmanager
 def github_client(token: str, doing: str) -> Iterator[Github]:
     """`doing` completes "cannot …" in an error. Objects are lazy: only what is used is asked for."""
-    address = (os.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+    address = api_address()
     if origin_of(address) is None:
         raise SetupError("GITHUB_API_URL is not an http:// or https:// address", "correct or unset it")
     # PyGithub's own retry repeats a POST whose reply was lost, and sleeps through a rate limit.

@@ -17,6 +17,7 @@ from reperform.ledger.keyless import authority
 from reperform.ledger.keyring import Keyring
 from reperform.ledger.model_settings import ModelSettings
 from reperform.ledger.service_settings import ServiceSettings
+from reperform.ledger.report_settings import ReportSettings
 from reperform.standards.config import parse_config
 from reperform.standards.errors import InputError
 from reperform.standards.identities import parse_identity
@@ -46,6 +47,7 @@ class Settings(Config):
     sigstore_config: str | None = None
     model: ModelSettings = Field(default_factory=ModelSettings)
     service: ServiceSettings = Field(default_factory=ServiceSettings)
+    reports: ReportSettings = Field(default_factory=ReportSettings)
     limits: Limits = Field(default_factory=Limits)
 
 

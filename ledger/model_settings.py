@@ -19,7 +19,7 @@ def full_name(text: str) -> str:
     return name
 
 
-def _a_plain_address(url: str) -> str:
+def plain_address(url: str) -> str:
     if origin_of(url) is None or not re.fullmatch(r"[!-~]+", url) or "?" in url or "#" in url:
         raise ValueError("write an http:// or https:// address with no user name, password or query")
     return url.rstrip("/")
@@ -29,8 +29,8 @@ class ModelSettings(Config):
     """An address belongs to one provider, so that `--model` cannot send another's key there."""
 
     name: Annotated[str, AfterValidator(full_name)] | None = None
-    urls: dict[Literal["gemini", "vertex", "openai"], Annotated[str, AfterValidator(_a_plain_address)]] = (
-        Field(default_factory=dict)
+    urls: dict[Literal["gemini", "vertex", "openai"], Annotated[str, AfterValidator(plain_address)]] = Field(
+        default_factory=dict
     )
     project: Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.:-]*$")] | None = None
     location: Annotated[str, Field(pattern=r"^[a-z0-9-]+$")] = "global"

@@ -16,7 +16,7 @@ from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.claims import Claim
 from reperform.standards.errors import InputError
-from reperform.standards.origins import origin_of
+from reperform.standards.origins import allows, origin_of
 from reperform.standards.verdicts import leading_cause
 from reperform.standards.version import VERSION
 from reperform.verify.records.run import Run
@@ -91,13 +91,14 @@ def from_source(
         claim = _same_claim(latest, material, was_named=flags.claim is not None)
         # It was allowed these origins before, and for want of them the verdict would seem to change.
         origins = {origin_of(download.url) for download in (run.recipe.downloads if run.recipe else ())}
+        most = settings.download_origins
         request = Request(
             source,
             flags.model_copy(update={"claim": claim}),
             latest.standard,
             run.recipe.limits if run.recipe else workshop.limits.run,
             revises=latest.record.id,
-            origins=tuple(sorted(filter(None, origins))),
+            origins=tuple(sorted(o for o in origins if o and (most is None or allows(most, o)))),
             # A claim that we name, unlike a person's, must not point at the command's output.
             every_claim=claim is not None and flags.claim is None,
             model=chosen_model(settings.model, None, False) if run.model else None,

@@ -42,6 +42,14 @@ class InfrastructureError(ReperformError):
     """A service that we depend on failed, and a later try may succeed."""
 
 
+class RateLimited(InfrastructureError):
+    """A service asks to be left alone for a while."""
+
+    def __init__(self, cause: str, seconds: float) -> None:
+        super().__init__(cause, f"try again in {seconds:.0f} seconds")
+        self.seconds = seconds
+
+
 class IntegrityError(ReperformError):
     """Bytes are not what their signature, digest or format says they must be."""
 

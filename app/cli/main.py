@@ -11,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from reperform.cli import (
+    announcing,
     bundles,
     identities,
     keys,
@@ -60,6 +61,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "follow": publishing.follow,
     "serve": serving.serve,
     "submit": submitting.submit,
+    "announce": announcing.announce,
+    "monitor": announcing.monitor,
     "sql": queries.sql,
     "audit": upkeep.audit,
     "reindex": upkeep.reindex,

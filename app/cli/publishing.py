@@ -20,10 +20,12 @@ def publish(
     from reperform.ledger import publish as publishing
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.reports.feed import write_feed
     from reperform.verify.checks.outcome import counted
 
     ledger = Ledger(Home.from_environment())
     done = publishing.publish(ledger, folder, progress)
+    write_feed(ledger, folder)
     if as_json:
         print_json({"folder": str(folder), "log": ledger.identity.key, **vars(done)})
         return

@@ -1,0 +1,181 @@
+"""The commands that announce verdicts, and keep them current."""
+
+import re
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_error
+from reperform.standards.errors import InputError, ReperformError
+
+if TYPE_CHECKING:
+    from reperform.ledger.ledger import Ledger
+    from reperform.reports.monitor import Due, Renew, Renewal, Survey
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def announce(
+    record: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="One run to file as an issue, with --github.")
+    ] = None,
+    github: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="The repository to file that run in.")
+    ] = None,
+    public_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where this ledger is served or published, for links.")
+    ] = None,
+    skip: Annotated[
+        bool, typer.Option("--skip", help="First give up the event that each failing destination is at.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Tell the repositories and webhooks under [reports] in settings.toml what is new, or file one run.
+
+    Nothing is filed twice. Exits 2 if something could not be delivered; that is kept for the next time.
+    """
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.model_settings import plain_address
+    from reperform.ledger.report_settings import repository_name
+    from reperform.reports import announcing
+    from reperform.verify.checks.outcome import counted
+
+    if (record is None) != (github is None) or (skip and record):
+        raise InputError("RUN and --github go together, and without --skip", "give both, or neither")
+    try:
+        repository = None if github is None else repository_name(github)
+        public_url = public_url and plain_address(public_url)
+    except ValueError as error:
+        raise InputError("--github or --public-url cannot be used", str(error)) from None
+    ledger = Ledger(Home.from_environment())
+    if record is not None and repository:
+        event, url = announcing.file_issue(ledger, record, repository, public_url)
+        if as_json:
+            print_json({"record": event.id, "type": event.type, "url": url})
+        else:
+            say(f"{event.record.title} is at {url}")
+        return
+    if not announcing.destinations(ledger.home):
+        raise InputError(
+            "settings.toml names no repository or webhook",
+            "add a [[reports.github]] or [[reports.webhooks]] table, or give RUN --github OWNER/NAME",
+        )
+    if skip:
+        announcing.skip_failing(ledger, progress)
+    deliveries = announcing.announce_pending(ledger, public_url, progress, at_once=True)
+    for delivery in deliveries:
+        if delivery.error:
+            say_error(f"{delivery.destination}: {delivery.error}", delivery.remedy)
+        if not as_json:
+            say(f"{delivery.destination}: {counted(len(delivery.sent), 'event')} delivered")
+    if as_json:
+        print_json({"destinations": [vars(delivery) for delivery in deliveries]})
+    raise typer.Exit(2 if any(delivery.error for delivery in deliveries) else 0)
+
+
+def monitor(
+    every: Annotated[
+        str | None,
+        typer.Option(metavar="DURATION", help="Go on, with this pause between rounds: 30m, 6h, 1d."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what is due, and run nothing.")] = False,
+    sources: Annotated[
+        list[str] | None,
+        typer.Option("--source", metavar="local:NAME=PATH", help="Where a local source is. Repeatable."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Re-verify your runs that have expired or whose source has changed, and report changes of verdict.
+
+    Exits 1 if a new revision is contradicted, else 2 if a run could not be checked, else 3 if a new revision
+    has any other verdict than verified.
+    """
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.reports.monitor import renewing_here
+    from reperform.sandbox.workshop import Workshop
+
+    pause, places = None if every is None else _seconds(every), dict(map(_place, sources or ()))
+    ledger = Ledger(Home.from_environment())
+    if not dry_run:
+        ledger.require_writable()
+    renew = None if dry_run else renewing_here(ledger, Workshop(ledger.home, progress), places)
+    if pause is None:
+        raise typer.Exit(_round(ledger, places, renew, as_json))
+    while True:
+        try:
+            _round(ledger, places, renew, as_json)
+        except ReperformError as error:
+            say_error(error.cause, error.remedy)
+        print(end="", flush=True)
+        time.sleep(pause)
+
+
+def _round(ledger: "Ledger", places: dict[str, str], renew: "Renew | None", as_json: bool) -> int:
+    from reperform.reports.announcing import announce_pending
+    from reperform.reports.monitor import due, renew_all
+    from reperform.sandbox.workshop import Workshop
+
+    survey = due(ledger, Workshop(ledger.home, progress), places)
+    renewals, failures = renew_all(survey.due, renew, progress) if renew else ([], [])
+    survey.failed += failures
+    for failure in survey.failed:
+        say_error(f"{failure.record[:12]}: {failure.cause}", failure.remedy)
+    if as_json:
+        print_json(_round_json(survey, renewals))
+    else:
+        _say_round(survey, renewals)
+    if renew:
+        announce_pending(ledger, None, progress)
+    verdicts = {renewal.verdict for renewal in renewals}
+    return 1 if "contradicted" in verdicts else 2 if survey.failed else 3 if verdicts - {"verified"} else 0
+
+
+def _round_json(survey: "Survey", renewals: "list[Renewal]") -> dict[str, object]:
+    def due_json(item: "Due") -> dict[str, object]:
+        return {"record": item.account.record.id, "reason": item.reason, "detail": item.detail}
+
+    return {
+        "watched": survey.watched,
+        "due": list(map(due_json, survey.due)),
+        "renewed": [
+            due_json(each.due)
+            | {"revision": each.revision, "verdict": each.verdict}
+            | {"previous_verdict": each.due.account.verdict, "changed": each.changed}
+            for each in renewals
+        ],
+        "skipped": list(map(vars, survey.skipped)),
+        "failed": list(map(vars, survey.failed)),
+    }
+
+
+def _say_round(survey: "Survey", renewals: "list[Renewal]") -> None:
+    for item in survey.due:
+        say(f"{item.account.record.id[:12]} is due: {item.detail}", (f"  {item.account.subject}", "dim"))
+    for each in renewals:
+        was = ("changed from ", coloured(each.due.account.verdict), " to ") if each.changed else ("still ",)
+        say(f"{each.due.account.record.id[:12]} ", *was, coloured(each.verdict), f", as {each.revision[:12]}")
+    for skipped in survey.skipped:
+        say(f"{skipped.record[:12]} source skipped: {skipped.cause}", (f"; {skipped.remedy}", "dim"))
+    changed = sum(each.changed for each in renewals)
+    say(
+        f"{survey.watched:,} watched, {len(survey.due):,} due, {len(renewals):,} re-verified,"
+        f" {changed:,} with a changed verdict, {len(survey.failed):,} failed"
+    )
+
+
+def _seconds(duration: str) -> float:
+    match = re.fullmatch(r"([0-9]{1,5}(?:\.[0-9]+)?) ?([smhd])", duration.strip().lower())
+    if match is None or not float(match[1]):
+        raise InputError(f"{duration!r} is not a duration", "write it as 90s, 30m, 6h or 1d")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _place(mapping: str) -> tuple[str, str]:
+    name, _, path = mapping.partition("=")
+    if not (name and path and Path(path).expanduser().exists()):
+        raise InputError(f"--source {mapping} names no file or folder", "write local:NAME=PATH")
+    return "local:" + name.removeprefix("local:"), str(Path(path).expanduser().resolve())

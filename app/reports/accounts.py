@@ -1,0 +1,113 @@
+"""What is said of a record that bears a verdict. All else in this folder works from that, whatever the kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reperform.ledger.history import past_run
+from reperform.ledger.ledger import Ledger
+from reperform.standards.standard import Standard
+from reperform.standards.text import shortened
+from reperform.standards.verdicts import Finding
+from reperform.verify.checks.outcome import counted
+from reperform.verify.dossier import Dossier
+from reperform.verify.records.header import Header
+from reperform.verify.records.record import Record
+from reperform.verify.standing import Standing
+from reperform.views.runs import claim_context, observed_text, run_json
+
+_MOST_CLAIMS = 10
+
+
+@dataclass(frozen=True)
+class Account:
+    """`meaning` and `qualifiers` are our words. `subject` and the text of `facts` may be anybody's."""
+
+    record: Record[Header]
+    verdict: str
+    previous_verdict: str | None
+    meaning: str
+    subject: str
+    facts: tuple[tuple[str, str], ...]
+    qualifiers: dict[str, str]
+    standard: Standard
+    standing: Standing
+    dossier: Dossier
+    json: dict[str, object]
+
+    @property
+    def revises(self) -> bool:
+        """Anybody can name a record as the one before theirs, and only its owner's word counts."""
+        return self.record.body.previous is not None and not self.standing.usurps
+
+    @property
+    def thread(self) -> str:
+        """The id that it shares with its other revisions."""
+        return self.dossier.lineage.first.id if self.revises else self.record.id
+
+    @property
+    def caveats(self) -> dict[str, str]:
+        """A few words for a title, and a sentence, for each reason to rely on the verdict less."""
+        stands = self.standing
+        possible = (
+            (not stands.attributed, "untrusted signer", "This ledger does not trust whoever signed it."),
+            (stands.usurps, "not the owner's", "It claims to revise a record that its signer does not own."),
+            (
+                self.standard.looser_than_default,
+                "looser standard",
+                "Its standard is looser than the default.",
+            ),
+            (
+                not self.record.checkable,
+                "unknown rules",
+                "This version cannot check the rules that judged it.",
+            ),
+        )
+        return {short: sentence for applies, short, sentence in possible if applies} | self.qualifiers
+
+
+def run_account(ledger: Ledger, record_id: str) -> Account:
+    past = past_run(ledger, record_id)
+    run, code = past.record.body, past.record.body.code
+    earlier = next((each.record.body for each in past.history if each.record.id == run.previous), None)
+    # A contradiction decides the run's verdict, so it leads.
+    findings = sorted(run.findings, key=lambda finding: finding.verdict != run.verdict)
+    facts = [("Source", run.source.address)]
+    if findings:
+        facts += [("Claim", _claimed(findings[0])), ("Quote", findings[0].claim.quote)]
+        facts += [("Observed", observed_text(findings[0]))]
+    for other in findings[1:_MOST_CLAIMS]:
+        facts += [("Also judged", f"{_claimed(other)}: {other.verdict}, observed {observed_text(other)}")]
+    if len(findings) > _MOST_CLAIMS:
+        facts += [("Not listed", counted(len(findings) - _MOST_CLAIMS, "more claim"))]
+    facts += [("Code", f"{code.repository} at {code.commit or code.tree}")] if code else []
+    facts += [("Command", run.recipe.command)] if run.recipe else []
+    facts += [("Repair", f"{repair.reason}: {repair.change}") for repair in run.repairs]
+    claim = f"{findings[0].claim.title} {findings[0].claim.stated} in " if findings else ""
+    patched = run.recipe and run.recipe.patches
+    return Account(
+        record=past.record,
+        verdict=run.verdict,
+        previous_verdict=earlier and earlier.verdict,
+        meaning=run.cause.meaning,
+        subject=shortened(claim, 70) + shortened(run.source.address.split("://")[-1], 70),
+        facts=tuple(facts),
+        qualifiers={"patched": "The code was patched before it ran."} if patched else {},
+        standard=past.standard,
+        standing=past.standing,
+        dossier=past.dossier,
+        json=run_json(past),
+    )
+
+
+def _claimed(finding: Finding) -> str:
+    claim, context = finding.claim, claim_context(finding.claim)
+    return f"{claim.title} {claim.stated}" + f" ({context})" * bool(context)
+
+
+ACCOUNTS: dict[str, Callable[[Ledger, str], Account]] = {"run": run_account}
+
+
+def account_of(ledger: Ledger, record: Record[Header]) -> Account | None:
+    """None for a kind that bears no verdict, or a later version of one, which cannot be read."""
+    tell = ACCOUNTS.get(record.kind)
+    return tell(ledger, record.id) if tell and type(record.body) is not Header else None

@@ -1,0 +1,56 @@
+"""Events are read off the log, at most one an entry, so none can be lost between filing and announcing."""
+
+from dataclasses import dataclass
+
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.report_settings import EventType
+from reperform.reports.accounts import ACCOUNTS, Account, account_of
+from reperform.verify.records.dispute import Dispute
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.header import Header
+from reperform.verify.records.listing import Entry
+from reperform.verify.records.record import Record
+from reperform.verify.standing import Vote
+
+_OBJECTIONS = ("dispute", "grading")
+
+
+@dataclass(frozen=True)
+class Event:
+    """`record` is what was filed. For `disputed` that is the objection, and `vote` is the weight it has."""
+
+    type: EventType
+    record: Record[Header]
+    account: Account
+    vote: Vote | None = None
+
+    @property
+    def id(self) -> str:
+        return self.record.id
+
+
+def eventful_kinds() -> tuple[str, ...]:
+    return (*ACCOUNTS, *_OBJECTIONS)
+
+
+def event_of(ledger: Ledger, entry: Entry) -> Event | None:
+    """Trust and status are as they stand now, which may be later than the entry."""
+    if entry.type != "record" or entry.kind not in eventful_kinds():
+        return None
+    record = ledger.record(entry)
+    body = record.body
+    if isinstance(body, Dispute) or (isinstance(body, Grading) and body.agrees is False):
+        if (account := account_of(ledger, ledger.concerning(body.about)[0])) is None:
+            return None
+        votes = (*account.standing.votes, *account.standing.disputes)
+        vote = next((vote for vote in votes if vote.record == record.id), None)
+        return Event("disputed", record, account, vote) if vote else None
+    account = account_of(ledger, record)
+    return account and verdict_event(account)
+
+
+def verdict_event(account: Account) -> Event:
+    if not account.revises:
+        return Event("new", account.record, account)
+    changed = account.previous_verdict not in (None, account.verdict)
+    return Event("verdict_changed" if changed else "reverified", account.record, account)

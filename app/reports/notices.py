@@ -1,0 +1,128 @@
+"""An event in words, with ours kept apart from other people's, and those words as Markdown and HTML."""
+
+import html
+import re
+from dataclasses import dataclass
+
+from reperform.reports.events import Event
+from reperform.standards.text import shortened
+from reperform.verify.records.dispute import Dispute
+from reperform.verify.standing import Discount
+
+# With these, no issue comes near GitHub's limits of 256 and 65,536 characters.
+_LONGEST_TITLE, _LONGEST_FACT, _MOST_SIGNERS = 250, 500, 4
+# Controls, marks that reorder text, and what XML or UTF-8 cannot hold.
+_UNSHOWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
+_JOINER = "\u2060"
+_STATUSES = {
+    "unconfirmed": "No independent grader has confirmed it as its standard asks.",
+    "confirmed": "Independent graders have confirmed it.",
+    "disputed": "It is disputed.",
+    "expired": "It has expired.",
+    "superseded": "A later revision has superseded it.",
+}
+
+
+@dataclass(frozen=True)
+class Notice:
+    """`sentences` are ours alone. `title` and the text of `facts` hold what anybody wrote."""
+
+    title: str
+    sentences: tuple[str, ...]
+    facts: tuple[tuple[str, str], ...]
+    links: dict[str, str]
+
+
+def notice_of(event: Event, base_url: str | None) -> Notice:
+    """With an empty `base_url` links are relative, and with none there are none."""
+    account, record = event.account, event.account.record
+    headline, opening = _news(event)
+    caveats = f" ({', '.join(account.caveats)})" if account.caveats else ""
+    signers = [signer.id for signer in account.dossier.attesters(record)][:_MOST_SIGNERS]
+    facts = [
+        *_objection(event),
+        *account.facts,
+        ("Standard", account.standard.terms.name),
+        ("Signed", f"{record.body.time} by {', '.join(signers) or 'nobody'}"),
+        (record.kind.capitalize(), record.id),
+    ]
+    return Notice(
+        title=_line(f"{headline}{caveats}: {account.subject}", _LONGEST_TITLE),
+        sentences=(
+            *opening,
+            f"The verdict is {_words(account.verdict)}: {account.meaning}.",
+            *account.caveats.values(),
+            _STATUSES[account.standing.status],
+        ),
+        facts=tuple((label, _line(text, _LONGEST_FACT)) for label, text in facts),
+        links={} if base_url is None else _links(event, base_url),
+    )
+
+
+def _news(event: Event) -> tuple[str, list[str]]:
+    account = event.account
+    verdict, kind = _words(account.verdict), account.record.kind
+    if event.vote:
+        act = "disputes" if isinstance(event.record.body, Dispute) else "regraded, and dissents from,"
+        said, discount = f"Somebody {act} this {kind}.", event.vote.not_counted
+        if discount is None:
+            return "Disputed", [said]
+        why = "this ledger does not trust its signer" if discount is Discount.UNTRUSTED else discount.meaning
+        return "Objection, not counted", [said, f"That is not counted: {why}."]
+    if event.type == "verdict_changed":
+        change = f"from {_words(account.previous_verdict or '')} to {verdict}"
+        return f"Verdict changed {change}", [f"A new revision changes the verdict {change}."]
+    if event.type == "reverified":
+        return f"Checked again, still {verdict}", ["A new revision reaches the same verdict."]
+    return verdict.capitalize(), []
+
+
+def _objection(event: Event) -> list[tuple[str, str]]:
+    if event.vote is None:
+        return []
+    body, facts = event.record.body, [("Objector", event.vote.signer or "nobody")]
+    if isinstance(body, Dispute):
+        facts += [("Reason", body.reason), *(("Evidence", item) for item in body.evidence)]
+    return [*facts, (event.record.kind.capitalize(), event.id)]
+
+
+def _links(event: Event, base_url: str) -> dict[str, str]:
+    base, record = base_url.rstrip("/") + "/" if base_url else "", event.account.record
+    links = {"page": f"{base}{record.kind}s/{record.id}.html", "bundle": f"{base}bundles/{record.id}.zip"}
+    # Only a trusted signer's record has a badge.
+    return links | ({"badge": f"{base}badges/{record.id}.svg"} if event.account.standing.attributed else {})
+
+
+def issue_title(notice: Notice) -> str:
+    """A title has no code spans, so an invisible character parts each mention and reference."""
+    parted = re.sub(r"(?i)(@|#|\bGH-|/(?:issues|pull|discussions|commit)/)", rf"\1{_JOINER}", notice.title)
+    return shortened(parted, _LONGEST_TITLE)
+
+
+def as_markdown(notice: Notice) -> str:
+    """In a code span GitHub notifies nobody, links nothing, and leaves no trace in another repository."""
+    facts = "\n".join(f"- **{label}:** {_code_span(text)}" for label, text in notice.facts)
+    links = " · ".join(f"[{name}](<{url}>)" for name, url in notice.links.items() if name != "badge")
+    return "\n\n".join(filter(None, (" ".join(notice.sentences), facts, links)))
+
+
+def as_html(notice: Notice) -> str:
+    facts = "".join(f"<li><b>{label}:</b> {html.escape(text)}</li>" for label, text in notice.facts)
+    return f"<p>{html.escape(' '.join(notice.sentences))}</p><ul>{facts}</ul>"
+
+
+def _code_span(text: str) -> str:
+    # Chat bridges and bots read the raw text, and know nothing of spans.
+    text = re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{_JOINER}", text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+
+def _line(text: str, length: int) -> str:
+    # GitHub knows no code span with a very long fence.
+    tame = re.sub("`{9,}", "`" * 8, _UNSHOWABLE.sub(" ", text))
+    return shortened(" ".join(tame.split()), length)
+
+
+def _words(verdict: str) -> str:
+    return verdict.replace("_", " ")

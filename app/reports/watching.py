@@ -1,0 +1,64 @@
+"""Tell whether a run's source has changed, and renew the run, under the guard that it was first fetched under."""
+
+from collections.abc import Mapping
+
+from reperform.ledger.ledger import Ledger
+from reperform.runs.asking import asked_again, is_pinned
+from reperform.runs.reverify import from_source, reverify
+from reperform.runs.sources.locate import locate
+from reperform.sandbox.workshop import Workshop
+from reperform.verify.records.header import Header
+from reperform.verify.records.recipe import Code
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run, Source
+
+
+class RunWatch:
+    def __init__(self, workshop: Workshop, ledger: Ledger, places: Mapping[str, str]) -> None:
+        self._workshop, self._ledger, self._places = workshop, ledger, places
+        self._fetched: dict[tuple[str | None, ...], tuple[Source, Code | None]] = {}
+
+    def change(self, record: Record[Header]) -> str | None:
+        run = _run(record)
+        if is_pinned(run):
+            return None
+        source, code = self._as_it_is(run)
+        # A page's markup can differ at every visit, and a new commit can hold the same files.
+        if (source.transcript or source.digest) != (run.source.transcript or run.source.digest):
+            return "the document has changed"
+        if (code and code.tree) != (run.code and run.code.tree):
+            return "the code has changed" + (
+                f", and is at {code.commit[:12]}" if code and code.commit else ""
+            )
+        return None
+
+    def can_repeat(self, record: Record[Header]) -> bool:
+        return _run(record).recipe is not None
+
+    def renew(self, record: Record[Header], *, afresh: bool) -> str:
+        workshop = self._workshop_for(_run(record))
+        if afresh:
+            return from_source(workshop, self._ledger, record.id, self._places).record.id
+        return reverify(workshop, self._ledger, record.id).record.id
+
+    def _as_it_is(self, run: Run) -> tuple[Source, Code | None]:
+        address, flags = asked_again(run, self._places)
+        key = (address, flags.repo, flags.commit, flags.document)
+        if key not in self._fetched:
+            workshop = self._workshop_for(run)
+            with workshop.cache.scratch() as scratch:
+                material = locate(workshop, address, flags, scratch)
+                self._fetched[key] = material.document.source, material.tree.code if material.tree else None
+        return self._fetched[key]
+
+    def _workshop_for(self, run: Run) -> Workshop:
+        """No record says who submitted it, so where a server has run, any address may be a stranger's."""
+        home, is_local = self._workshop.home, bool(run.asked and run.asked.source.startswith("local:"))
+        has_served = (home.folder / "service" / "jobs.sqlite").exists()
+        guarded = self._workshop.for_strangers or (has_served and not is_local)
+        return Workshop(home, self._workshop.progress, for_strangers=guarded)
+
+
+def _run(record: Record[Header]) -> Run:
+    assert isinstance(record.body, Run), "only runs are watched by this"
+    return record.body
