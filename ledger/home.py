@@ -16,8 +16,8 @@ from reperform.ledger.files import locked, make_folder, read_given, write_durabl
 from reperform.ledger.keyless import authority
 from reperform.ledger.keyring import Keyring
 from reperform.ledger.model_settings import ModelSettings
-from reperform.ledger.service_settings import ServiceSettings
 from reperform.ledger.report_settings import ReportSettings
+from reperform.ledger.service_settings import ServiceSettings
 from reperform.standards.config import parse_config
 from reperform.standards.errors import InputError
 from reperform.standards.identities import parse_identity

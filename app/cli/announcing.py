@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_error
-from reperform.standards.errors import InputError, ReperformError
+from reperform.standards.errors import InfrastructureError, InputError, ReperformError
 
 if TYPE_CHECKING:
     from reperform.ledger.ledger import Ledger
@@ -86,6 +86,12 @@ def monitor(
         list[str] | None,
         typer.Option("--source", metavar="local:NAME=PATH", help="Where a local source is. Repeatable."),
     ] = None,
+    server: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="Have this home's server do the runs, with the key in REPERFORM_KEY."
+        ),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Re-verify your runs that have expired or whose source has changed, and report changes of verdict.
@@ -95,27 +101,53 @@ def monitor(
     """
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.reports.announcing import announce_pending
     from reperform.reports.monitor import renewing_here
     from reperform.sandbox.workshop import Workshop
 
     pause, places = None if every is None else _seconds(every), dict(map(_place, sources or ()))
-    ledger = Ledger(Home.from_environment())
+    if server and places:
+        raise InputError("a server reads no local source", "leave out --source or --server")
+    ledger, renew = Ledger(Home.from_environment()), None
     if not dry_run:
         ledger.require_writable()
-    renew = None if dry_run else renewing_here(ledger, Workshop(ledger.home, progress), places)
+        renew = (
+            _renewing_at(server) if server else renewing_here(ledger, Workshop(ledger.home, progress), places)
+        )
+
+    def one_round() -> int:
+        status = _round(ledger, places, renew, as_json)
+        # A server announces for itself.
+        if not (dry_run or server):
+            announce_pending(ledger, None, progress)
+        return status
+
     if pause is None:
-        raise typer.Exit(_round(ledger, places, renew, as_json))
+        raise typer.Exit(one_round())
     while True:
         try:
-            _round(ledger, places, renew, as_json)
+            one_round()
         except ReperformError as error:
             say_error(error.cause, error.remedy)
         print(end="", flush=True)
         time.sleep(pause)
 
 
+def _renewing_at(server: str) -> "Renew":
+    from reperform.client import Client
+
+    def renew(item: "Due") -> tuple[str, str]:
+        with Client(server) as client:
+            job = client.reverify(item.account.record.id, afresh=item.afresh)
+            job = client.wait(job.job_id, lambda step: progress(step.message))
+        if job.run is None or job.verdict is None:
+            raise InfrastructureError(job.error or f"the job {job.job_id} was {job.status}", job.remedy)
+        return job.run, job.verdict
+
+    return renew
+
+
 def _round(ledger: "Ledger", places: dict[str, str], renew: "Renew | None", as_json: bool) -> int:
-    from reperform.reports.announcing import announce_pending
     from reperform.reports.monitor import due, renew_all
     from reperform.sandbox.workshop import Workshop
 
@@ -128,8 +160,6 @@ def _round(ledger: "Ledger", places: dict[str, str], renew: "Renew | None", as_j
         print_json(_round_json(survey, renewals))
     else:
         _say_round(survey, renewals)
-    if renew:
-        announce_pending(ledger, None, progress)
     verdicts = {renewal.verdict for renewal in renewals}
     return 1 if "contradicted" in verdicts else 2 if survey.failed else 3 if verdicts - {"verified"} else 0
 

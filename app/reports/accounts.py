@@ -87,7 +87,7 @@ def run_account(ledger: Ledger, record_id: str) -> Account:
     return Account(
         record=past.record,
         verdict=run.verdict,
-        previous_verdict=earlier and earlier.verdict,
+        previous_verdict=earlier.verdict if earlier else None,
         meaning=run.cause.meaning,
         subject=shortened(claim, 70) + shortened(run.source.address.split("://")[-1], 70),
         facts=tuple(facts),

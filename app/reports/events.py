@@ -46,7 +46,7 @@ def event_of(ledger: Ledger, entry: Entry) -> Event | None:
         vote = next((vote for vote in votes if vote.record == record.id), None)
         return Event("disputed", record, account, vote) if vote else None
     account = account_of(ledger, record)
-    return account and verdict_event(account)
+    return verdict_event(account) if account else None
 
 
 def verdict_event(account: Account) -> Event:

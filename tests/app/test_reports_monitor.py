@@ -1,11 +1,13 @@
 """`monitor` renews what has expired or changed, and nothing else."""
 
 import shutil
+import subprocess
 
 import pytest
 
 from tests.driving import PARITY, commit, git, project, write_files
 from tests.forging import forge
+from tests.serving import served
 
 NO_CODE = "# parity\n\nIt reaches an accuracy of 87.5%.\n"
 
@@ -70,7 +72,7 @@ def test_a_branch_is_followed_and_a_commit_is_not(author, repository):
     git(source, "branch", "stable")
     pinned = git(source, "rev-parse", "--short", "HEAD")
     author("run", source, "--commit", pinned)
-    following = author("run", source, "--commit", "stable").json["run"]
+    following = author("run", source, "--commit", "stable", "--fresh").json["run"]
     commit(source, {"notes.txt": "More"})
     mapped = ("monitor", "--dry-run", "--source", f"project={source}")
     assert author(*mapped).json["due"] == []
@@ -80,12 +82,25 @@ def test_a_branch_is_followed_and_a_commit_is_not(author, repository):
     assert [each["record"] for each in author("monitor").json["skipped"]] == [following]
 
 
-def test_where_a_server_has_run_a_source_is_fetched_as_a_strangers(author, web, tmp_path):
+def test_a_servers_runs_are_fetched_as_a_strangers_and_renewed_by_the_server(author, web, tmp_path):
     write_files(tmp_path, {"paper.md": NO_CODE})
-    author("run", f"{web}/paper.md")
-    assert author("monitor").json["failed"] == []
-    write_files(author.folder, {"service/jobs.sqlite": b""})
-    assert "private_origins" in author("monitor").json["failed"][0]["remedy"]
+    key = author.variables["REPERFORM_KEY"] = author("key", "create", "cron", "--operator").json["key"]
+    with served(author, "--allow-origin", web, key=key) as server:
+        first = server.run(f"{web}/paper.md").run
+        write_files(tmp_path, {"paper.md": "# parity\n"})
+        assert "private_origins" in author("monitor").json["failed"][0]["remedy"]
+        done = author.configure(f'private_origins = ["{web}"]')("monitor", "--server", server.url)
+        (renewed,) = done.json["renewed"]
+        assert (done.exit_code, renewed["record"], renewed["changed"]) == (3, first, True)
+        assert server.http.get("/api/jobs").json()["jobs"][0]["run"] == renewed["revision"]
+
+
+def test_rounds_go_on_until_it_is_interrupted(reader):
+    command = reader.command("monitor", "--every", "0.1s")
+    with subprocess.Popen(command, env=reader.environment, stdout=subprocess.PIPE, text=True) as process:
+        rounds = [process.stdout.readline() for _ in range(2)]
+        process.terminate()
+    assert ([line.partition(",")[0] for line in rounds], process.returncode) == (["0 watched"] * 2, 130)
 
 
 @pytest.mark.parametrize("flags", [("--every", "soon"), ("--every", "0s"), ("--source", "local:a=/no/such")])
