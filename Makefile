@@ -14,6 +14,7 @@ demo: install
 
 bench: install
 	$(BIN)/python -m benchmarks.papers
+	$(BIN)/python -m benchmarks.service
 
 test: install
 	$(BIN)/pytest -n auto

@@ -7,12 +7,13 @@ from pydantic import Field, StringConstraints
 from reperform.standards.limits import Positive
 from reperform.standards.model import Config, Digest, Model
 from reperform.standards.verdicts import Verdict
+from reperform.views.shapes import Body
 
 Status = Literal["queued", "running", "done", "failed", "cancelled"]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
 
 
-class RunOrder(Config):
+class RunOrder(Body):
     """The fields are the flags of `reperform run`."""
 
     kind: Literal["run"] = "run"

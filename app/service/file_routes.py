@@ -68,7 +68,7 @@ def get_object(start: str, digest: str, service: Current) -> Response:
     return FileResponse(store.path(digest), headers=_FOR_EVER, media_type=_BYTES, filename=digest)
 
 
-@router.get("/api/runs/{record}/bundle", responses=_giving("application/zip"))
+@router.get("/api/runs/{record}/bundle", name="get_run_bundle", responses=_giving("application/zip"))
 @router.get("/bundles/{record}.zip", responses=_giving("application/zip"))
 def get_bundle(record: str, service: Current, thin: bool = False) -> Response:
     """A record with all that concerns it, as of now."""

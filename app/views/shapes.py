@@ -10,6 +10,12 @@ from reperform.verify.records.dispute import MOST_EVIDENCE, Text
 from reperform.verify.standing import Status
 
 
+class Body(Config):
+    """What a request carries. FastAPI warns of a schema that is built late."""
+
+    model_config = ConfigDict(defer_build=False)
+
+
 class _Open(Model):
     """It has further fields, which are those of the command line's JSON."""
 
@@ -92,7 +98,7 @@ class Standards(Model):
     standards: list[OfferedStandard]
 
 
-class Query(Config):
+class Query(Body):
     query: Annotated[str, StringConstraints(max_length=20_000)] = Field(examples=["FROM verdicts LIMIT 5"])
 
 
@@ -102,12 +108,12 @@ class Rows(Model):
     truncated: bool
 
 
-class Objection(Config):
+class Objection(Body):
     reason: Text
     evidence: tuple[Text, ...] = Field((), max_length=MOST_EVIDENCE)
 
 
-class Renewal(Config):
+class Renewal(Body):
     afresh: bool = Field(False, description="Start from the source as it is now, not from the recipe.")
 
 

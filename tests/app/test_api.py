@@ -1,5 +1,6 @@
 """The HTTP API, through a real server."""
 
+import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -91,20 +92,21 @@ def test_bad_input_fails_a_job_at_once_and_names_the_cause(server, host):
 
 
 @pytest.mark.parametrize(
-    "order",
+    "fields",
     [
-        {"url": "/etc/hostname"},
-        {"url": "file:///etc/hostname"},
-        {"url": "pypi:river==0.27.0", "repo": "."},
-        {"url": "pypi:river==0.27.0", "standard": "/etc/hostname"},
-        {"url": "pypi:river==0.27.0", "python": "1.0"},
-        {"url": "pypi:river==0.27.0", "regrades": 1},
-        {"url": "pypi:river==0.27.0", "comand": "true"},
+        {"url": "HERE"},
+        {"url": "file://HERE"},
+        {"repo": "HERE"},
+        {"standard": "HERE/lab.toml"},
+        {"python": "1.0"},
+        {"regrades": 1},
+        {"comand": "true"},
         {"url": " "},
-        [],
     ],
 )
-def test_an_order_that_cannot_be_allowed_is_refused_before_it_is_queued(server, order):
+def test_an_order_that_cannot_be_allowed_is_refused_before_it_is_queued(server, job, fields, repository):
+    here = repository(project(**{"lab.toml": 'name = "lab"'}))
+    order = json.loads(json.dumps({"url": job.order.url} | fields).replace("HERE", str(here)))
     answer = server.http.post("/api/jobs", json=order, headers=server.authorised)
     assert (answer.status_code, bool(answer.json()["error"]), bool(answer.json()["remedy"])) == (
         422,

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from reperform.jobs.workplace import Workplace
 from reperform.ledger.home import Settings
 from reperform.ledger.index.query import VIEWS, query
 from reperform.runs.choices import Choices
 from reperform.runs.repairs import rules as repairs
+from reperform.service.app import create_app
+from reperform.service.state import Service
 from reperform.standards.config import parse_config
 from reperform.standards.standard import Terms
 from reperform.standards.verdicts import Cause
@@ -58,6 +61,7 @@ def test_the_readmes_commands_work_and_print_what_it_shows(author, tmp_path):
         ("verdicts", Terms),
         ("identities", TrustFile),
         ("ledger", Settings),
+        ("service", Settings),
     ],
 )
 def test_each_example_file_is_valid(name, shape):
@@ -89,6 +93,13 @@ def test_the_views_have_exactly_the_documented_columns(published):
         columns = query(ledger, f"FROM {section.split('`')[1]}").columns
         assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(columns)
     assert len(query(ledger, block("docs/sql.md", "sql")).rows) == 1
+
+
+def test_every_route_is_documented(author):
+    paths = create_app(Service(Workplace.at(author.home))).openapi()["paths"]
+    manual = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
+    routes = [f"`{method.upper()} {path}`" for path, methods in paths.items() for method in methods]
+    assert [route for route in routes if route not in manual] == []
 
 
 def test_links_lead_somewhere():
