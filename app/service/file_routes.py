@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 from starlette.types import Receive, Scope, Send
 
@@ -14,6 +14,7 @@ from reperform.ledger.badge import Badge
 from reperform.ledger.exchange import export_bundle
 from reperform.ledger.history import past_run
 from reperform.ledger.ledger import describe
+from reperform.reports.feed import atom_feed
 from reperform.service.refusals import Refusal
 from reperform.service.state import Current
 from reperform.standards.errors import NoSuchRecord
@@ -88,3 +89,10 @@ def get_badge(run: str, service: Current) -> Response:
     if not past.standing.attributed:
         raise NoSuchRecord(f"{past.record.title} has no badge, since this server does not trust its signer")
     return Response(Badge.of(past).svg(), headers=_FOR_NOW, media_type="image/svg+xml")
+
+
+@router.get("/feed.atom", responses=_giving("application/atom+xml"))
+def get_feed(request: Request, service: Current) -> Response:
+    """New, disputed and re-verified records."""
+    base = service.settings.public_url or str(request.base_url)
+    return Response(atom_feed(service.ledger, base.rstrip("/")), media_type="application/atom+xml")

@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from reperform.jobs.child import Progress, Stopped, in_child
 from reperform.jobs.pool import Pool
 from reperform.jobs.workplace import Workplace
+from reperform.reports.announcing import announce_pending
 from reperform.sandbox.doctor import examine
 from reperform.service.app import create_app
 from reperform.service.state import Service
@@ -43,8 +44,9 @@ def serve(
             service.runners.append(Pool(service.workplace, service.jobs, "work", workers))
         config = uvicorn.Config(create_app(service), log_level="warning", timeout_graceful_shutdown=5)
         server, stopped = _Server(config), threading.Event()
-        server.service = service
-        for chore in (partial(_diagnose, service, progress, stopped),):
+        server.service, public = service, service.settings.public_url or address
+        announce = partial(announce_pending, service.ledger, public.rstrip("/"), progress)
+        for chore in (partial(_repeat, announce, stopped), partial(_diagnose, service, progress, stopped)):
             thread = threading.Thread(target=chore, daemon=True)
             thread.start()
             stack.callback(thread.join, 10)
