@@ -15,6 +15,7 @@ from reperform.runs.observing.observe import Made, observe_unaided_first
 from reperform.runs.rebuild import CannotRebuild, document_of, rebuild
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
+from reperform.sandbox.discretion import discreet
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.platforms import host_platform
 from reperform.sandbox.workshop import Workshop
@@ -52,6 +53,7 @@ class _Rerun:
     opinions: list[Opinion] = field(default_factory=list)
 
 
+@discreet
 def regrade(
     workshop: Workshop,
     ledger: Ledger,
@@ -101,7 +103,9 @@ def regrade(
 
 
 def _rerun(run: Run, objects: Objects, bench: Bench) -> _Rerun:
-    own = _as_we_read_them(run, document_of(run, objects, bench.site.tree), bench.site.tree)
+    own = _as_we_read_them(
+        run, document_of(bench.site.workshop, run, objects, bench.site.tree), bench.site.tree
+    )
     pointed = {f.claim.id for f in run.findings if any(seen.pointed for seen in f.observations)}
 
     def observer(claim: Claim, made: Made) -> Observation | Trouble:

@@ -31,7 +31,12 @@ def find_upstream(
         elif code.commit and host and host[1] in workshop.home.settings.upstream_hosts:
             workshop.progress(f"looking for commit {code.commit[:12]} at {code.repository}")
             repository, commit = Repository.fetched(
-                code.repository, code.commit, scratch / "git", workshop.limits, redirects=False
+                code.repository,
+                code.commit,
+                scratch / "git",
+                workshop.limits,
+                workshop.guard,
+                redirects=False,
             )
             tree = repository.snapshot(commit, code.repository, scratch / "upstream.tar", workshop.limits)
             if code.parts and with_its_parts:

@@ -1,9 +1,11 @@
 """Keep requests for addresses that a stranger chose away from this machine and its network."""
 
 import ipaddress
+import re
 import socket
 import urllib.request
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import httpx
@@ -15,6 +17,9 @@ from reperform.standards.origins import allows, origin_of
 _PROXY_RANGES = tuple(
     map(ipaddress.ip_network, ("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24", "198.18.0.0/15"))
 )
+# IPv6's old site-local range, and the address at which Azure answers its own machines.
+_ALSO_PRIVATE = tuple(map(ipaddress.ip_network, ("fec0::/10", "168.63.129.16/32")))
+_PRIVATE_NAMES = (".localhost", ".localdomain", ".local", ".internal", ".home.arpa")
 _TRANSLATED = ipaddress.ip_network("64:ff9b::/96")
 
 
@@ -28,12 +33,23 @@ def addresses_of(host: str) -> list[str]:
     )
 
 
-def is_public(address: str) -> bool:
+def is_public(address: str, *, of_a_name: bool = True) -> bool:
     found = ipaddress.ip_address(address.partition("%")[0])
     if isinstance(found, ipaddress.IPv6Address):
         carried = ipaddress.IPv4Address(int(found) & 0xFFFFFFFF) if found in _TRANSLATED else None
         found = carried or found.ipv4_mapped or found.sixtofour or found
-    return (found.is_global and not found.is_multicast) or any(found in block for block in _PROXY_RANGES)
+    if found.is_multicast or found.is_reserved or any(found in block for block in _ALSO_PRIVATE):
+        return False
+    return found.is_global or (of_a_name and any(found in block for block in _PROXY_RANGES))
+
+
+def _names_a_private_place(host: str, *, resolved: bool) -> bool:
+    with suppress(ValueError):
+        return not is_public(host, of_a_name=False)
+    # Resolvers also take 127.1, 0x7f000001 and 2130706433.
+    with suppress(OSError):
+        return not is_public(socket.inet_ntoa(socket.inet_aton(host)), of_a_name=False)
+    return not resolved and ("." not in host or host.endswith(_PRIVATE_NAMES))
 
 
 @dataclass(frozen=True)
@@ -52,11 +68,35 @@ class Guard:
             raise Refused(f"{origin} is not an allowed origin", f"--allow-origin {origin} allows it")
 
     def require_public(self, url: str, addresses: Sequence[str]) -> None:
-        if not all(map(is_public, addresses)) and not allows(self.private, url):
+        """Its host is judged as it is written too, since a proxy may resolve what this machine cannot."""
+        host = re.sub(r"^\w+://\[?|\]?(?::\d+)?$", "", origin_of(url) or "")
+        is_private = _names_a_private_place(host, resolved=bool(addresses)) or not all(
+            map(is_public, addresses)
+        )
+        if is_private and not allows(self.private, url):
             raise Refused(
                 f"{origin_of(url)} is at a private address",
                 "if it is yours, add it to `private_origins` in settings.toml",
             )
+
+    def route(self, url: httpx.URL) -> tuple[str | None, list[str]]:
+        """The proxy to go through, or else the checked addresses to connect to. A name is resolved once."""
+        host, address = url.raw_host.decode(), str(url).partition("#")[0]
+        self.require_origin(address)
+        if (url.port or 0) >= 2**16:
+            raise Refused(f"there is no port {url.port}", "check the address")
+        proxy = None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get(url.scheme)
+        try:
+            addresses = self.resolve(host)
+        except (OSError, UnicodeError) as error:
+            # Behind a proxy, public names often resolve only there.
+            if not proxy:
+                raise httpx.ConnectError(f"cannot find {host}: {error}") from None
+            addresses = []
+        self.require_public(address, addresses)
+        if not proxy and not addresses:
+            raise httpx.ConnectError(f"{host} has no address")
+        return proxy, addresses
 
 
 class GuardedTransport(httpx.BaseTransport):
@@ -67,19 +107,7 @@ class GuardedTransport(httpx.BaseTransport):
         self._pools: dict[str, httpx.HTTPTransport] = {}
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        url, host = str(request.url), request.url.raw_host.decode()
-        self._guard.require_origin(url)
-        proxy = (
-            None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get(request.url.scheme)
-        )
-        try:
-            addresses = self._guard.resolve(host)
-        except (OSError, UnicodeError) as error:
-            # Behind a proxy, public names often resolve only there.
-            if not proxy:
-                raise httpx.ConnectError(f"cannot find {host}: {error}") from None
-            addresses = []
-        self._guard.require_public(url, addresses)
+        host, (proxy, addresses) = request.url.raw_host.decode(), self._guard.route(request.url)
         # A pool for each host, or one host's certificate would serve for another at the same address.
         pool = self._pools.setdefault(f"{request.url.scheme} {host}", httpx.HTTPTransport(proxy=proxy))
         if proxy:

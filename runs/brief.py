@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 
@@ -44,7 +44,7 @@ class Briefing:
         is_apart = document.path is None or document.transcript is not None
         if tree and is_apart and not (self._planner.is_told_what_to_run or extraction.pasted_for):
             with suppress(InputError):
-                self._planner, self._follows_readme = _planner_of_readme(tree), True
+                self._planner, self._follows_readme = _planner_of_readme(tree, document), True
         self._plan_for = cache(lambda claim: self._planner.plan(self._cue(claim)))
 
     def brief(self, chosen: Claim) -> Brief:
@@ -67,8 +67,8 @@ class Briefing:
         )
 
 
-def _planner_of_readme(tree: Tree) -> Planner:
-    readme = document_in(tree, "", None)
+def _planner_of_readme(tree: Tree, paper: Document) -> Planner:
+    readme = replace(document_in(tree, "", None), transcriber=paper.transcriber)
     outline, folder = readme.outline, posixpath.dirname(readme.path or "")
     return Planner(outline, session_of(outline), tree, folder, readme.name, with_examples=False)
 

@@ -19,6 +19,7 @@ from reperform.runs.models.assistant import Assistant
 from reperform.runs.models.choice import ChosenModel
 from reperform.runs.sources.locate import Material, locate
 from reperform.runs.trial import Trial
+from reperform.sandbox.discretion import discreet
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.claims import Claim
@@ -73,17 +74,20 @@ class _Draft:
     model: ModelUse | None = None
 
 
+@discreet
 def run(workshop: Workshop, ledger: Ledger, request: Request) -> Answer:
     request = _settled(workshop, ledger, request)
     with workshop.cache.scratch() as scratch:
         return _answer(workshop, ledger, request, locate(workshop, request.source, request.flags, scratch))
 
 
+@discreet
 def run_on(workshop: Workshop, ledger: Ledger, request: Request, material: Material) -> Answer:
     """For a caller that has fetched the source already."""
     return _answer(workshop, ledger, _settled(workshop, ledger, request), material)
 
 
+@discreet
 def look_up(workshop: Workshop, ledger: Ledger, request: Request) -> Answer | None:
     """The source is fetched, to see that it is the same, and nothing is run."""
     request = _settled(workshop, ledger, request)
@@ -92,6 +96,7 @@ def look_up(workshop: Workshop, ledger: Ledger, request: Request) -> Answer | No
         return _earlier(ledger, request, material, _request_digest(request, material))
 
 
+@discreet
 def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[Answer], list[Claim]]:
     """One run for each command, and the claims that have none."""
     request = replace(_settled(workshop, ledger, request), every_claim=True)

@@ -12,6 +12,7 @@ from reperform.runs.intention import Intention, command_for, intention_for
 from reperform.runs.models.assistant import Assistant
 from reperform.runs.models.choice import ChosenModel
 from reperform.runs.sources.locate import locate
+from reperform.sandbox.discretion import discreet
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
 from reperform.standards.standard import built_in
@@ -28,6 +29,7 @@ class Preview:
     claim_name: str = ""
 
 
+@discreet
 def preview(workshop: Workshop, source: str, flags: Choices, model: ChosenModel | None = None) -> Preview:
     assistant = Assistant(model, built_in("default"), workshop.progress)
     with workshop.cache.scratch() as scratch, assistant:

@@ -9,6 +9,7 @@ from reperform.runs.bench import Bench, Site
 from reperform.runs.patches import Edit, edited, edited_items
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
+from reperform.sandbox.discretion import without_paths
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.image.build import build_image
 from reperform.sandbox.interface import BuiltImage
@@ -89,7 +90,7 @@ def _restore_downloads(recipe: Recipe, objects: Objects, store: Downloads) -> No
         ) from None
 
 
-def document_of(run: Run, objects: Objects, tree: Tree | None) -> Document:
+def document_of(workshop: Workshop, run: Run, objects: Objects, tree: Tree | None) -> Document:
     source = run.source
     try:
         content = objects.read(source.digest, objects.limits.document)
@@ -98,7 +99,9 @@ def document_of(run: Run, objects: Objects, tree: Tree | None) -> Document:
             raise CannotRebuild("the document is withheld") from None
         content = tree.read(source.path)
     try:
-        document = Document(source.address, source.name, content, source.path, source.encoding)
+        document = Document(source.address, source.name, content, source.path, source.encoding).read_in(
+            workshop
+        )
         transcript = document.source.transcript
     except InputError as error:
         raise CannotRebuild(error.cause) from None
@@ -126,5 +129,5 @@ def _tree(
 
 def _for_the_record(message: str, workshop: Workshop) -> str:
     """With no address of a private mirror, and no path of this machine."""
-    message = message.replace(str(workshop.cache.folder), "<cache>")
+    message = without_paths(workshop.home, message)
     return re.sub(r"\w+://[^\s)]*/([^\s/)]*)|\w+://[^\s)]*", r"<index>/\1", message)[:2000]

@@ -12,6 +12,7 @@ from reperform.runs.models.choice import chosen_model
 from reperform.runs.pipeline import Request, run_on
 from reperform.runs.rebuild import CannotRebuild, rebuild
 from reperform.runs.sources.locate import Material, locate
+from reperform.sandbox.discretion import discreet
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.claims import Claim
@@ -36,6 +37,7 @@ _AS_BEFORE = (
 )
 
 
+@discreet
 def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
     ledger.require_writable()
     latest = revisable(ledger, name)
@@ -78,6 +80,7 @@ def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
     return past_run(ledger, revision.id)
 
 
+@discreet
 def from_source(
     workshop: Workshop, ledger: Ledger, name: str, places: Mapping[str, str] | None = None
 ) -> PastRun:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, get_args
 
 from reperform.ledger.home import Home
+from reperform.sandbox.discretion import without_paths
 from reperform.sandbox.image.conda import Conda
 from reperform.sandbox.interface import Backend, BuiltImage, Sandbox
 from reperform.sandbox.packages.index import PackageIndex
@@ -13,6 +14,7 @@ from reperform.standards.errors import InputError, SetupError
 from reperform.verify.records.run import Machine
 
 if TYPE_CHECKING:
+    from reperform.ledger.guard import Guard
     from reperform.sandbox.docker.backend import Docker
 
 
@@ -45,13 +47,25 @@ class Workshop:
             raise InputError(
                 f"there is no sandbox named {backend!r}", f"use {' or '.join(get_args(Backend))}"
             )
-        self.home, self.limits, self.progress = home, home.limits, progress
-        self.for_strangers = for_strangers
+        self.home, self.limits, self.for_strangers = home, home.limits, for_strangers
+        self.progress: Callable[[str], None] = lambda message: progress(self.told(message))
         self._asked_for = backend or home.settings.sandbox
         self.backend = self._asked_for or ("bubblewrap" if sys.platform == "linux" else "docker")
-        self.conda = Conda.of(home, progress)
+        self.conda = Conda.of(home, self.progress)
         self.cache = self.conda.cache
         self.index = PackageIndex(self.cache, home.settings.package_index, self.limits)
+
+    @property
+    def guard(self) -> "Guard | None":
+        """What every address is held to, if they are all a stranger's."""
+        if not self.for_strangers:
+            return None
+        from reperform.ledger.guard import Guard
+
+        return Guard(None, self.home.private_origins)
+
+    def told(self, message: str) -> str:
+        return without_paths(self.home, message) if self.for_strangers else message
 
     @property
     def sandbox(self) -> Sandbox:

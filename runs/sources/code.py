@@ -24,7 +24,6 @@ from reperform.runs.sources.git import Repository, is_git_address, public_addres
 from reperform.runs.sources.github import GitHub, parse_github
 from reperform.runs.sources.parts import with_parts
 from reperform.runs.sources.release import fetch_release
-from reperform.runs.sources.submitted import check_address
 from reperform.runs.sources.tree import Tree
 from reperform.runs.sources.unpacking import Unpacking
 from reperform.runs.sources.web import Fetched, connection, download, serves_git
@@ -89,6 +88,8 @@ def fetch_code(
 ) -> Located:
     """Only `whole` code has its submodules and LFS files. `guarded` is for an address that a stranger chose."""
     if workshop.for_strangers:
+        from reperform.runs.sources.submitted import check_address
+
         check_address(workshop.home, source)
     scratch.mkdir()
     if path := local_path(workshop, source):
@@ -150,7 +151,7 @@ def from_download(workshop: Workshop, address: str, fetched: Fetched, scratch: P
 def from_git(workshop: Workshop, remote: str, commit: str | None, scratch: Path, whole: bool) -> Located:
     workshop.progress(f"fetching {public_address(remote)}")
     remote = remote.partition("#")[0] if is_web_address(remote) else remote
-    repository, found = Repository.fetched(remote, commit, scratch / "git", workshop.limits)
+    repository, found = Repository.fetched(remote, commit, scratch / "git", workshop.limits, workshop.guard)
     tree = repository.snapshot(found, public_address(remote), scratch / "tree.tar", workshop.limits)
     local = Path(remote.removeprefix("file://")) if remote.startswith("file:///") else None
     tree, notes = with_parts(workshop, tree, local, remote, scratch) if whole else (tree, [])
@@ -163,7 +164,9 @@ def refuse_commit(commit: str | None, what: str) -> None:
 
 
 def _on_github(workshop: Workshop, named: GitHub, commit: str | None, scratch: Path, whole: bool) -> Located:
-    revision, path = named.revision_and_path(lambda: Repository.names_at(named.remote, scratch))
+    revision, path = named.revision_and_path(
+        lambda: Repository.names_at(named.remote, scratch, workshop.guard)
+    )
     located = from_git(workshop, named.remote, commit or revision, scratch, whole)
     assert located.tree is not None
     item = located.tree.listing.get(path)

@@ -1,14 +1,21 @@
 """A document's bytes, and the text that quotes are taken from."""
 
+import json
 import posixpath
 import re
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from pydantic import TypeAdapter
 
 from reperform.runs.markup import page
 from reperform.runs.markup.outline import Outline, outline_of
 from reperform.runs.sources.release import metadata_path
+from reperform.runs.sources.transcribing import Kind, transcribe
 from reperform.runs.sources.tree import Tree
+from reperform.sandbox.apart import run_apart
+from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError, LimitError
 from reperform.standards.limits import Limits, format_size
 from reperform.standards.text import decode, encoding_of
@@ -27,6 +34,15 @@ class Document:
     content: bytes
     path: str | None = None
     charset: str | None = None
+    transcriber: Callable[[Kind, bytes, str], Outline] = field(default=transcribe, compare=False, repr=False)
+
+    def read_in(self, workshop: Workshop) -> "Document":
+        """A stranger's PDF or page is transcribed in a sandbox."""
+        return (
+            replace(self, transcriber=partial(_transcribe_apart, workshop))
+            if workshop.for_strangers
+            else self
+        )
 
     @cached_property
     def is_pdf(self) -> bool:
@@ -75,14 +91,23 @@ class Document:
     @cached_property
     def _transcript(self) -> Outline | None:
         if self.is_pdf:
-            from reperform.runs.papers.transcribe import transcribe
-
-            return transcribe(self.content, self.name)
+            return self.transcriber("pdf", self.content, self.name)
         if page.is_a_page(self._decoded, self.name):
-            return page.transcribe(self._decoded, self.name)
+            return self.transcriber("page", self._decoded.encode(errors="surrogatepass"), self.name)
         if self.name.lower().endswith(".pdf"):
             raise InputError(f"{self.name} is not a PDF, whatever its name says", "get a whole copy")
         return None
+
+
+def _transcribe_apart(workshop: Workshop, kind: Kind, content: bytes, name: str) -> Outline:
+    answer = run_apart(workshop, transcribe.__module__, [kind, json.dumps(name)], content, name)
+    try:
+        told = json.loads(answer)
+        if "cause" in told:
+            raise InputError(str(told["cause"]), told["remedy"] and str(told["remedy"]))
+        return TypeAdapter(Outline).validate_python(told)
+    except (ValueError, TypeError, LookupError):
+        raise InputError(f"{name} cannot be read", "save it again, and give that copy") from None
 
 
 def check_size(name: str, size: int, limits: Limits) -> None:

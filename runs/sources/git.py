@@ -8,7 +8,9 @@ import time
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from reperform.runs.sources.git_access import access, git_variables
 from reperform.runs.sources.tree import Tree, pack
 from reperform.sandbox.workspace import walk
 from reperform.standards.errors import InfrastructureError, InputError, LimitError, SetupError
@@ -19,8 +21,10 @@ from reperform.verify.archive import Item, git_tree_id
 from reperform.verify.canonical import sha256
 from reperform.verify.records.recipe import Code
 
+if TYPE_CHECKING:
+    from reperform.ledger.guard import Guard
+
 _LONGEST_FETCH_SECONDS = 1800
-_KEPT_VARIABLES = ("GIT_SSL", "GIT_SSH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_ASKPASS", "GIT_EXEC")
 _SCP_LIKE = re.compile(r"[\w.-]+@([\w.-]+):(?!//)/?(.+)")
 _NO_SUCH_THING = re.compile(
     r"not our ref|couldn't find remote ref|[Rr]epository.* not found|does not appear to be"
@@ -45,8 +49,10 @@ def public_address(address: str) -> str:
 
 
 class Repository:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """With a guard, whatever is fetched into it is fetched for a stranger."""
+
+    def __init__(self, folder: Path, guard: "Guard | None" = None) -> None:
+        self.folder, self._guard = folder, guard
 
     @classmethod
     def around(cls, folder: Path) -> "tuple[Repository, str] | None":
@@ -64,11 +70,18 @@ class Repository:
 
     @classmethod
     def fetched(
-        cls, address: str, revision: str | None, folder: Path, limits: Limits, *, redirects: bool = True
+        cls,
+        address: str,
+        revision: str | None,
+        folder: Path,
+        limits: Limits,
+        guard: "Guard | None",
+        *,
+        redirects: bool = True,
     ) -> "tuple[Repository, str]":
         """A new repository with one revision from an address, and that revision's commit."""
         folder.mkdir()
-        repository = cls(folder)
+        repository = cls(folder, guard)
         repository._git("init", "--quiet", "--bare", "--template=")
         wanted = _checked(revision or "HEAD")
         complaint = repository._fetch(address, [wanted], ["--depth=1"], limits, redirects)
@@ -82,25 +95,27 @@ class Repository:
             )
             if complaint is None:
                 return repository, repository.commit(revision or "FETCH_HEAD")
+        if guard and "could not read Username" in complaint:
+            raise NoSuchCommit(f"{address} is private, or does not exist", "give a public repository")
         failure = NoSuchCommit if _NO_SUCH_THING.search(complaint) else InfrastructureError
         cause = without_credentials(f"cannot fetch {address}: {complaint}")
         raise failure(cause, "check the address, and that you can clone it with git")
 
     @staticmethod
-    def names_at(address: str, scratch: Path) -> set[str]:
+    def names_at(address: str, scratch: Path, guard: "Guard | None" = None) -> set[str]:
         """The branches and tags at an address. There are none if it cannot be asked: fetching says why."""
         command = Repository(scratch)._command("ls-remote", "--heads", "--tags", "--refs", "--", address)
-        # The scratch folder may lie inside somebody's repository, whose settings must not count.
-        variables = _variables() | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file", "GIT_DIR": os.devnull}
         try:
-            done = subprocess.run(
-                command,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env=variables,
-                timeout=120,
-                check=False,
-            )
+            with access(address, guard, scratch, {}) as given:
+                done = subprocess.run(
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    capture_output=True,
+                    # The scratch folder may lie inside somebody's repository, whose settings must not count.
+                    env=given.variables | {"GIT_DIR": os.devnull},
+                    timeout=120,
+                    check=False,
+                )
         except (FileNotFoundError, subprocess.TimeoutExpired):
             return set()
         return set(re.findall(r"\trefs/(?:heads|tags)/(\S+)", os.fsdecode(done.stdout)))
@@ -169,7 +184,7 @@ class Repository:
             raise LimitError("the repository", "repository", format_size(limits.repository))
         pipes = subprocess.PIPE
         with subprocess.Popen(
-            self._command("cat-file", "--batch"), stdin=pipes, stdout=pipes, env=_variables()
+            self._command("cat-file", "--batch"), stdin=pipes, stdout=pipes, env=git_variables()
         ) as git:
             assert git.stdin and git.stdout
             for mode, kind, object_id, size, raw_path in rows:
@@ -198,14 +213,13 @@ class Repository:
         """What git said, if it failed."""
         settings = {"gc.auto": "0", "maintenance.auto": "false", "fetch.unpackLimit": "1"}
         settings |= {} if redirects else {"http.followRedirects": "false"}
-        variables = _variables(settings) | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"}
         command = self._command(
             "fetch", "--quiet", "--no-tags", "--update-head-ok", *options, "--", address, *wanted
         )
         deadline = time.monotonic() + _LONGEST_FETCH_SECONDS
-        with tempfile.TemporaryFile() as words:
+        with access(address, self._guard, self.folder, settings) as given, tempfile.TemporaryFile() as words:
             git = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=words, stderr=words, env=variables
+                command, stdin=subprocess.DEVNULL, stdout=words, stderr=words, env=given.variables
             )
             try:
                 while not _ended(git):
@@ -216,6 +230,11 @@ class Repository:
             finally:
                 git.terminate()
                 git.wait()
+            if git.returncode and given.obstacles:
+                obstacle = given.obstacles[0]
+                if isinstance(obstacle, InputError):
+                    raise obstacle
+                return obstacle.cause
             words.seek(0)
             return " ".join(words.read(2000).decode(errors="replace").split()) if git.returncode else None
 
@@ -228,7 +247,7 @@ class Repository:
     ) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
-                self._command(*arguments), capture_output=True, env=_variables(settings), check=False
+                self._command(*arguments), capture_output=True, env=git_variables(settings), check=False
             )
         except FileNotFoundError:
             raise SetupError("git is not installed", "install git") from None
@@ -249,21 +268,3 @@ def _checked(revision: str) -> str:
     if not re.fullmatch(r"\w[\w./~^@{}+-]*", revision):
         raise InputError(f"{revision!r} is not the name of a commit", "give a commit, branch or tag")
     return revision
-
-
-def _variables(settings: Mapping[str, str] | None = None) -> dict[str, str]:
-    variables = {
-        k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT_VARIABLES)
-    }
-    chosen = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, **(settings or {})}
-    for number, (name, value) in enumerate(chosen.items()):
-        variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
-    return variables | {
-        "GIT_CONFIG_COUNT": str(len(chosen)),
-        # A partial clone would otherwise fetch, through whatever command its configuration names.
-        "GIT_ALLOW_PROTOCOL": "none",
-        "GIT_NO_REPLACE_OBJECTS": "1",
-        "GIT_OPTIONAL_LOCKS": "0",
-        "GIT_TERMINAL_PROMPT": "0",
-        "LC_ALL": "C",
-    }

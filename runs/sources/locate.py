@@ -33,8 +33,8 @@ from reperform.runs.sources.github import parse_github
 from reperform.runs.sources.online import as_document, fetch_document
 from reperform.runs.sources.own_code import own_code
 from reperform.runs.sources.packed import is_archive
-from reperform.runs.sources.submitted import check_submitted
 from reperform.runs.sources.tree import Tree
+from reperform.sandbox.discretion import discreet
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InfrastructureError, InputError
 
@@ -49,10 +49,13 @@ class Material:
     notes: tuple[str, ...]
 
 
+@discreet
 def locate(
     workshop: Workshop, source: str, flags: Choices, scratch: Path, *, with_code: bool = True
 ) -> Material:
     if workshop.for_strangers:
+        from reperform.runs.sources.submitted import check_submitted
+
         check_submitted(workshop.home, source, flags)
     path, revision = local_path(workshop, source), None if flags.repo else flags.commit
     on_disk = path if path and path.is_file() and not is_archive(path, path.name) else None
@@ -65,7 +68,7 @@ def locate(
     else:
         found = _fetch(workshop, source, flags, scratch / "source", whole=with_code and not flags.repo)
         document, own = (found, Located(None)) if isinstance(found, Document) else _opened(found, flags)
-    configured = configured_in(own.tree, own.folder)
+    document, configured = document.read_in(workshop), configured_in(own.tree, own.folder)
     if not with_code:
         refuse_commit(None if own.tree else revision, "a document outside a repository")
         return Material(document, own.tree, configured, own.notes)

@@ -70,6 +70,8 @@ def _card(workshop: Workshop, card: Card) -> tuple[str, Fetched]:
 def _from_service(workshop: Workshop, variable: str, path: str, shown: str) -> Fetched:
     workshop.progress(f"fetching {shown}")
     base = service(variable)
+    if ".." in path.split("/"):
+        raise InputError(f"{shown} leads out of the service that it names", "give the address without `..`")
     # Whoever registers a DOI chooses where it leads.
     with connection(workshop, guarded=variable == "REPERFORM_DOI", base=base) as client:
         return download(workshop, client, f"{base}/{path}", workshop.limits.document)

@@ -11,6 +11,7 @@ from pathlib import Path
 from reperform.ledger.files import chunks_of, replacing
 from reperform.runs.sources.git import Repository, is_git_address, public_address
 from reperform.runs.sources.tree import Tree
+from reperform.sandbox.discretion import without_paths
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InfrastructureError, InputError, IntegrityError, LimitError
 from reperform.standards.limits import MB, format_size
@@ -47,7 +48,8 @@ class _Gathering:
             except LimitError:
                 raise
             except (InputError, InfrastructureError, IntegrityError) as error:
-                self.notes.append(without_credentials(f"{prefix + path} is left out: {error.cause}")[:500])
+                cause = without_paths(self.workshop.home, error.cause)
+                self.notes.append(without_credentials(f"{prefix + path} is left out: {cause}")[:500])
 
     def _submodule(
         self, tree: Tree, path: str, local: Path | None, address: str, prefix: str, depth: int
@@ -62,7 +64,9 @@ class _Gathering:
             repository = Repository(checked_out)
         elif url:
             self.workshop.progress(f"fetching the submodule {prefix + path}")
-            repository = Repository.fetched(url, commit, folder, limits, redirects=False)[0]
+            repository = Repository.fetched(
+                url, commit, folder, limits, self.workshop.guard, redirects=False
+            )[0]
         else:
             raise InputError("it is not checked out, and its address is on no host in `upstream_hosts`")
         inner = repository.snapshot(commit, "", folder.with_suffix(".tar"), limits)
@@ -72,7 +76,7 @@ class _Gathering:
         self.gather(inner, checked_out, url or "", f"{prefix}{path}/", depth + 1)
 
     def _address_of(self, tree: Tree, path: str, parent: str) -> str | None:
-        """The repository chooses it, so it must be beside its parent, or on a known host."""
+        """The repository chooses it, so it must be beside its parent, on a known host or at an allowed origin."""
         sections = (
             dict(re.findall(r"(?m)^\s*(path|url)\s*=\s*\"?(.*?)\"?\s*$", s))
             for s in tree.text(".gitmodules").split("[")
@@ -83,6 +87,8 @@ class _Gathering:
         )
         if url.startswith(("./", "../")) and (base := re.fullmatch(r"(\w+://[^/]*)(/.*)", parent)):
             return base[1] + posixpath.normpath(posixpath.join(base[2], url))
+        if allows(self.workshop.home.private_origins, url):
+            return url
         # git@host:path needs an account, and the same repository over https does not.
         public = re.sub(r"^\w+://", "https://", public_address(url)) if is_git_address(url) else ""
         hosts = [*self.workshop.home.settings.upstream_hosts, *re.findall(r"^https://([^/@]+)/", parent)]

@@ -1,9 +1,6 @@
 """What a stranger may name. This is decided from the text alone: neither the disk nor the network is asked."""
 
-import ipaddress
 import re
-import socket
-from contextlib import suppress
 
 from reperform.ledger.guard import Guard, Refused
 from reperform.ledger.home import Home
@@ -46,7 +43,7 @@ def check_address(home: Home, source: str) -> None:
         raise Refused("a submitted address cannot have a user name or a password", _KINDS)
     if source.startswith("pypi:"):
         parse_release(source)
-    elif github := parse_github(source):
+    elif (github := parse_github(source)) and not re.match(r"(?i)\s*(?:git\+)?git://", source):
         _check_url(home, github.remote)
     elif not parse_address(source):
         _check_url(home, with_scheme(source))
@@ -57,19 +54,7 @@ def _check_url(home: Home, url: str) -> None:
         raise Refused("a submitted source must be on the web: no path or other protocol is read", _KINDS)
     guard, url = Guard(None, home.private_origins), url.partition("#")[0]
     guard.require_origin(url)
-    origin = re.fullmatch(r"\w+://\[?(.+?)\]?(?::(\d+))?", origin_of(url) or "")
-    assert origin is not None
-    if not 0 < int(origin[2] or 80) < 2**16:
-        raise Refused(f"there is no port {origin[2]}", "check the address")
-    guard.require_public(url, _stated_addresses(origin[1]))
-
-
-def _stated_addresses(host: str) -> list[str]:
-    if host.rpartition(".")[2] == "localhost":
-        return ["127.0.0.1"]
-    with suppress(ValueError):
-        return [str(ipaddress.ip_address(host))]
-    # Resolvers also take 127.1, 0x7f000001 and 2130706433.
-    with suppress(OSError):
-        return [socket.inet_ntoa(socket.inet_aton(host))]
-    return []
+    port = re.search(r":(\d+)$", origin_of(url) or "")
+    if port and not 0 < int(port[1]) < 2**16:
+        raise Refused(f"there is no port {port[1]}", "check the address")
+    guard.require_public(url, ())

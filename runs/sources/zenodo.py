@@ -39,7 +39,10 @@ class _Record(BaseModel):
 def fetch_record(workshop: Workshop, named: Zenodo, scratch: Path) -> tuple[Tree, list[str]]:
     workshop.progress(f"fetching {named.address}")
     base, limits = service("REPERFORM_ZENODO"), workshop.limits
-    with connection(workshop, guarded=False) as client, tempfile.TemporaryFile(dir=scratch) as spool:
+    with (
+        connection(workshop, guarded=False, base=base) as client,
+        tempfile.TemporaryFile(dir=scratch) as spool,
+    ):
         record = _record(client, base, named, limits.record)
         version = Zenodo(str(record.id), named.file)
         files = _chosen(record, version)

@@ -22,7 +22,7 @@ from reperform.sandbox.platforms import host_platform
 from reperform.standards.errors import SetupError
 from reperform.verify.records.run import Machine
 
-_ISOLATION = """
+ISOLATION = """
     --unshare-all --unshare-user --disable-userns --die-with-parent --new-session --cap-drop ALL
     --uid 1000 --gid 1000 --hostname sandbox --clearenv
 """.split()  # noqa: SIM905
@@ -111,7 +111,7 @@ class Bubblewrap:
 
 def _options(job: Job, root: Path, writable: dict[str, Path], seen_as: dict[Path, Path]) -> list[str]:
     options = [
-        *_ISOLATION,
+        *ISOLATION,
         "--ro-bind",
         str(seen_as[root]),
         "/",

@@ -11,7 +11,7 @@ from reperform.ledger.guard import Guard
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
 from reperform.standards.limits import MB
-from reperform.verify.canonical import measure
+from reperform.verify.canonical import canonical, measure, sha256
 from reperform.verify.records.recipe import PINNED_HEADERS, Download
 
 # A listing changes by itself, with each count of downloads, so it travels in the record.
@@ -27,10 +27,13 @@ class Downloads:
 
     def __init__(self, workshop: Workshop, origins: Sequence[str] | None) -> None:
         self._workshop, self._folder = workshop, workshop.cache.section("fetched")
+        # Naming a digest must not get a stranger what was fetched with wider rights than theirs.
+        rights = sha256(canonical(sorted(set(workshop.home.private_origins))))[:12]
+        self._suffix = f"-submitted-{rights}" if workshop.for_strangers else ""
         self.guard = Guard(origins, workshop.home.private_origins)
 
     def path(self, digest: str) -> Path:
-        return self._folder / digest
+        return self._folder / (digest + self._suffix)
 
     def keep(self, digest: str, content: bytes) -> None:
         if not self._holds(digest):

@@ -210,6 +210,8 @@ class _Resolver:
         )
 
     def _failure(self, complaint: str) -> Exception:
+        if named := re.search(r"Package `([\w.-]+)` was included as a URL dependency", complaint):
+            return Uninstallable(f"{named[1]} is asked for by address, not from the package index")
         # Addresses may hold a password, and paths a user's name. Neither belongs in a record.
         told = complaint.partition("hint:")[0].replace(str(self.workshop.cache.folder), "<cache>")
         told = " ".join(re.sub(r"\w+://\S+", "<index>", told).split())
@@ -234,4 +236,10 @@ def by_name(line: str) -> str:
     if requirement.url:
         raise Uninstallable(f"{requirement.name} is asked for by address, not from the package index")
     requirement.name = canonicalize_name(requirement.name)
-    return str(requirement)
+    # A marker's quoted text can hold anything, and is written out unescaped: a new line, and an option on it.
+    if (
+        not re.fullmatch(r"""[\w .,;*+!<>=~()\[\]"'-]+""", written := str(requirement), re.ASCII)
+        or " -" in written
+    ):
+        raise Uninstallable(f"{line[:200]!r} is not a valid requirement")
+    return written

@@ -1,10 +1,12 @@
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+from reperform.ledger.index import views
 from reperform.ledger.index.confined import Bounds, confined_query
 from reperform.ledger.index.examples import EXAMPLES
 from reperform.ledger.index.query import VIEWS, query
@@ -141,3 +143,17 @@ def test_a_change_of_trust_shows_in_the_next_query(published, reader):
     assert query(ledger, sql).rows == confined_query(ledger, sql).rows == [(False,)]
     reader.home.add_trust(published.author.home.as_trusted())
     assert query(ledger, sql).rows == confined_query(ledger, sql).rows == [(True,)]
+
+
+def test_a_run_expires_with_no_change_to_the_ledger(published, author, tmp_path, monkeypatch):
+    class Later(datetime):
+        @classmethod
+        def now(cls, zone=None):
+            return datetime.now(zone) + timedelta(days=2)
+
+    (tmp_path / "daily.toml").write_text('name = "daily"\nvalid_days = 1\n')
+    assert author("run", published.source, "--standard", tmp_path / "daily.toml").exit_code == 0
+    ledger, sql = author.ledger, "SELECT status FROM runs"
+    assert query(ledger, sql).rows == confined_query(ledger, sql).rows == [("unconfirmed",)]
+    monkeypatch.setattr(views, "datetime", Later)
+    assert query(ledger, sql).rows == confined_query(ledger, sql).rows == [("expired",)]

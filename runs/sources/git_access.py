@@ -1,0 +1,68 @@
+"""What git is given to work with: the user's own logins, or for a stranger's address, nothing but a gate."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reperform.standards.errors import ReperformError
+
+if TYPE_CHECKING:
+    from reperform.ledger.guard import Guard
+
+_KEPT_VARIABLES = ("GIT_SSL", "GIT_SSH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_ASKPASS", "GIT_EXEC")
+# Where programs and certificate authorities are. None of these can hold a login.
+_KEPT_FOR_STRANGERS = (
+    *("PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "GIT_EXEC_PATH"),
+    *("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE"),
+)
+
+
+@dataclass(frozen=True)
+class Access:
+    """`obstacles` fills with what kept git from an address, which git itself cannot tell."""
+
+    variables: dict[str, str]
+    obstacles: list[ReperformError] = field(default_factory=list)
+
+
+@contextmanager
+def access(
+    address: str, guard: "Guard | None", folder: Path, settings: Mapping[str, str]
+) -> Iterator[Access]:
+    """For a git that reaches out. Under a guard, `folder` stands in for the home, where .netrc would be."""
+    if guard is None:
+        yield Access(git_variables(settings) | {"GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file"})
+        return
+    from reperform.ledger.gate import LARGEST_REQUEST, gate
+
+    guard.require_origin(address)
+    kept = {name: os.environ[name] for name in _KEPT_FOR_STRANGERS if name in os.environ}
+    kept |= {"HOME": str(folder), "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    with gate(guard) as opened:
+        gated = {**settings, "http.proxy": opened.address, "http.postBuffer": str(LARGEST_REQUEST)}
+        yield Access(kept | _ours(gated) | {"GIT_ALLOW_PROTOCOL": "https:http"}, opened.obstacles)
+
+
+def git_variables(settings: Mapping[str, str] | None = None) -> dict[str, str]:
+    """For a git that stays on this machine."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT_VARIABLES)}
+    return kept | _ours(settings or {})
+
+
+def _ours(settings: Mapping[str, str]) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    chosen = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, **settings}
+    for number, (name, value) in enumerate(chosen.items()):
+        variables |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+    return variables | {
+        "GIT_CONFIG_COUNT": str(len(chosen)),
+        # A partial clone would otherwise fetch, through whatever command its configuration names.
+        "GIT_ALLOW_PROTOCOL": "none",
+        "GIT_NO_REPLACE_OBJECTS": "1",
+        "GIT_OPTIONAL_LOCKS": "0",
+        "GIT_TERMINAL_PROMPT": "0",
+        "LC_ALL": "C",
+    }

@@ -1,0 +1,39 @@
+"""Make the transcript of a PDF or a web page. As a program, it does so for a stranger's, from stdin to stdout."""
+
+import json
+import sys
+from dataclasses import asdict
+from typing import Literal
+
+from reperform.runs.markup.outline import Outline
+from reperform.standards.errors import InputError
+
+Kind = Literal["pdf", "page"]
+
+
+def transcribe(kind: Kind, content: bytes, name: str) -> Outline:
+    """A page's content is in UTF-8."""
+    if kind == "pdf":
+        from reperform.runs.papers import transcribe as paper
+
+        return paper.transcribe(content, name)
+    from reperform.runs.markup import page
+
+    return page.transcribe(content.decode(errors="surrogatepass"), name)
+
+
+def _main(kind: str, name: str) -> None:
+    # MuPDF prints its warnings.
+    answer, sys.stdout = sys.stdout, sys.stderr
+    try:
+        told = asdict(
+            transcribe("pdf" if kind == "pdf" else "page", sys.stdin.buffer.read(), json.loads(name))
+        )
+    except InputError as error:
+        told = {"cause": error.cause, "remedy": error.remedy}
+    json.dump(told, answer)
+    answer.flush()
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
