@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from reperform.ledger.history import past_run
 from reperform.ledger.ledger import Ledger
+from reperform.standards.errors import IntegrityError
 from reperform.standards.standard import Standard
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Finding
@@ -110,4 +111,10 @@ ACCOUNTS: dict[str, Callable[[Ledger, str], Account]] = {"run": run_account}
 def account_of(ledger: Ledger, record: Record[Header]) -> Account | None:
     """None for a kind that bears no verdict, or a later version of one, which cannot be read."""
     tell = ACCOUNTS.get(record.kind)
-    return tell(ledger, record.id) if tell and type(record.body) is not Header else None
+    try:
+        return tell(ledger, record.id) if tell and type(record.body) is not Header else None
+    except IntegrityError:
+        # Later rules may come with a standard that this version cannot parse, which is no damage.
+        if record.checkable:
+            raise
+        return None

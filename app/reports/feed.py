@@ -8,8 +8,11 @@ from reperform.ledger.files import write_if_changed
 from reperform.ledger.ledger import Ledger
 from reperform.reports.events import Event, event_of, eventful_kinds
 from reperform.reports.notices import as_html, notice_of
+from reperform.standards.errors import IntegrityError
 from reperform.standards.version import VERSION
 from reperform.verify.canonical import sha256
+from reperform.verify.evidence import Withheld
+from reperform.verify.records.listing import Entry
 
 FILE_NAME = "feed.atom"
 _ENTRIES = 50
@@ -22,7 +25,7 @@ def atom_feed(ledger: Ledger, base_url: str) -> bytes:
     with ledger.catalog() as catalog:
         recent = [filed for kind in eventful_kinds() for filed in catalog.latest(kind, _SEARCHED)]
     recent.sort(key=lambda filed: filed.position, reverse=True)
-    events = list(islice(filter(None, (event_of(ledger, filed.entry) for filed in recent)), _ENTRIES))
+    events = list(islice(filter(None, (_readable(ledger, filed.entry) for filed in recent)), _ENTRIES))
     base = base_url.rstrip("/") or "."
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", f"urn:reperform:log:{sha256(ledger.identity.key.encode())}")
@@ -40,6 +43,14 @@ def atom_feed(ledger: Ledger, base_url: str) -> bytes:
 
 def write_feed(ledger: Ledger, folder: Path) -> None:
     write_if_changed(folder / FILE_NAME, atom_feed(ledger, ledger.home.settings.reports.public_url or ""))
+
+
+def _readable(ledger: Ledger, entry: Entry) -> Event | None:
+    """One damaged record must not take the feed down. `audit` reports it."""
+    try:
+        return event_of(ledger, entry)
+    except (IntegrityError, Withheld):
+        return None
 
 
 def _entry(event: Event, base_url: str) -> Element:

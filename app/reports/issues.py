@@ -51,6 +51,8 @@ class _Tracker:
         self._client, self._outbox, self._public_url = client, outbox, public_url
         self._key, self._labels = issues.key, list(issues.settings.labels)
         self._repository = client.get_repo(issues.settings.repository)
+        # This finds a renamed repository. PyGithub would take the redirect of a POST for success.
+        self._repository.complete()
         self._has_searched = False
 
     def send(self, event: Event) -> str:

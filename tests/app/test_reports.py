@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -16,6 +17,7 @@ from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.reports.announcing import announce_pending, problems
 from reperform.reports.feed import atom_feed
 from reperform.standards.config import parse_config
+from reperform.standards.errors import IntegrityError
 from reperform.verify.records.dispute import Dispute
 from tests.app.test_docs import block
 from tests.driving import Installation
@@ -203,6 +205,29 @@ def test_a_strangers_marker_silences_nothing_and_a_deleted_issue_is_opened_again
     dispute(operator, published.run)
     announce(operator)
     assert tracker.issues[-1]["title"].startswith("Disputed: ")
+
+
+def test_a_renamed_repository_is_still_reached(operator, github, tracker):
+    github.rename("lab/verdicts", "lab/results")
+    assert "lab/results/issues/1" in announce(operator)[0].sent[0]["url"]
+    assert len(tracker.issues) == 1
+
+
+def test_a_record_of_a_later_version_holds_nothing_up(operator, published, tracker):
+    standard = operator.ledger.concerning(published.run)[0].body.standard
+    later = {standard: b'name = "next"\nunheard_of = 1'}
+    # It is filed, and only its export fails.
+    with suppress(IntegrityError):
+        forge(
+            operator,
+            published.bundle,
+            operator.folder / "later.zip",
+            lambda f: f.update(rules=99),
+            extra=later,
+        )
+    dispute(operator, published.run)
+    assert [sent["type"] for sent in announce(operator)[0].sent] == ["new", "disputed"]
+    assert len(ElementTree.fromstring(atom_feed(operator.ledger, "")).findall("entry", ATOM)) == 2
 
 
 def test_one_run_is_filed_by_hand_only_where_it_is_asked_for(operator, published, github):

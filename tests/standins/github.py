@@ -100,7 +100,7 @@ class GitHub:
     """`login` is None for an app's token, such as a workflow's, which has no user."""
 
     def __init__(self):
-        self.url, self.login = None, LOGIN
+        self.url, self.login, self._moved = None, LOGIN, {}
         self.repositories, self.calls, self._faults, self._lock = {}, [], [], threading.Lock()
 
     @property
@@ -113,6 +113,11 @@ class GitHub:
 
     def add_repository(self, name):
         return self.repositories.setdefault(name.lower(), Repository(name, f"{self.url}/repos/{name}"))
+
+    def rename(self, old, new):
+        repository = self.repositories[new.lower()] = self.repositories.pop(old.lower())
+        repository.name, repository.url = new, f"{self.url}/repos/{new}"
+        self._moved[f"/repos/{old}/"] = f"/repos/{new}/"
 
     def fail_next(self, method, fault, path=""):
         """Answer the next such call with `fault`, which is a reply or LOST."""
@@ -146,6 +151,11 @@ class GitHub:
             return status, headers | {"Content-Length": len(body)}, b""
 
     def _routed(self, call):
+        for old, new in self._moved.items():
+            if f"{call.path}/".startswith(old):
+                place = self.url + f"{call.path}/".replace(old, new, 1).removesuffix("/")
+                moved = {"message": "Moved Permanently", "url": place}
+                return reply(301 if call.method == "GET" else 307, moved, {"Location": place})
         for method, pattern, function in _ROUTES:
             if method == call.method and (match := pattern.fullmatch(call.path)):
                 found = match.groupdict()
