@@ -1,5 +1,7 @@
 """The latest events as an Atom feed (RFC 4287)."""
 
+import time
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -22,10 +24,7 @@ _SEARCHED = 20 * _ENTRIES
 
 def atom_feed(ledger: Ledger, base_url: str) -> bytes:
     """With an empty `base_url`, links are relative to the feed."""
-    with ledger.catalog() as catalog:
-        recent = [filed for kind in eventful_kinds() for filed in catalog.latest(kind, _SEARCHED)]
-    recent.sort(key=lambda filed: filed.position, reverse=True)
-    events = list(islice(filter(None, (_readable(ledger, filed.entry) for filed in recent)), _ENTRIES))
+    events = _latest(ledger, ledger.log.head().note, int(time.time() // 60))
     base = base_url.rstrip("/") or "."
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(feed, "id", f"urn:reperform:log:{sha256(ledger.identity.key.encode())}")
@@ -43,6 +42,15 @@ def atom_feed(ledger: Ledger, base_url: str) -> bytes:
 
 def write_feed(ledger: Ledger, folder: Path) -> None:
     write_if_changed(folder / FILE_NAME, atom_feed(ledger, ledger.home.settings.reports.public_url or ""))
+
+
+@lru_cache(maxsize=1)
+def _latest(ledger: Ledger, checkpoint: bytes, minute: int) -> list[Event]:
+    """Readers poll a feed. Time and trust change a status without the log, so the answer lasts a minute."""
+    with ledger.catalog() as catalog:
+        recent = [filed for kind in eventful_kinds() for filed in catalog.latest(kind, _SEARCHED)]
+    recent.sort(key=lambda filed: filed.position, reverse=True)
+    return list(islice(filter(None, (_readable(ledger, filed.entry) for filed in recent)), _ENTRIES))
 
 
 def _readable(ledger: Ledger, entry: Entry) -> Event | None:

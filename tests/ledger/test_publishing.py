@@ -57,7 +57,7 @@ def test_publishing_again_writes_only_what_is_new(author, published, tmp_path):
     add_run(author, published, tmp_path)
     assert author("publish", site).json.items() >= {"new_entries": 2, "bundles": 1}.items()
     rewritten = {name for name, inode in files_in(site).items() if before.get(name, inode) != inode}
-    assert rewritten == {"checkpoint", "parquet/runs.parquet", "parquet/verdicts.parquet"}
+    assert rewritten == {"checkpoint", "feed.atom", "parquet/runs.parquet", "parquet/verdicts.parquet"}
 
 
 def test_publishing_overwrites_no_other_ledger_and_no_later_state(author, reader, published, tmp_path):
