@@ -50,6 +50,11 @@ class Settings(Config):
     reports: ReportSettings = Field(default_factory=ReportSettings)
     limits: Limits = Field(default_factory=Limits)
 
+    @property
+    def public_url(self) -> str | None:
+        """Where reports send their readers."""
+        return self.reports.public_url or self.service.public_url
+
 
 @dataclass(frozen=True)
 class Home:

@@ -52,7 +52,7 @@ def announce_pending(
     """No destination's failure is raised. `at_once` cuts our own pause short, but not one that was asked of us."""
     if not (named := destinations(ledger.home)):
         return []
-    public_url = public_url or ledger.home.settings.reports.public_url
+    public_url = public_url or ledger.home.settings.public_url
     with opened_outbox(ledger.home) as outbox:
         couriers = busy = [_Courier(ledger, outbox, each, public_url, progress) for each in named]
         while busy:
@@ -90,7 +90,7 @@ def file_issue(
     with (
         opened_outbox(ledger.home) as outbox,
         outbox.turn_of(issues.key),
-        issues.opened(outbox, public_url or settings.public_url) as send,
+        issues.opened(outbox, public_url or ledger.home.settings.public_url) as send,
     ):
         return event, send(event)
 

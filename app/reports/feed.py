@@ -41,7 +41,7 @@ def atom_feed(ledger: Ledger, base_url: str) -> bytes:
 
 
 def write_feed(ledger: Ledger, folder: Path) -> None:
-    write_if_changed(folder / FILE_NAME, atom_feed(ledger, ledger.home.settings.reports.public_url or ""))
+    write_if_changed(folder / FILE_NAME, atom_feed(ledger, ledger.home.settings.public_url or ""))
 
 
 @lru_cache(maxsize=1)

@@ -44,7 +44,7 @@ def serve(
             service.runners.append(Pool(service.workplace, service.jobs, "work", workers))
         config = uvicorn.Config(create_app(service), log_level="warning", timeout_graceful_shutdown=5)
         server, stopped = _Server(config), threading.Event()
-        server.service, public = service, service.settings.public_url or address
+        server.service, public = service, service.home.settings.public_url or address
         announce = partial(announce_pending, service.ledger, public.rstrip("/"), progress)
         for chore in (partial(_repeat, announce, stopped), partial(_diagnose, service, progress, stopped)):
             thread = threading.Thread(target=chore, daemon=True)
