@@ -49,23 +49,27 @@ def latest_runs(ledger: Ledger, count: int) -> list[PastRun]:
 
 
 def earlier_answer(ledger: Ledger, request: str) -> PastRun | None:
-    """The latest run of this request that this installation made in this ledger, if it is still current."""
+    """The latest run of this request in this ledger, if it is still current.
+
+    This installation must have attested it, and either it or a worker that is still enrolled must have made it.
+    """
     with ledger.catalog() as catalog:
         candidates = catalog.answering(request)
     own = ledger.home.keys.own().keys() - ledger.home.keys.revoked()
+    makers = ledger.home.keys.own().keys() | ledger.home.workers.own()
     for filed in reversed(candidates):
         past = past_run(ledger, filed.entry.id)
         body, stands = past.record.body, past.standing
-        ours = body.log == ledger.identity and own.intersection(past.signers)
+        ours = body.log == ledger.identity and own.intersection(past.signers) and body.signers[0] in makers
         if ours and body.request == request and not (stands.expired or stands.superseded_by):
             return past
     return None
 
 
-def revisable(ledger: Ledger, name: str) -> PastRun:
-    """The latest revision of a run that this installation owns."""
+def revisable(ledger: Ledger, name: str, owner: str | None = None) -> PastRun:
+    """The latest revision of a run that this installation owns, or the `owner` for whom it works."""
     past = past_run(ledger, name)
-    if not past.dossier.lineage.is_owner([Signer(ledger.home.identity)]):
+    if not past.dossier.lineage.is_owner([Signer(owner or ledger.home.identity)]):
         own = ledger.home.keys.own().keys() & set(past.dossier.lineage.first.named)
         raise NotAllowed(
             f"only the owner of {past.record.title} can revise it, and this installation's key is not",

@@ -12,6 +12,7 @@ import tomli_w
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import Field
 
+from reperform.ledger.enrolment import Enrolment
 from reperform.ledger.files import locked, make_folder, read_given, write_durably
 from reperform.ledger.keyless import authority
 from reperform.ledger.keyring import Keyring
@@ -94,6 +95,10 @@ class Home:
         return Keyring(self.folder / "keys")
 
     @property
+    def workers(self) -> Enrolment:
+        return Enrolment(self.folder)
+
+    @property
     def identity_key(self) -> Ed25519PrivateKey:
         return self.keys.identity_key()
 
@@ -115,7 +120,8 @@ class Home:
         # Reading must work from a read-only home, so no key is made here.
         own = self._own_entries(("author", "grader", "standards"), None)
         return Trust(
-            [*own, *self.added_trust(), *more], authority(sigstore_root) if sigstore_root else self.authority
+            [*own, *self.added_trust(), *self.workers.as_trusted(), *more],
+            authority(sigstore_root) if sigstore_root else self.authority,
         )
 
     def as_trusted(self, operator: str | None = None) -> list[Trusted]:

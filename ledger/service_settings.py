@@ -16,6 +16,8 @@ class ServiceSettings(Config):
     queue: Positive = 500
     tries: Annotated[int, Field(ge=1, le=20)] = 3
     job_seconds: Positive = 4 * 3600
+    worker_silence: Annotated[int, Field(ge=2, le=3600)] = 30
+    regrade_wait: Positive = 3600
     body: Size = 256 * KB
     upload: Size = 256 * MB
     write_rate: Positive = 300

@@ -39,11 +39,13 @@ class Authorship:
     """For a machine that holds no lasting key: who else will attest a record, and whose log is its home.
 
     `key` signs in place of the installation's, for a record that a server makes in somebody else's name.
+    `owner` is the server that a worker revises a run for, and whose attestation makes the revision count.
     """
 
     signers: tuple[str, ...] = ()
     log: Log | None = None
     key: Ed25519PrivateKey | None = None
+    owner: str | None = None
 
     def named_at(self, home: Home) -> tuple[str, ...]:
         own = identity_of(self.key.public_key()) if self.key else home.identity

@@ -115,7 +115,8 @@ def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[
 
 def _settled(workshop: Workshop, ledger: Ledger, request: Request) -> Request:
     ledger.require_writable()
-    previous = revisable(ledger, request.revises).record.id if request.revises is not None else None
+    owner = request.authorship.owner
+    previous = revisable(ledger, request.revises, owner).record.id if request.revises is not None else None
     # No earlier run names these signers, or revises that run.
     fresh = request.fresh or previous is not None or request.authorship != Authorship()
     own = workshop.home.settings.download_origins

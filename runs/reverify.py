@@ -22,6 +22,7 @@ from reperform.standards.verdicts import leading_cause
 from reperform.standards.version import VERSION
 from reperform.verify.records.run import Run
 
+_OURSELVES = Authorship()
 _AS_BEFORE = (
     "request",
     "asked",
@@ -38,9 +39,9 @@ _AS_BEFORE = (
 
 
 @discreet
-def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
+def reverify(workshop: Workshop, ledger: Ledger, name: str, authorship: Authorship = _OURSELVES) -> PastRun:
     ledger.require_writable()
-    latest = revisable(ledger, name)
+    latest = revisable(ledger, name, authorship.owner)
     run, attachments = latest.record.body, Attachments()
     afresh = f"to start from the source, use `reperform run SOURCE --revises {latest.record.id[:12]}`"
     if run.recipe is None:
@@ -67,7 +68,7 @@ def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
         ledger,
         Run,
         attachments,
-        Authorship(),
+        authorship,
         **{name: getattr(run, name) for name in _AS_BEFORE},
         previous=latest.record.id,
         attempts=tuple(attempts),
@@ -82,11 +83,15 @@ def reverify(workshop: Workshop, ledger: Ledger, name: str) -> PastRun:
 
 @discreet
 def from_source(
-    workshop: Workshop, ledger: Ledger, name: str, places: Mapping[str, str] | None = None
+    workshop: Workshop,
+    ledger: Ledger,
+    name: str,
+    places: Mapping[str, str] | None = None,
+    authorship: Authorship = _OURSELVES,
 ) -> PastRun:
     """Ask again what the run asked, of the source as it is now. `places` is as for `asked_again`."""
     ledger.require_writable()
-    latest = revisable(ledger, name)
+    latest = revisable(ledger, name, authorship.owner)
     run, settings = latest.record.body, workshop.home.settings
     source, flags = asked_again(run, places or {})
     with workshop.cache.scratch() as scratch:
@@ -101,6 +106,7 @@ def from_source(
             latest.standard,
             run.recipe.limits if run.recipe else workshop.limits.run,
             revises=latest.record.id,
+            authorship=authorship,
             origins=tuple(sorted(o for o in origins if o and (most is None or allows(most, o)))),
             # A claim that we name, unlike a person's, must not point at the command's output.
             every_claim=claim is not None and flags.claim is None,

@@ -26,6 +26,7 @@ from reperform.cli import (
     submitting,
     upkeep,
     verifying,
+    working,
 )
 from reperform.cli.terminal import print_json, say_error
 from reperform.standards.errors import ReperformError
@@ -60,6 +61,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "publish": publishing.publish,
     "follow": publishing.follow,
     "serve": serving.serve,
+    "worker": working.worker,
     "submit": submitting.submit,
     "announce": announcing.announce,
     "monitor": announcing.monitor,
@@ -75,6 +77,7 @@ app.add_typer(standards.standard, name="standard")
 app.add_typer(keys.identity, name="identity")
 app.add_typer(identities.trust, name="trust")
 app.add_typer(serving.key, name="key")
+app.add_typer(working.fleet, name="fleet")
 app.add_typer(opinions.grader, name="grader")
 
 _INTERRUPTED = 130

@@ -6,9 +6,11 @@ import typer
 
 from reperform.cli.options import PrivateOrigins, SandboxName
 from reperform.cli.terminal import AsJson, print_json, progress, say, say_table
+from reperform.standards.errors import InputError
 
 if TYPE_CHECKING:
     from reperform.jobs.keys import ApiKey, ApiKeys
+    from reperform.service.state import Service
 
 key = typer.Typer(help="Manage the keys that let clients write to your server.", no_args_is_help=True)
 
@@ -20,6 +22,12 @@ def serve(
     workers: Annotated[
         int | None,
         typer.Option(min=1, max=256, metavar="COUNT", help="How many jobs run at once. Default: 2."),
+    ] = None,
+    temporal: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Leave the jobs to enrolled workers, through Temporal at HOST:PORT."
+        ),
     ] = None,
     origins: PrivateOrigins = None,
     sandbox: SandboxName = None,
@@ -37,6 +45,12 @@ def serve(
     workplace = Workplace.at(Home.from_environment(), tuple(map(parse_origin, origins or ())), sandbox)
     workplace.workshop(progress)
     service = Service(workplace, private)
+    if temporal is not None:
+        if workers:
+            raise InputError(
+                "with --temporal the server runs no job itself", "use `reperform worker --jobs COUNT`"
+            )
+        _add_fleet(service, temporal)
 
     def ready(address: str) -> None:
         if as_json:
@@ -48,6 +62,18 @@ def serve(
             progress("to submit, make a key with `reperform key create NAME`")
 
     serving.serve(service, host, port, workers or service.settings.workers, progress, ready)
+
+
+def _add_fleet(service: "Service", address: str) -> None:
+    from reperform.fleet.connection import Temporal
+    from reperform.fleet.desk import Desk
+
+    temporal = Temporal(address)
+    # Only now is Temporal's library known to be installed.
+    from reperform.fleet.dispatcher import Dispatcher
+
+    service.fleet = Desk(service.workplace)
+    service.runners.append(Dispatcher(service.fleet, temporal))
 
 
 @key.command()

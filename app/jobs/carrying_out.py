@@ -32,7 +32,7 @@ class Outcome:
 def carry_out(workplace: Workplace, claim: Claim, progress: Progress) -> Outcome | None:
     """None if it was only to be looked up, and the ledger has no answer."""
     workshop, order = workplace.workshop(progress), claim.order
-    ledger = _JobsLedger(workshop.home, claim)
+    ledger = JobsLedger(workshop.home, claim)
     if isinstance(order, RunOrder):
         request = request_for(order, offered_standard(ledger, order.standard), workshop.home)
         answer = (pipeline.look_up if claim.lane == "lookup" else pipeline.run)(workshop, ledger, request)
@@ -48,7 +48,7 @@ def filed_by(ledger: Ledger, jobs: JobTable, record: str | None) -> Outcome | No
         return _outcome(past_run(ledger, record)) if catalog.with_id(record) else None
 
 
-class _JobsLedger(Ledger):
+class JobsLedger(Ledger):
     """Says in the job table which record it will file, so that after a crash the log can be asked."""
 
     def __init__(self, home: Home, claim: Claim) -> None:

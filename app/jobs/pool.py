@@ -82,7 +82,7 @@ class Pool:
         except ReperformError as error:
             # The process may have died after it filed.
             if (outcome := self._filed(claim)) is None:
-                self._give_up_or_retry(claim, error)
+                give_up_or_retry(self._jobs, claim, error, self._settings.tries)
                 return
         if outcome:
             self._jobs.finish(claim, outcome.run, outcome.verdict, outcome.cached)
@@ -104,11 +104,12 @@ class Pool:
             self._settings.job_seconds,
         )
 
-    def _give_up_or_retry(self, claim: Claim, error: ReperformError) -> None:
-        failures = claim.failures + 1
-        if isinstance(error, InfrastructureError) and failures < self._settings.tries:
-            pause = min(4**claim.failures, 600)
-            waiting = {"status": "queued", "failures": failures, "due": time.time() + pause, "filing": None}
-            self._jobs.update(claim, f"{error.cause}; trying again in {pause} s", **waiting)
-        else:
-            self._jobs.fail(claim, error.cause, error.remedy)
+
+def give_up_or_retry(jobs: JobTable, claim: Claim, error: ReperformError, tries: int) -> None:
+    failures = claim.failures + 1
+    if isinstance(error, InfrastructureError) and failures < tries:
+        pause = min(4**claim.failures, 600)
+        waiting = {"status": "queued", "failures": failures, "due": time.time() + pause, "filing": None}
+        jobs.update(claim, f"{error.cause}; trying again in {pause} s", **waiting)
+    else:
+        jobs.fail(claim, error.cause, error.remedy)

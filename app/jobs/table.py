@@ -59,14 +59,7 @@ class JobTable:
         self.folder = home.folder / "service"
         self._database = Database(self.folder / "jobs.sqlite", _SCHEMA)
         self._rows = self._database.rows
-        self._places = {
-            str(folder): name
-            for folder, name in (
-                (home.ledger_folder, "LEDGER"),
-                (home.cache_folder, "CACHE"),
-                (home.folder, "HOME"),
-            )
-        }
+        self._home = home
 
     def submit(self, order: Order, key: str, depth: int) -> tuple[str, Lane]:
         """An order that is queued or running already shares that job."""
@@ -138,19 +131,35 @@ class JobTable:
             ):
                 self.trace(job_id, "cancelled")
 
-    def claim(self, lane: Lane) -> Claim | None:
+    def claim(self, lane: Lane, job_id: str | None = None) -> Claim | None:
+        """That job, or else the oldest, if it is queued and due."""
         waiting = "SELECT min(number) FROM jobs WHERE status = 'queued' AND lane = ? AND due <= ?"
-        if self._rows(waiting, lane, time.time())[0][0] is None:
+        waiting += " AND coalesce(job_id = ?, true)"
+        if self._rows(waiting, lane, time.time(), job_id)[0][0] is None:
             return None
         rows = self._rows(
             "UPDATE jobs SET status = 'running', tries = tries + 1, started = coalesce(started, ?)"
             f" WHERE number = ({waiting}) RETURNING *",
-            *(now(), lane, time.time()),
+            *(now(), lane, time.time(), job_id),
         )
         return _claim(rows[0]) if rows else None
 
     def running(self, lane: Lane) -> list[Claim]:
         return list(map(_claim, self._rows("SELECT * FROM jobs WHERE status = 'running' AND lane = ?", lane)))
+
+    def open_in(self, lane: Lane) -> list[str]:
+        query = f"SELECT job_id FROM jobs WHERE {_OPEN} AND lane = ? ORDER BY number"
+        return [row[0] for row in self._rows(query, lane)]
+
+    def claim_on(self, job_id: str) -> Claim | None:
+        """The present try, if the job is running and is not merely being looked up."""
+        rows = self._rows(
+            "SELECT * FROM jobs WHERE job_id = ? AND status = 'running' AND lane = 'work'", job_id
+        )
+        return _claim(rows[0]) if rows else None
+
+    def due(self, job_id: str) -> float:
+        return float(self._rows("SELECT due FROM jobs WHERE job_id = ?", job_id)[0][0])
 
     def holds(self, claim: Claim) -> bool:
         query = "SELECT 1 FROM jobs WHERE job_id = ? AND tries = ? AND status = 'running'"
@@ -187,10 +196,14 @@ class JobTable:
         )
 
     def discreet(self, text: str) -> str:
-        """Anybody can read a job, so it names no folder of this machine."""
-        for folder, name in self._places.items():
-            text = text.replace(folder, f"${name}")
-        return shortened(text, 2000).encode(errors="backslashreplace").decode()
+        return discreet(self._home, text)
+
+
+def discreet(home: Home, text: str) -> str:
+    """Anybody can read a job, so it names no folder of this machine."""
+    for folder, name in ((home.ledger_folder, "LEDGER"), (home.cache_folder, "CACHE"), (home.folder, "HOME")):
+        text = text.replace(str(folder), f"${name}")
+    return shortened(text, 2000).encode(errors="backslashreplace").decode()
 
 
 def _job(row: sqlite3.Row, trace: Sequence[Step]) -> Job:

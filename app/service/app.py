@@ -6,7 +6,15 @@ from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from reperform.service import file_routes, job_routes, opinion_routes, run_routes, site, upkeep_routes
+from reperform.service import (
+    file_routes,
+    fleet_routes,
+    job_routes,
+    opinion_routes,
+    run_routes,
+    site,
+    upkeep_routes,
+)
 from reperform.service.gate import Gate
 from reperform.service.refusals import answer_to
 from reperform.service.state import Service
@@ -31,6 +39,7 @@ def create_app(service: Service) -> FastAPI:
     app.state.service = service
     for routes in (job_routes, run_routes, opinion_routes, file_routes, upkeep_routes):
         app.include_router(routes.router, responses=_REFUSED)
+    app.include_router(fleet_routes.router, include_in_schema=False)
     app.include_router(site.router, include_in_schema=False)
     for refusal in (HTTPException, RequestValidationError):
         app.add_exception_handler(refusal, answer_to)

@@ -105,7 +105,9 @@ async def events(
 
 
 def _check(service: Service, order: RunOrder) -> None:
-    if order.regrades and not service.fleet:
+    if service.fleet:
+        service.fleet.roster.require_graders(order.regrades)
+    elif order.regrades:
         raise InputError(
             "regrades need other workers, and this server does its own work",
             "leave out `regrades`, and upload a grading to /api/gradings",

@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from reperform.fleet.desk import NotYours
 from reperform.jobs.table import QueueFull
 from reperform.service import site
 from reperform.standards.errors import (
@@ -21,6 +22,7 @@ from reperform.views.shapes import Problem
 _STATUSES: dict[type[ReperformError], int] = {
     NoSuchRecord: 404,
     NotAllowed: 403,
+    NotYours: 409,
     InputError: 422,
     NotIntact: 422,
     QueueFull: 429,

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
+from reperform.fleet.desk import Desk
 from reperform.jobs.keys import ApiKey, ApiKeys
 from reperform.jobs.pool import Runner
 from reperform.jobs.table import JobTable
@@ -16,11 +17,11 @@ from reperform.ledger.service_settings import ServiceSettings
 
 @dataclass
 class Service:
-    """`fleet` says that other machines do the work. `diagnoses` is None until the set-up has been tried."""
+    """With a `fleet`, other machines do the work. `diagnoses` is None until the set-up has been tried."""
 
     workplace: Workplace
     private: bool = False
-    fleet: bool = False
+    fleet: Desk | None = None
     runners: list[Runner] = field(default_factory=list)
     diagnoses: list[str] | None = None
     stopping: bool = False

@@ -1,0 +1,210 @@
+"""The server's side of a fleet: hand out turns at jobs, and take in what comes of them.
+
+The job table and the log are believed, and Temporal is not. One worker at a time has a turn at a job, and only
+that worker can add to the trace, hand in a record or report a failure.
+"""
+
+import json
+import threading
+import time
+from dataclasses import dataclass
+
+from reperform.fleet.acceptance import accepted, cosigner_for, is_filed
+from reperform.fleet.kinds import materials, regrades_of
+from reperform.fleet.messages import Assignment, News, Setback
+from reperform.fleet.roster import Roster
+from reperform.fleet.turns import Turn, Turns
+from reperform.jobs.carrying_out import JobsLedger, filed_by
+from reperform.jobs.orders import Job
+from reperform.jobs.pool import give_up_or_retry
+from reperform.jobs.table import Claim, JobTable
+from reperform.jobs.workplace import Workplace
+from reperform.ledger.enrolment import Worker
+from reperform.ledger.exchange import import_bundle
+from reperform.ledger.history import past_run
+from reperform.ledger.ledger import Ledger
+from reperform.standards.errors import InfrastructureError, InputError, NotAllowed, ReperformError
+from reperform.verify.bundle import Bundle
+
+_LOST = Setback(fault="infrastructure", cause="contact with the worker was lost", remedy="check the workers")
+
+
+class NotYours(InputError):
+    """The job has ended or is another worker's, so there is nothing to do or to report."""
+
+    def __init__(self) -> None:
+        super().__init__("the job is not this worker's to do", "take another")
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Wait `pause` seconds, and then offer the job on this task queue, if any, for `patience` seconds."""
+
+    queue: str | None
+    pause: float
+    patience: int | None
+    silence: int
+    seconds: int
+
+
+class Desk:
+    def __init__(self, workplace: Workplace) -> None:
+        self._workshop = workplace.workshop(lambda message: None)
+        home = self._workshop.home
+        self.ledger, self.jobs, self._settings = Ledger(home), JobTable(home), home.settings.service
+        self.roster, self._turns = Roster(self.ledger), Turns(self.jobs.folder)
+        self._locks, self._opened = [threading.Lock() for _ in range(64)], time.time()
+
+    def next_offer(self, job_id: str, unanswered: int) -> Offer | None:
+        """None once the job has ended. It is asked when the last offer is over, so an open turn is lost."""
+        with self._lock(job_id):
+            self._settle(job_id)
+            self._set_back(job_id, _LOST)
+            job, settings = self.jobs.job(job_id), self._settings
+            if job is None or job.ended:
+                return None
+            bounds = settings.worker_silence, settings.job_seconds
+            if job.run is None:
+                return Offer(self.roster.runs, max(self.jobs.due(job_id) - time.time(), 0), None, *bounds)
+            turns = self._turns.of(job_id)
+            graders, since = self.roster.graders(turns), max([self._opened, *(turn.time for turn in turns)])
+            if not graders or time.time() > since + settings.regrade_wait:
+                self._finish(job)
+                return None
+            present = list(filter(self.roster.is_present, graders))
+            if not present:
+                return Offer(None, 2, None, *bounds)
+            queue = self.roster.queue_of(present[unanswered % len(present)])
+            return Offer(queue, 0, min(settings.regrade_wait, 10), *bounds)
+
+    def take(self, worker: Worker, ticket: str, job_id: str) -> Assignment:
+        with self._lock(job_id):
+            if self._turns.get(ticket) is None:
+                self._begin(worker, ticket, job_id)
+            turn, claim = self._held(worker, ticket)
+            try:
+                given, standard = (
+                    (turn.regrades, None) if turn.regrades else materials(self.ledger, claim.order)
+                )
+            except InputError as error:
+                self._set_back(job_id, Setback(fault="input", cause=error.cause, remedy=error.remedy))
+                raise NotYours from None
+        return Assignment(
+            order=claim.order,
+            regrade=bool(turn.regrades),
+            given=given,
+            standard=standard,
+            limits=self.ledger.limits.run,
+            seconds=self._settings.job_seconds,
+            log=self.ledger.identity,
+            cosigner=cosigner_for(worker, self.ledger.home),
+        )
+
+    def hear(self, worker: Worker, ticket: str, news: News) -> None:
+        with self._lock(self.turn(worker, ticket).job_id):
+            turn, _ = self._held(worker, ticket)
+            if lines := news.lines[max(turn.lines - news.after, 0) :]:
+                for line in lines:
+                    self.jobs.trace(turn.job_id, f"{worker.name}: {line}")
+                self._turns.heard(turn, news.after + len(news.lines))
+
+    def give_back(self, worker: Worker, ticket: str, setback: Setback) -> None:
+        job_id = self.turn(worker, ticket).job_id
+        with self._lock(job_id):
+            self._settle(job_id)
+            self._held(worker, ticket)
+            self._set_back(job_id, setback)
+
+    def hand_in(self, worker: Worker, ticket: str, bundle: Bundle) -> None:
+        """Handing in the same record again changes nothing, and is no error."""
+        job_id, record = self.turn(worker, ticket).job_id, bundle.main.id
+        with self._lock(job_id):
+            self._settle(job_id)
+            turn = self.turn(worker, ticket)
+            if (turn.ending, turn.record) == ("filed", record):
+                return
+            turn, claim = self._held(worker, ticket)
+            bundle = accepted(self._workshop, self.ledger, worker, turn, claim.order, bundle)
+            # A large bundle takes a while, and the worker may have been removed meanwhile.
+            self.roster.holder_of(worker.key)
+            self._turns.filing(turn, record)
+            ledger = self.ledger if turn.regrades else JobsLedger(self.ledger.home, claim)
+            import_bundle(ledger, bundle, only={record})
+            self._settle(job_id)
+
+    def turn(self, worker: Worker, ticket: str) -> Turn:
+        turn = self._turns.get(ticket)
+        if turn is None or turn.worker != worker.identity:
+            raise NotYours
+        return turn
+
+    def _begin(self, worker: Worker, ticket: str, job_id: str) -> None:
+        job = self.jobs.job(job_id)
+        if job is None or job.ended or self._turns.current(job_id):
+            raise NotYours
+        if job.run is None and worker.operator:
+            raise NotAllowed("another operator's worker only regrades", "enrol it without --operator")
+        if job.run and worker not in self.roster.graders(self._turns.of(job_id)):
+            raise NotYours
+        if job.run is None and self.jobs.claim("work", job_id) is None:
+            raise NotYours
+        self._turns.begin(ticket, job_id, worker.identity, worker.name, job.run)
+        self.jobs.trace(job_id, f"{'regrading' if job.run else 'started'} on {worker.name}")
+
+    def _held(self, worker: Worker, ticket: str) -> tuple[Turn, Claim]:
+        turn = self.turn(worker, ticket)
+        claim = self.jobs.claim_on(turn.job_id)
+        if turn.ending or claim is None:
+            raise NotYours
+        return turn, claim
+
+    def _settle(self, job_id: str) -> None:
+        """Bring the tables up to the log. A crash can come between any two of these steps."""
+        turn, claim = self._turns.current(job_id), self.jobs.claim_on(job_id)
+        if turn and turn.record and is_filed(self.ledger, turn.record):
+            self._turns.end(turn, "filed")
+        job = self.jobs.job(job_id)
+        if not (job and claim and (made := filed_by(self.ledger, self.jobs, self.jobs.filing(job_id)))):
+            return
+        graded = {
+            t.record: t for t in self._turns.of(job_id) if t.regrades and t.ending == "filed" and t.record
+        }
+        wanted = regrades_of(job.order)
+        if job.run is None and wanted:
+            said = f"{made.verdict}: filed as run {made.run[:12]}; waiting for regrades"
+            self.jobs.update(claim, said, run=made.run, verdict=made.verdict)
+        for record in graded.keys() - set(job.gradings):
+            said = f"{graded[record].name} {self._opinion(record)}"
+            self.jobs.update(claim, said, gradings=json.dumps(list(graded)))
+        if len(graded) >= wanted:
+            self.jobs.finish(claim, made.run, made.verdict, gradings=list(graded))
+
+    def _opinion(self, grading: str) -> str:
+        vote = next(vote for vote in past_run(self.ledger, grading).standing.votes if vote.record == grading)
+        opinion = {True: "agrees", False: "disagrees", None: "could not regrade"}[vote.agrees]
+        discount = f", which does not count: {vote.not_counted.meaning}" if vote.not_counted else ""
+        return f"{opinion} in grading {grading[:12]}{discount}"
+
+    def _set_back(self, job_id: str, setback: Setback) -> None:
+        turn, claim, job = self._turns.current(job_id), self.jobs.claim_on(job_id), self.jobs.job(job_id)
+        if turn:
+            self._turns.end(turn, setback.fault)
+        if not (claim and job):
+            return
+        if job.run:
+            if turn:
+                self.jobs.trace(job_id, f"no regrade by {turn.name}: {setback.cause}")
+        elif setback.fault == "stopped":
+            self.jobs.update(claim, f"{setback.cause}; queued again", status="queued", filing=None)
+        else:
+            kind = ReperformError if setback.fault == "input" else InfrastructureError
+            give_up_or_retry(self.jobs, claim, kind(setback.cause, setback.remedy), self._settings.tries)
+
+    def _finish(self, job: Job) -> None:
+        if (claim := self.jobs.claim_on(job.job_id)) and job.run and job.verdict:
+            shortfall = f"{len(job.gradings)} of {regrades_of(job.order)} regrades were made"
+            self.jobs.trace(job.job_id, f"only {shortfall}, for want of workers")
+            self.jobs.finish(claim, job.run, job.verdict, gradings=job.gradings)
+
+    def _lock(self, job_id: str) -> threading.Lock:
+        return self._locks[hash(job_id) % len(self._locks)]

@@ -1,0 +1,62 @@
+"""What a server and its workers say to each other."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from reperform.jobs.orders import Order
+from reperform.standards.limits import RunLimits
+from reperform.standards.model import Count, Model
+from reperform.verify.records.header import Log
+
+GREETING_SECONDS = 3
+
+
+class Greeting(Model):
+    identity: str
+    version: str
+
+
+class Welcome(Model):
+    """`runs` is None for a worker that only regrades. It and `regrades` are task queues."""
+
+    name: str
+    runs: str | None
+    regrades: str
+
+
+class Taking(Model):
+    job_id: str = Field(max_length=100, pattern=r"^[0-9a-f]+$")
+
+
+class Assignment(Model):
+    """`given` is the run whose bundle the work starts from, and `standard` is the text of one."""
+
+    order: Order
+    regrade: bool
+    given: str | None
+    standard: str | None
+    limits: RunLimits
+    seconds: int
+    log: Log
+    cosigner: str | None
+
+
+class News(Model):
+    """`after` counts the lines that came before, so that a message sent twice is traced once."""
+
+    after: Count
+    lines: tuple[str, ...] = Field(max_length=2000)
+
+
+class Setback(Model):
+    """A worker that was `stopped` uses up none of the job's tries."""
+
+    fault: Literal["input", "infrastructure", "stopped"]
+    cause: str
+    remedy: str | None = None
+
+
+def task_queue(log: Log, name: str) -> str:
+    """Named for the ledger, so that several servers can share a namespace."""
+    return f"{log.origin}/{name}"

@@ -1,0 +1,58 @@
+"""What enrolled workers call. Both ends are of one version, so these are no part of the public API."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Path
+
+from reperform.fleet.desk import Desk
+from reperform.fleet.messages import Assignment, Greeting, News, Setback, Taking, Welcome
+from reperform.ledger.enrolment import Worker
+from reperform.service.opinion_routes import Upload
+from reperform.service.refusals import Refusal
+from reperform.service.state import Current, Writer
+from reperform.verify.bundle import inspect
+
+router = APIRouter(prefix="/api/fleet")
+Ticket = Annotated[str, Path(pattern=r"^[0-9a-f]{32}$")]
+
+
+def _desk(service: Current) -> Desk:
+    if service.fleet is None:
+        raise Refusal(404, "this server does its own work", "start it with `--temporal ADDRESS`")
+    return service.fleet
+
+
+AtDesk = Annotated[Desk, Depends(_desk)]
+
+
+def _worker(key: Writer, desk: AtDesk) -> Worker:
+    return desk.roster.holder_of(key.id)
+
+
+Enrolled = Annotated[Worker, Depends(_worker)]
+
+
+@router.post("/greetings")
+def greet(worker: Enrolled, desk: AtDesk, greeting: Greeting, ready: bool = False) -> Welcome:
+    return desk.roster.welcome(worker, greeting, ready=ready)
+
+
+@router.put("/turns/{ticket}")
+def take_turn(worker: Enrolled, desk: AtDesk, ticket: Ticket, taking: Taking) -> Assignment:
+    return desk.take(worker, ticket, taking.job_id)
+
+
+@router.post("/turns/{ticket}/trace", status_code=204)
+def add_to_trace(worker: Enrolled, desk: AtDesk, ticket: Ticket, news: News) -> None:
+    desk.hear(worker, ticket, news)
+
+
+@router.post("/turns/{ticket}/setback", status_code=204)
+def give_back(worker: Enrolled, desk: AtDesk, ticket: Ticket, setback: Setback) -> None:
+    desk.give_back(worker, ticket, setback)
+
+
+@router.put("/turns/{ticket}/bundle", status_code=204)
+def hand_in(worker: Enrolled, desk: AtDesk, ticket: Ticket, upload: Upload) -> None:
+    desk.turn(worker, ticket)
+    desk.hand_in(worker, ticket, inspect(upload, desk.ledger.limits).require_intact("the worker's bundle"))
