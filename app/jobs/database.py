@@ -1,6 +1,5 @@
 """The service's SQLite files, which many threads and processes use at once."""
 
-import os
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -25,7 +24,9 @@ class Database:
         make_folder(path.parent)
         # Two processes that switch a new file to WAL at once do not wait for each other.
         with locked(path.with_suffix(".lock")):
-            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+            # Closing any handle on the file would drop the locks of this process's other connections.
+            if not path.exists():
+                path.touch(0o600)
             try:
                 if self.rows("PRAGMA user_version")[0][0] > _LAYOUT:
                     raise SetupError(f"{path} was written by a later version", "upgrade Reperform")
