@@ -8,7 +8,7 @@ from reperform.ledger.history import PastRun
 from reperform.standards.claims import with_unit
 from reperform.standards.text import shortened
 
-_GREEN, _BLUE, _RED, _AMBER, _GREY = "#2c7a33", "#2469a0", "#b3261e", "#8a6100", "#666"
+_COLOURS = {"green": "#2c7a33", "blue": "#2469a0", "red": "#b3261e", "amber": "#8a6100", "grey": "#666"}
 _CHARACTER_WIDTH, _PADDING = 6.4, 12
 
 
@@ -41,12 +41,16 @@ class Badge:
         return " · ".join(parts + ["patched"] * bool(self.patches) + ["looser standard"] * self.looser)
 
     @property
-    def colour(self) -> str:
+    def tone(self) -> str:
         if self.status == "disputed" or self.verdict == "contradicted":
-            return _RED
+            return "red"
         if self.status not in ("confirmed", "unconfirmed") or self.verdict != "verified":
-            return _GREY
-        return _AMBER if self.looser else _GREEN if self.status == "confirmed" else _BLUE
+            return "grey"
+        return "amber" if self.looser else "green" if self.status == "confirmed" else "blue"
+
+    @property
+    def colour(self) -> str:
+        return _COLOURS[self.tone]
 
     def svg(self) -> bytes:
         # XML cannot hold control characters even when they are escaped.

@@ -116,9 +116,12 @@ class Claim(Model):
     @property
     def stated(self) -> str:
         """The value with its hedge, spread and unit."""
-        hedge = {Form.ABOUT: "~", Form.AT_LEAST: "≥ ", Form.AT_MOST: "≤ ", Form.UP_TO: "up to "}
-        spread = f" ± {self.spread}" if self.spread else ""
-        return hedge.get(self.form, "") + with_unit(self.value + spread, self.unit)
+        return stated(self.form, self.value + (f" ± {self.spread}" if self.spread else ""), self.unit)
+
+
+def stated(form: Form, value: str, unit: str | None) -> str:
+    hedge = {Form.ABOUT: "~", Form.AT_LEAST: "≥ ", Form.AT_MOST: "≤ ", Form.UP_TO: "up to "}
+    return hedge.get(form, "") + with_unit(value, unit)
 
 
 def with_unit(value: str, unit: str | None) -> str:

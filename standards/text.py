@@ -9,6 +9,7 @@ from reperform.standards.errors import InputError
 
 # In a transcript, a line that holds only this begins a new page.
 PAGE_BREAK = "\f"
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 
 # UTF-32 comes first, because its little-endian mark begins with UTF-16's.
 _MARKS = (
@@ -76,6 +77,11 @@ def page_finder(lines: Sequence[str]) -> Callable[[int], int]:
     """Gives the page of a line. Both count from 1."""
     breaks = [number for number, line in enumerate(lines, 1) if line == PAGE_BREAK]
     return lambda line: bisect(breaks, line) + 1
+
+
+def harmless(text: str) -> str:
+    """With control characters, and those that reorder text, spelt out."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def shortened(text: str, length: int) -> str:

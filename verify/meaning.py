@@ -1,62 +1,118 @@
-"""Say in words what a report establishes, and what it does not."""
+"""Say in words what a report, or a ledger's page, establishes and what it does not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from reperform.standards.identities import abbreviated
+from reperform.standards.standard import Standard
+from reperform.standards.verdicts import Verdict
+from reperform.verify.bundle import Bundle
 from reperform.verify.checks.outcome import counted
+from reperform.verify.dossier import Revision
+from reperform.verify.records.run import Run
 from reperform.verify.report import Report
+from reperform.verify.standing import Standing
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """What is known of an intact record. `unseen` says what dissent may have been missed, if any may."""
+
+    kind: str
+    run: Run | None
+    verdict: Verdict | None
+    checked: bool
+    vouching: Sequence[str]
+    standard: Standard | None
+    standing: Standing | None
+    other_revisions: Sequence[Revision]
+    withheld: bool
+    unseen: str | None
+    trusts: str = "you trust"
+    accepts: str = "you accept"
+
+    @property
+    def established(self) -> list[str]:
+        said, stands = ["Its records are unchanged since they were signed."], self.standing
+        if self.checked and stands:
+            said.append(f"The verdict `{self.verdict}` follows from the output that the run records.")
+        if self.vouching:
+            signers = ", ".join(map(abbreviated, self.vouching))
+            said.append(f"{signers}, whom {self.trusts}, signed this {self.kind}.")
+        if stands and stands.confirmed:
+            graders = counted(stands.count(agrees=True), "independent grader")
+            said.append(f"{graders} whom {self.accepts} signed agreement.")
+        if stands and stands.disputed:
+            said.append(f"Somebody whom {self.accepts} signed dissent or a dispute.")
+        return said
+
+    @property
+    def not_established(self) -> list[str]:
+        unsaid, stands = [], self.standing
+        if not self.vouching:
+            unsaid.append("Who made it. Anybody can sign an intact record of an invented run.")
+        if not self.checked:
+            unsaid.append("That its conclusions follow: this version cannot check them.")
+        if self.run is None:
+            return unsaid
+        if not (stands and stands.confirmed):
+            unsaid.append(f"That anybody independent, whom {self.trusts}, gets the same result.")
+        if stands and (stands.expired or stands.superseded_by):
+            ended = (
+                "a later revision replaces it"
+                if stands.superseded_by
+                else "it has expired under its standard"
+            )
+            unsaid.append(f"That the run still holds: {ended}.")
+        if disputed := [r.record.id[:12] for r in self.other_revisions if r.standing.disputed]:
+            unsaid.append(f"That the objections to revision {', '.join(disputed)} were answered.")
+        if self.standard and self.standard.looser_than_default:
+            unsaid.append(
+                f"That the verdict holds under `default`: the standard `{self.standard.terms.name}` is looser."
+            )
+        if self.run.recipe and self.run.recipe.patches:
+            unsaid.append(
+                "That the code gives this as it was published: the verdict was reached with patches."
+            )
+        if self.withheld:
+            unsaid.append("That quotes and code match their sources, which are withheld.")
+        if self.unseen:
+            unsaid.append(self.unseen)
+        unsaid.append("That any signer really ran the code, or that the code measures what the claim means.")
+        return unsaid
 
 
 def establishes(report: Report) -> list[str]:
-    if report.bundle is None:
-        return []
-    said, stands = ["Its records are unchanged since they were signed."], report.standing
-    if report.checked and stands:
-        said.append(f"The verdict `{report.verdict}` follows from the output that the run records.")
-    if report.attributed:
-        signers = ", ".join(map(abbreviated, report.trusted_signers))
-        said.append(f"{signers}, whom you trust, signed this {report.bundle.main.kind}.")
-    if stands and report.confirmed:
-        graders = counted(stands.count(agrees=True), "independent grader")
-        said.append(f"{graders} whom you accept signed agreement.")
-    if stands and stands.disputed:
-        said.append("Somebody whom you accept signed dissent or a dispute.")
-    return said
+    return _grounds(report, report.bundle).established if report.bundle else []
 
 
 def does_not_establish(report: Report) -> list[str]:
     if report.bundle is None:
         return ["Anything: the bundle is not intact."]
-    unsaid = []
-    if not report.attributed:
-        unsaid.append("Who made it. Anybody can sign an intact record of an invented run.")
-    if not report.checked:
-        unsaid.append("That its conclusions follow: this version cannot check them.")
-    if report.bundle.run is None:
-        return unsaid
-    listing, stands = report.bundle.listing, report.standing
-    if not report.confirmed:
-        unsaid.append("That anybody independent, whom you trust, gets the same result.")
-    if stands and (stands.expired or stands.superseded_by):
-        ended = (
-            "a later revision replaces it" if stands.superseded_by else "it has expired under its standard"
-        )
-        unsaid.append(f"That the run still holds: {ended}.")
-    if disputed := [r.record.id[:12] for r in report.other_revisions if r.standing.disputed]:
-        unsaid.append(f"That the objections to revision {', '.join(disputed)} were answered.")
-    if report.standard and report.standard.looser_than_default:
-        unsaid.append(
-            f"That the verdict holds under `default`: the standard `{report.standard.terms.name}` is looser."
-        )
-    if (recipe := report.bundle.run.body.recipe) and recipe.patches:
-        unsaid.append("That the code gives this as it was published: the verdict was reached with patches.")
-    if listing.withheld:
-        unsaid.append("That quotes and code match their sources, which are withheld.")
+    return _grounds(report, report.bundle).not_established
+
+
+def _grounds(report: Report, bundle: Bundle) -> Grounds:
+    return Grounds(
+        kind=bundle.main.kind,
+        run=bundle.run.body if bundle.run else None,
+        verdict=report.verdict,
+        checked=report.checked,
+        vouching=report.trusted_signers if report.attributed else (),
+        standard=report.standard,
+        standing=report.standing,
+        other_revisions=report.other_revisions,
+        withheld=bool(bundle.listing.withheld),
+        unseen=_unseen(report, bundle),
+    )
+
+
+def _unseen(report: Report, bundle: Bundle) -> str | None:
+    listing = bundle.listing
     if not report.complete:
-        unsaid.append("That no dissent was left out: the run's home ledger does not vouch for this bundle.")
-    elif any(check.name == "against" for check in report.checks):
-        unsaid.append("That no dissent exists outside the ledgers that were consulted.")
-    elif listing.log == report.bundle.run.body.log:
-        unsaid.append(
-            f"That no dissent exists outside the log {listing.log.origin}, or after {listing.time}."
-        )
-    unsaid.append("That any signer really ran the code, or that the code measures what the claim means.")
-    return unsaid
+        return "That no dissent was left out: the run's home ledger does not vouch for this bundle."
+    if any(check.name == "against" for check in report.checks):
+        return "That no dissent exists outside the ledgers that were consulted."
+    if bundle.run and listing.log == bundle.run.body.log:
+        return f"That no dissent exists outside the log {listing.log.origin}, or after {listing.time}."
+    return None

@@ -49,6 +49,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "run": running.run,
     "reverify": running.reverify,
     "show": queries.show,
+    "report": publishing.report,
     "list": queries.list_runs,
     "history": queries.history,
     "diff": queries.diff,

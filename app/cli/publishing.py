@@ -5,34 +5,64 @@ from typing import Annotated
 
 import typer
 
+from reperform.cli.options import RunId
 from reperform.cli.terminal import AsJson, print_json, progress, say, say_error, say_field
 from reperform.standards.errors import InputError, ReperformError
 
 
 def publish(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder for a static host to serve.")],
+    no_pages: Annotated[bool, typer.Option("--no-pages", help="Write no web pages.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write the whole ledger, with bundles, Parquet files and badges. Only what is new is written again.
+    """Write the whole ledger, with web pages, bundles, Parquet files and badges.
 
-    That discloses the code and output of every run in it.
+    Only what is new is written again. Publishing discloses the code and output of every run in it.
     """
     from reperform.ledger import publish as publishing
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.pages.files import write_pages
     from reperform.reports.feed import write_feed
     from reperform.verify.checks.outcome import counted
 
     ledger = Ledger(Home.from_environment())
     done = publishing.publish(ledger, folder, progress)
     write_feed(ledger, folder)
+    front, pages = (None, 0) if no_pages else write_pages(ledger, folder, done.entries, progress)
     if as_json:
-        print_json({"folder": str(folder), "log": ledger.identity.key, **vars(done)})
+        written = {**vars(done), "pages": pages, "front_page": front and str(front)}
+        print_json({"folder": str(folder), "log": ledger.identity.key, **written})
         return
     say(f"published {ledger.identity.origin} in {folder}")
     say_field("log", f"{done.entries:,} entries, {done.new_entries:,} of them new")
     say_field("bundles", f"{done.bundles:,} written, as bundles/ID.zip")
     say_field("badges", f"{counted(done.badges, 'attributed run')}, as badges/ID.svg")
+    if front:
+        say_field("pages", f"{pages:,} written; the front page is {front}")
+
+
+def report(
+    run: RunId,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: ID.html.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a run's page as one HTML file that needs no other, to attach or to print."""
+    from reperform.ledger.history import past_run
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.pages.files import write_report
+
+    ledger = Ledger(Home.from_environment())
+    past = past_run(ledger, run)
+    destination = output or Path(f"{past.record.id[:12]}.html")
+    write_report(ledger, past, destination)
+    if as_json:
+        print_json({"file": str(destination), "run": past.record.id})
+    else:
+        say(f"wrote {destination}: {past.record.title}")
 
 
 def follow(

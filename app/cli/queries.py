@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from reperform.cli.options import RunId
-from reperform.cli.terminal import AsJson, coloured, harmless, print_json, progress, say, say_field, say_table
+from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_field, say_table
 from reperform.standards.errors import InputError
+from reperform.standards.text import harmless
 
 
 def show(

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from reperform.cli.options import BundleOutput, Sigstore
-from reperform.cli.terminal import AsJson, harmless, print_json, say, say_table
+from reperform.cli.terminal import AsJson, print_json, say, say_table
 from reperform.standards.errors import InputError
+from reperform.standards.text import harmless
 
 if TYPE_CHECKING:
     from reperform.standards.standard import Standard

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reperform.standards.text import harmless
+
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {
     **dict.fromkeys(("verified", "passed", "confirmed", "agrees", "ok", "yes"), "green"),
     **dict.fromkeys(("contradicted", "failed", "disputed", "dissents"), "red"),
@@ -22,10 +23,6 @@ _COLOURS = {
 
 # A piece of a line is plain text, or text and its style.
 Piece = str | tuple[str, str]
-
-
-def harmless(text: str) -> str:
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def coloured(word: str) -> Piece:

@@ -1,9 +1,107 @@
-"""The pages."""
+"""The pages. Each also answers at the address that `publish` gives its file."""
 
-from fastapi import APIRouter, Request, Response
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import HTMLResponse
+
+from reperform.ledger.history import past_run
+from reperform.ledger.index.confined import confined_query
+from reperform.ledger.index.examples import EXAMPLES
+from reperform.ledger.index.query import VIEWS
+from reperform.ledger.signed_standards import offered_standards
+from reperform.pages import listing
+from reperform.pages.links import Links
+from reperform.pages.overview import overview_of
+from reperform.pages.rendering import assets, design_mark, render
+from reperform.pages.rows import row_of
+from reperform.pages.run import run_page
+from reperform.service.state import Current
+from reperform.standards.errors import InputError
+from reperform.views.tabular import cell_text
 
 router = APIRouter()
+_TOP, _INNER = Links("served"), Links("served", depth=1)
+_MOST_CELLS = 5000
+
+
+@router.get("/")
+@router.get("/index.html")
+def front_page(service: Current) -> HTMLResponse:
+    ledger = service.ledger
+    return HTMLResponse(listing.front_page(ledger, overview_of(ledger), _TOP, offered_standards(ledger)))
+
+
+@router.get("/runs")
+@router.get("/runs/")
+@router.get("/runs/index.html")
+def runs_page(
+    request: Request, service: Current, page: int = 1, q: Annotated[str, Query(max_length=500)] = ""
+) -> HTMLResponse:
+    ledger, asked = service.ledger, {**request.query_params, "q": q}
+    return HTMLResponse(listing.runs_page(ledger, overview_of(ledger), _links(request), page, asked))
+
+
+@router.get("/runs/{run}")
+def one_run_page(run: str, service: Current) -> HTMLResponse:
+    return HTMLResponse(run_page(service.ledger, past_run(service.ledger, run.removesuffix(".html")), _INNER))
+
+
+@router.get("/trends")
+@router.get("/trends.html")
+def trends_page(service: Current) -> HTMLResponse:
+    return HTMLResponse(listing.trends_page(service.ledger, overview_of(service.ledger), _TOP))
+
+
+@router.get("/jobs/{job_id}")
+def job_page(job_id: str, service: Current) -> HTMLResponse:
+    job = service.jobs.job(job_id)
+    if job is None:
+        raise HTTPException(404, "there is no such job")
+    row = row_of(past_run(service.ledger, job.run)) if job.run else None
+    return HTMLResponse(render("job.html", _INNER, log=service.ledger.identity, job=job, row=row))
+
+
+@router.get("/sql")
+def sql_page(service: Current, query: str = "") -> HTMLResponse:
+    """The query is in the address, so that an answer can be linked to."""
+    answer, problem = None, None
+    try:
+        answer = confined_query(service.ledger, query) if query.strip() else None
+    except InputError as error:
+        problem = error
+    rows = answer.rows[: max(_MOST_CELLS // len(answer.columns), 1)] if answer else []
+    page = render(
+        "sql.html",
+        _TOP,
+        log=service.ledger.identity,
+        query=query,
+        answer=answer,
+        rows=[[(cell_text(cell), isinstance(cell, int | float)) for cell in row] for row in rows],
+        problem=problem and (service.jobs.discreet(problem.cause), problem.remedy),
+        examples=EXAMPLES,
+        views=VIEWS,
+    )
+    return HTMLResponse(page, 422 if problem else 200)
+
+
+@router.get("/static/{name}")
+async def asset(name: str, request: Request) -> Response:
+    if name not in assets():
+        raise HTTPException(404, "there is no such file")
+    headers = {"ETag": f'"{design_mark()}"', "Cache-Control": "no-cache"}
+    if request.headers.get("if-none-match") == headers["ETag"]:
+        return Response(status_code=304, headers=headers)
+    return Response(assets()[name], 200, headers, "text/css" if name.endswith(".css") else "text/javascript")
 
 
 def error_page(request: Request, status: int, error: str, remedy: str | None) -> Response:
-    return Response(f"{error}\n{remedy or ''}", status, media_type="text/plain")
+    title = HTTPStatus(status).phrase
+    page = render("error.html", _links(request), status=status, title=title, error=error, remedy=remedy)
+    return HTMLResponse(page, status)
+
+
+def _links(request: Request) -> Links:
+    # As the browser counts folders, to which %2F is none.
+    return Links("served", depth=max(request.scope["raw_path"].count(b"/") - 1, 0))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from reperform.ledger.ledger import Ledger
-from reperform.standards.scale import observed_as_printed, scale_claim, scale_observations
+from reperform.standards.scale import observed_as_printed, observed_unit, scale_claim, scale_observations
 from reperform.standards.spread import mean_of
 from reperform.standards.verdicts import Finding, leading_cause
 from reperform.standards.version import RULES
@@ -36,7 +36,7 @@ TABLES = {
     ),
     "findings": columns(
         VARCHAR="record run claim metric cutoff split dataset subject verdict cause claimed_text observed_text unit"
-        " form quote",
+        " observed_unit form quote",
         BIGINT="rank line page repeats",
         DOUBLE="claimed claimed_low claimed_high observed",
         BOOLEAN="digits_match agrees pointed",
@@ -172,6 +172,7 @@ def _finding(rank: int, finding: Finding) -> Row:
         "observed": _double(mean_of(seen.values)) if seen else None,
         "claimed_text": claim.value,
         "observed_text": observed_as_printed(claim.metric, finding.observations),
+        "observed_unit": observed_unit(finding.observations),
         "unit": claim.unit,
         "form": claim.form,
         "digits_match": finding.digits_match,

@@ -19,7 +19,7 @@ from reperform.verify.canonical import sha256, shaped
 from reperform.verify.records.listing import Entry
 
 # Raise this when the tables change; segments in an older folder are then simply not found.
-LAYOUT = "v1"
+LAYOUT = "v2"
 
 
 @dataclass(frozen=True)

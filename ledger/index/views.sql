@@ -41,8 +41,8 @@ FROM stored.runs r LEFT JOIN signed s ON s.record = r.run LEFT JOIN reader.stand
 CREATE VIEW verdicts AS
 SELECT
     f.run, f.claim, f.metric, f.claimed, f.observed, f.verdict, f.cause, f.dataset, f.subject, f.split, f.cutoff,
-    f.claimed_low, f.claimed_high, f.form, f.claimed_text, f.unit, f.observed_text, f.digits_match, f.repeats,
-    f.pointed, f.quote, f.line, f.page, f.rank,
+    f.claimed_low, f.claimed_high, f.form, f.claimed_text, f.unit, f.observed_text, f.observed_unit,
+    f.digits_match, f.repeats, f.pointed, f.quote, f.line, f.page, f.rank,
     r.source, r.source_digest, r.repository, r."commit", r.signer, r.trusted, r.standard, r.looser, r.patches, r.status, r.time
 FROM stored.findings f JOIN runs r ON r.run = f.record;
 

@@ -105,7 +105,9 @@ def test_every_route_is_documented(author):
 def test_links_lead_somewhere():
     for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", path.read_text()):
-            headings = re.findall(r"^#+ (.*)", (path.parent / target).read_text(), re.MULTILINE)
+            headings = re.findall(
+                r"^#+ (.*)", (path.parent / target).read_text(errors="replace"), re.MULTILINE
+            )
             assert not anchor or anchor in [
                 re.sub(r"[`,]", "", h.lower()).replace(" ", "-") for h in headings
             ]

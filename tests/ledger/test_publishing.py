@@ -57,7 +57,8 @@ def test_publishing_again_writes_only_what_is_new(author, published, tmp_path):
     add_run(author, published, tmp_path)
     assert author("publish", site).json.items() >= {"new_entries": 2, "bundles": 1}.items()
     rewritten = {name for name, inode in files_in(site).items() if before.get(name, inode) != inode}
-    assert rewritten == {"checkpoint", "feed.atom", "parquet/runs.parquet", "parquet/verdicts.parquet"}
+    lists = {"feed.atom", "index.html", "runs/index.html", "trends.html"}
+    assert rewritten == {"checkpoint", "parquet/runs.parquet", "parquet/verdicts.parquet", *lists}
 
 
 def test_publishing_overwrites_no_other_ledger_and_no_later_state(author, reader, published, tmp_path):

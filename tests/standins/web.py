@@ -36,7 +36,7 @@ def serving(answer):
 
 def serving_folder(folder):
     def answer(request):
-        path = folder / request.path.lstrip("/")
+        path = folder / request.path.partition("?")[0].lstrip("/")
         if path.is_dir():
             return 200, {"Content-Type": "text/html"}, b"<h1>A folder</h1>"
         kind = mimetypes.guess_type(path)[0] or "application/octet-stream"

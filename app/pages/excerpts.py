@@ -1,0 +1,162 @@
+"""Bounded pieces of the files that a record pins: a quote in its context, a log, a diff."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from threading import Lock
+
+from reperform.ledger.ledger import Ledger
+from reperform.standards.claims import Claim
+from reperform.standards.errors import ReperformError
+from reperform.standards.limits import KB, format_size
+from reperform.standards.text import decode
+from reperform.verify.evidence import Withheld
+from reperform.verify.records.header import Header
+from reperform.verify.records.run import Run
+
+Span = tuple[int, int]
+_HEAD, _TAIL, _AROUND, _MOST_MARKS = 2 * KB, 4 * KB, 400, 12
+_CONTEXT, _LONGEST_QUOTE, _LONGEST_DIFF, _MOST_KEPT = 240, 1500, 32 * KB, 2000
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_DIFF_LINES = {"+++": "file", "---": "file", "@@": "hunk", "+": "added", "-": "removed"}
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Pieces of text, each with its role, or else why there are none."""
+
+    pieces: tuple[tuple[str, str], ...] = ()
+    absent: str | None = None
+
+
+# An object never changes, and reading one means hashing all of it.
+_kept: dict[tuple[object, ...], Excerpt] = {}
+_keeping = Lock()
+
+
+class Excerpts:
+    """Of the objects of one record."""
+
+    def __init__(self, ledger: Ledger, body: Header) -> None:
+        self._ledger, self._private = ledger, {pin.digest for pin in body.objects if pin.private}
+
+    def holds(self, digest: str) -> bool:
+        return digest not in self._private and digest in self._ledger.store
+
+    def quote(self, run: Run, claim: Claim) -> Excerpt:
+        source = run.source
+        encoding = "utf-8" if source.transcript else source.encoding
+
+        def cut(digest: str) -> Iterator[tuple[str, str]]:
+            content = self._ledger.objects.read(digest, self._ledger.limits.document)
+            return _in_context(decode(content, source.name, encoding), claim)
+
+        found = self._excerpt(
+            source.transcript or source.digest, cut, encoding, claim.line, claim.quote, claim.value
+        )
+        return Excerpt(found.pieces or tuple(_marked(claim)), found.absent)
+
+    def log(self, digest: str, marks: Sequence[Span] = ()) -> Excerpt:
+        """Its start and end, and the surroundings of the values that were read from it."""
+        shown = sorted(set(marks[:_MOST_MARKS]))
+        return self._excerpt(digest, partial(self._log, marks=shown), "log", *shown)
+
+    def diff(self, digest: str) -> Excerpt:
+        return self._excerpt(digest, self._diff, "diff")
+
+    def _excerpt(self, digest: str, cut: Callable[[str], Iterator[tuple[str, str]]], *how: object) -> Excerpt:
+        if not self.holds(digest):
+            return Excerpt(absent="withheld from this ledger")
+        key = (self._ledger.folder, digest, *how)
+        if (found := _kept.get(key)) is None:
+            try:
+                found = Excerpt(tuple(cut(digest)))
+            except (ReperformError, Withheld):
+                return Excerpt(absent="unreadable in this ledger; `reperform audit` says why")
+            with _keeping:
+                _kept[key] = found
+                if len(_kept) > _MOST_KEPT:
+                    del _kept[next(iter(_kept))]
+        return found
+
+    def _log(self, digest: str, marks: list[Span]) -> Iterator[tuple[str, str]]:
+        with self._ledger.objects.open(digest) as file:
+            size, place = file.seek(0, io.SEEK_END), 0
+            file.seek(0)
+            if b"\0" in file.read(_HEAD) and not marks:
+                yield "gap", f"{format_size(size)} that are not text"
+                return
+            around = [(start - _AROUND, end + _AROUND) for start, end in marks]
+            for start, end in _merged([(0, _HEAD), *around, (size - _TAIL, size)], size):
+                if start > place:
+                    yield "gap", f"{format_size(start - place)} left out"
+                place = file.seek(start)
+                for first, last in (mark for mark in marks if start <= mark[0] < end):
+                    if first >= place:
+                        yield "text", _legible(file.read(first - place))
+                        yield "value", _legible(file.read(max(last - first, 0)))
+                        place = file.tell()
+                yield "text", _legible(file.read(max(end - place, 0)))
+                place = end
+
+    def _diff(self, digest: str) -> Iterator[tuple[str, str]]:
+        with self._ledger.objects.open(digest) as file:
+            content, size = file.read(_LONGEST_DIFF), file.seek(0, io.SEEK_END)
+        for number, line in enumerate(content.decode(errors="replace").removesuffix("\n").split("\n")):
+            # Past the header, `--- x` is a removed line that began with two dashes.
+            roles = (
+                r
+                for start, r in _DIFF_LINES.items()
+                if line.startswith(start) and (r != "file" or number < 2)
+            )
+            yield next(roles, "same"), line.removesuffix("\r")
+        if size > len(content):
+            yield "gap", f"{format_size(size - len(content))} more of this patch are left out"
+
+
+def _merged(spans: list[Span], size: int) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted((min(max(start, 0), size), min(end, size)) for start, end in spans):
+        if merged and start <= merged[-1][1] + _AROUND:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _legible(content: bytes) -> str:
+    return _TERMINAL_CODE.sub("", decode(content, "the output", "utf-8"))
+
+
+def _in_context(text: str, claim: Claim) -> Iterator[tuple[str, str]]:
+    line_start = len(text) - len(text.split("\n", max(claim.line - 1, 0))[-1])
+    start = text.find(claim.quote, line_start)
+    if start < 0:
+        return
+    end = start + len(claim.quote)
+    before = _nearest(text[max(start - _CONTEXT - 1, 0) : start][::-1])[::-1]
+    yield "context", before
+    yield from _marked(claim)
+    after = text[end : end + _CONTEXT + 1]
+    # What follows a table or a block of output is not about it.
+    yield "context", _nearest(after if claim.stated_in == "prose" else after.partition("\n\n")[0])
+
+
+def _nearest(text: str) -> str:
+    """The rest of this line and the next two that say something, ending at a word."""
+    rest, *lines = text[:_CONTEXT].split("\n")
+    said = [line for line in lines if any(map(str.isalnum, line))]
+    near = "\n".join([rest, *said[:2]])
+    return near.rpartition(" ")[0] + " …" if len(text) > _CONTEXT and len(said) <= 2 else near
+
+
+def _marked(claim: Claim) -> Iterator[tuple[str, str]]:
+    """The quote, with the value set apart unless it might be another of the same digits."""
+    found = list(re.finditer(rf"(?<![\d.]){re.escape(claim.value)}(?!\.?\d)%?", claim.quote))
+    start, end = found[0].span() if len(found) == 1 else (0, 0)
+    before, after = claim.quote[:start], claim.quote[end:]
+    yield "quote", before if len(before) <= _LONGEST_QUOTE else "…" + before[-_LONGEST_QUOTE:]
+    yield "value", claim.quote[start:end]
+    yield "quote", after if len(after) <= _LONGEST_QUOTE else after[:_LONGEST_QUOTE] + "…"

@@ -1,0 +1,89 @@
+"""Write pages as files: those of a whole ledger beside its publication, or one run's as a report."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from reperform.ledger.exchange import check_destination
+from reperform.ledger.family import family
+from reperform.ledger.files import locked, write_durably, write_if_changed
+from reperform.ledger.history import PastRun, past_run
+from reperform.ledger.ledger import Ledger
+from reperform.pages.links import Links, run_file, runs_file
+from reperform.pages.listing import front_page, page_count, runs_page, trends_page
+from reperform.pages.overview import Overview, overview_of, trust_mark
+from reperform.pages.rendering import SCRIPT, STYLE_SHEET, assets, design_mark
+from reperform.pages.run import run_page
+from reperform.standards.limits import KB
+from reperform.standards.model import timestamp
+from reperform.verify.canonical import sha256
+
+_OURS = re.compile(rb'<meta name="generator" content="Reperform ?([0-9a-f]*)">')
+
+
+def write_report(ledger: Ledger, past: PastRun, destination: Path) -> None:
+    check_destination(ledger, destination)
+    made = timestamp(datetime.now(UTC))
+    write_durably(destination, run_page(ledger, past, Links("report"), has_bundle=False, made=made))
+
+
+def write_pages(
+    ledger: Ledger, folder: Path, entries: int, progress: Callable[[str], None]
+) -> tuple[Path, int]:
+    """For the runs among the first `entries` of the log. Gives the front page, and how many pages changed."""
+    links = Links(
+        "files", front_file="ledger.html" if _mark_of(folder / "index.html") is None else "index.html"
+    )
+    written = 0
+    with locked(ledger.home.folder / ".publish.lock"):
+        for name in (STYLE_SHEET, SCRIPT):
+            write_if_changed(folder / "static" / name, assets()[name])
+        for name, content in _pages(ledger, folder, entries, links):
+            path = folder / name
+            if _mark_of(path) is None:
+                progress(f"left {path} alone, since Reperform did not write it")
+            elif not path.exists() or path.read_bytes() != content:
+                write_durably(path, content)
+                written += 1
+    return folder / links.front_file, written
+
+
+def _pages(ledger: Ledger, folder: Path, entries: int, links: Links) -> Iterator[tuple[str, bytes]]:
+    """Those that may have changed, each before any that links to it."""
+    overview = Overview(
+        {row.run: row for row in overview_of(ledger).by_id.values() if row.position < entries}, entries
+    )
+    inner = replace(links, depth=1)
+    with ledger.catalog() as catalog:
+        common = (design_mark(), trust_mark(ledger, catalog), links.front_file)
+        for row in overview.rows:
+            members = [filed.entry.id for filed in family(catalog, row.run)]
+            statuses = [overview.by_id[member].status for member in members if member in overview.by_id]
+            has_bundle = (folder / "bundles" / f"{row.run}.zip").exists()
+            mark = sha256(
+                repr((common, members, statuses, has_bundle, row.source_digest in ledger.store)).encode()
+            )
+            if _mark_of(folder / run_file(row.run)) != mark:
+                past = past_run(ledger, row.run)
+                yield run_file(row.run), run_page(ledger, past, inner, has_bundle=has_bundle, mark=mark)
+    for page in range(page_count(len(overview.rows), links), 0, -1):
+        yield runs_file(page), runs_page(ledger, overview, inner, page)
+    yield "trends.html", trends_page(ledger, overview, links)
+    # One left from when index.html was somebody else's must not go on showing old statuses.
+    for name in {links.front_file} | {name for name in ("ledger.html",) if _is_ours(folder / name)}:
+        yield name, front_page(ledger, overview, links)
+
+
+def _is_ours(path: Path) -> bool:
+    return path.exists() and _mark_of(path) is not None
+
+
+def _mark_of(path: Path) -> str | None:
+    """What a page of ours was made from, if it says. None if something else stands there."""
+    if not path.is_file():
+        return None if path.exists() or path.is_symlink() else ""
+    with path.open("rb") as file:
+        found = _OURS.search(file.read(KB))
+    return found[1].decode() if found else None

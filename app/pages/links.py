@@ -1,0 +1,63 @@
+"""Where a page's links lead. All are relative, so that pages work under any path and from a folder."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import urlencode
+
+from reperform.ledger.store import object_path
+from reperform.standards.text import harmless
+
+# Browsers read a backslash as a slash, and what stands before an @ only looks like the host.
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\@?#]+(?:[/?#][^\s\\]*)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Links:
+    """`depth` is how many folders down the page is. A report stands alone, and has nowhere to link to."""
+
+    medium: Literal["served", "files", "report"]
+    depth: int = 0
+    front_file: str = "index.html"
+
+    @property
+    def root(self) -> str:
+        return "../" * self.depth or "./"
+
+    def to(self, path: str) -> str | None:
+        return None if self.medium == "report" else self.root + path
+
+    @property
+    def front(self) -> str | None:
+        return self._either("", self.front_file)
+
+    @property
+    def trends(self) -> str | None:
+        return self._either("trends", "trends.html")
+
+    def runs(self, page: int = 1, **wanted: str) -> str | None:
+        asked = {name: value for name, value in wanted.items() if value}
+        served = urlencode(asked | ({"page": str(page)} if page > 1 else {}))
+        return self._either(f"runs?{served}".rstrip("?"), f"{runs_file(page)}?{urlencode(asked)}".rstrip("?"))
+
+    def run(self, run_id: str) -> str | None:
+        return self._either(f"runs/{run_id}", run_file(run_id))
+
+    def object(self, digest: str) -> str | None:
+        return self.to(f"objects/{object_path(digest)}")
+
+    def _either(self, served: str, file: str) -> str | None:
+        return self.to(served if self.medium == "served" else file)
+
+
+def runs_file(page: int) -> str:
+    return "runs/index.html" if page == 1 else f"runs/page-{page}.html"
+
+
+def run_file(run_id: str) -> str:
+    return f"runs/{run_id}.html"
+
+
+def web_address(text: str) -> str | None:
+    """An address from a record, if it may be a link."""
+    return text if len(text) <= 2000 and _WEB_ADDRESS.fullmatch(text) and harmless(text) == text else None

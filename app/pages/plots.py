@@ -1,0 +1,153 @@
+"""The geometry of plots. Horizontal places are in per cent, so a plot fits any width and its text keeps its size."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import ROUND_CEILING, Decimal, DecimalException
+
+from reperform.standards.claims import with_unit
+from reperform.standards.judging import accepted_interval
+from reperform.standards.numbers import Form
+from reperform.standards.scale import scale_claim, scale_observations
+from reperform.standards.spread import mean_of
+from reperform.standards.standard import Tolerance
+from reperform.standards.verdicts import Cause, Finding, Verdict
+from reperform.views.runs import observed_text
+
+_MOST_BARS, _LONGEST_LABEL = 60, 12
+
+
+@dataclass(frozen=True)
+class Series:
+    """One party's finding. `role` is `author`, `agrees`, `dissents` or `uncounted`."""
+
+    name: str
+    role: str
+    finding: Finding
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    role: str
+    text: str
+    repeats: list[float]
+    mean: float
+
+
+@dataclass(frozen=True)
+class ValuePlot:
+    band: tuple[float, float]
+    accepted: str
+    claimed: list[float]
+    lines: list[Line]
+    ticks: list[tuple[float, str]]
+
+
+def value_plot(series: Sequence[Series], tolerance: Tolerance) -> ValuePlot | None:
+    """None unless some value is on the claim's scale. The first series is the author's."""
+    try:
+        return _value_plot(series, tolerance)
+    except DecimalException:
+        # A record may hold numbers too far apart to subtract.
+        return None
+
+
+def _value_plot(series: Sequence[Series], tolerance: Tolerance) -> ValuePlot | None:
+    claim = series[0].finding.claim
+    claimed, (low, high) = scale_claim(claim), accepted_interval(claim, tolerance)
+    seen = [
+        (each, scaled.values)
+        for each in series
+        if (scaled := scale_observations(claim.metric, each.finding.observations))
+        and each.finding.cause != Cause.UNCLEAR_SCALE
+        and (scaled.dimension == claimed.dimension or each.finding.verdict in ("verified", "contradicted"))
+    ]
+    if not seen:
+        return None
+    finite = [v for v in (low, high, *claimed.values, *(v for _, vs in seen for v in vs)) if v.is_finite()]
+    margin = (max(finite) - min(finite)) / 5 or abs(finite[0]) / 10 or Decimal(1)
+    left, right = min(finite) - margin, max(finite) + margin
+
+    def place(value: Decimal) -> float:
+        return round(float((min(max(value, left), right) - left) / (right - left)) * 100, 2)
+
+    def label(value: Decimal) -> str:
+        return _printed(value / claimed.factor)
+
+    bounds = {Form.AT_LEAST: f"{label(low)} or more", Form.AT_MOST: f"{label(high)} or less"}
+    ticks = [tick * claimed.factor for tick in _ticks(left / claimed.factor, right / claimed.factor)]
+    return ValuePlot(
+        band=(place(low), place(high)),
+        accepted=bounds.get(claim.form) or with_unit(f"{label(low)} to {label(high)}", claim.unit),
+        claimed=[place(value) for value in claimed.values],
+        lines=[
+            Line(
+                s.name,
+                s.role,
+                observed_text(s.finding),
+                [place(v) for v in values] if len(set(values)) > 1 else [],
+                place(mean_of(values)),
+            )
+            for s, values in seen
+        ],
+        ticks=[(place(tick), with_unit(label(tick), claim.unit)) for tick in ticks if 5 < place(tick) < 95],
+    )
+
+
+def _ticks(left: Decimal, right: Decimal) -> list[Decimal]:
+    rough = (right - left) / 5
+    step = next(step for n in (1, 2, 5, 10) if (step := Decimal(n).scaleb(rough.adjusted())) >= rough)
+    first = (left / step).to_integral_value(ROUND_CEILING) * step
+    return [tick for n in range(6) if (tick := first + n * step) <= right]
+
+
+def _printed(value: Decimal) -> str:
+    if not value.is_finite() or not value:
+        return "0" if value.is_finite() else "∞"
+    plain = f"{value.normalize():f}" if abs(value.adjusted()) < _LONGEST_LABEL else ""
+    return plain if 0 < len(plain) <= _LONGEST_LABEL else f"{value.normalize():.8g}"
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """For each period, how many runs had each verdict. `earlier` runs are from before the first."""
+
+    unit: str
+    periods: list[tuple[str, Counter[str]]]
+    earlier: int
+
+    @property
+    def top(self) -> int:
+        """An even number, so that the line halfway up is a whole one."""
+        tallest = max(counts.total() for _, counts in self.periods)
+        return tallest + tallest % 2
+
+    @property
+    def given(self) -> list[Verdict]:
+        return [verdict for verdict in Verdict if any(counts[verdict] for _, counts in self.periods)]
+
+
+def timeline(runs: Iterable[tuple[str, str]]) -> Timeline | None:
+    """From times and verdicts: by day, week, month or year, whichever is the finest that fits."""
+    tally = Counter((time[:10], verdict) for time, verdict in runs)
+    if not tally:
+        return None
+    first, last = date.fromisoformat(min(tally)[0]), date.fromisoformat(max(tally)[0])
+    days = (last - first).days
+    unit = next(
+        (u for u, n in (("day", 1), ("week", 7), ("month", 28)) if days < n * (_MOST_BARS - 1)), "year"
+    )
+    # At least a fortnight, so that one day's bar is not the whole plot.
+    ordinals = range(max(last.toordinal() - min(max(days, 13), 365 * _MOST_BARS), 1), last.toordinal() + 1)
+    periods = {_period(date.fromordinal(n), unit): Counter[str]() for n in ordinals}
+    earlier = Counter[str]()
+    for (day, verdict), count in tally.items():
+        periods.get(_period(date.fromisoformat(day), unit), earlier)[verdict] += count
+    return Timeline(unit, list(periods.items()), earlier.total())
+
+
+def _period(day: date, unit: str) -> str:
+    start = day - timedelta(days=day.weekday()) if unit == "week" else day
+    return start.isoformat()[: {"month": 7, "year": 4}.get(unit, 10)]

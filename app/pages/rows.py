@@ -1,0 +1,134 @@
+"""A run as one line of a list: from its records, or for all runs at once from the index."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from reperform.ledger.badge import Badge
+from reperform.ledger.history import PastRun
+from reperform.ledger.index.query import query
+from reperform.ledger.ledger import Ledger
+from reperform.standards.claims import stated, with_unit
+from reperform.standards.numbers import Form
+from reperform.standards.scale import observed_as_printed, observed_unit
+from reperform.standards.verdicts import Finding
+
+_SEARCHED = 2000
+_ROWS = f"""
+WITH claims AS (
+    SELECT
+        run,
+        first(
+            (metric, cutoff, form, claimed_text, unit, observed_text, observed_unit)
+            ORDER BY verdict != 'contradicted', rank
+        ) AS lead,
+        string_agg(concat_ws(' ', metric, dataset, subject, quote), ' ' ORDER BY rank)[:{_SEARCHED}] AS words
+    FROM verdicts GROUP BY run
+)
+SELECT
+    run, position, source, source_digest, repository, "commit", signer, trusted, verdict, status, agreeing, looser,
+    patches, lead, coalesce(words, '') AS words,
+    strftime(time, '%Y-%m-%dT%H:%M:%SZ') AS time, strftime(expires, '%Y-%m-%dT%H:%M:%SZ') AS expires
+FROM runs LEFT JOIN claims USING (run) ORDER BY position
+"""
+
+
+@dataclass(frozen=True)
+class Lead:
+    """The claim that decides a run's verdict."""
+
+    metric: str
+    cutoff: str | None
+    form: str
+    value: str
+    unit: str | None
+    observed_value: str | None
+    observed_unit: str | None
+
+    @property
+    def claimed(self) -> str:
+        return stated(Form(self.form), self.value, self.unit)
+
+    @property
+    def observed(self) -> str | None:
+        return self.observed_value and with_unit(self.observed_value, self.observed_unit)
+
+
+@dataclass(frozen=True)
+class Row:
+    run: str
+    position: int
+    time: str
+    source: str
+    source_digest: str
+    repository: str | None
+    commit: str | None
+    signer: str | None
+    trusted: bool
+    verdict: str
+    status: str
+    agreeing: int
+    looser: bool
+    patches: int
+    expires: str | None
+    lead: Lead | None
+    words: str
+
+    @property
+    def tone(self) -> str:
+        """That of its badge. Anybody can sign an invented run, so a stranger's has no colour."""
+        badge = Badge(None, self.verdict, self.status, self.agreeing, self.looser, self.patches)
+        return badge.tone if self.trusted else "grey"
+
+    @cached_property
+    def searched(self) -> str:
+        parts = (self.run, self.source, self.repository, self.commit, self.signer, self.words)
+        return " ".join(filter(None, parts)).lower().replace("_", " ")
+
+    @property
+    def facets(self) -> dict[str, str]:
+        return {
+            "verdict": self.verdict,
+            "status": self.status,
+            "signer": "trusted" if self.trusted else "untrusted",
+        }
+
+
+def leading_finding(findings: Sequence[Finding]) -> Finding | None:
+    return min(findings, key=lambda finding: finding.verdict != "contradicted", default=None)
+
+
+def row_of(past: PastRun, position: int = 0) -> Row:
+    run, stands, lead = past.record.body, past.standing, None
+    if finding := leading_finding(run.findings):
+        claim, seen = finding.claim, finding.observations
+        observed = observed_as_printed(claim.metric, seen), observed_unit(seen)
+        lead = Lead(claim.metric, claim.measure.label.cutoff, claim.form, claim.value, claim.unit, *observed)
+    claims = (finding.claim for finding in run.findings)
+    words = (word for c in claims for word in (c.metric, c.dataset, c.subject, c.quote) if word is not None)
+    return Row(
+        run=past.record.id,
+        position=position,
+        time=run.time,
+        source=run.source.address,
+        source_digest=run.source.digest,
+        repository=run.code.repository if run.code else None,
+        commit=run.code.commit if run.code else None,
+        signer=stands.signer,
+        trusted=stands.attributed,
+        verdict=run.verdict,
+        status=stands.status,
+        agreeing=stands.count(agrees=True),
+        looser=past.standard.looser_than_default,
+        patches=len(run.recipe.patches) if run.recipe else 0,
+        expires=stands.expires,
+        lead=lead,
+        words=" ".join(words)[:_SEARCHED],
+    )
+
+
+def indexed_rows(ledger: Ledger) -> Iterator[Row]:
+    answer = query(ledger, _ROWS)
+    for fields in (dict(zip(answer.columns, row, strict=True)) for row in answer.rows):
+        lead = fields.pop("lead")
+        yield Row(**fields, lead=Lead(*lead) if lead else None)

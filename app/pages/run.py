@@ -1,0 +1,137 @@
+"""A run's page."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from reperform.ledger.history import PastRun
+from reperform.ledger.ledger import Ledger
+from reperform.pages.excerpts import Excerpt, Excerpts
+from reperform.pages.links import Links
+from reperform.pages.plots import Series, ValuePlot, value_plot
+from reperform.pages.rendering import by_weight, render
+from reperform.pages.rows import Row, leading_finding, row_of
+from reperform.standards.identities import abbreviated
+from reperform.standards.verdicts import Attempt, Finding
+from reperform.verify.dossier import Revision
+from reperform.verify.meaning import Grounds
+from reperform.verify.records.grading import Grading
+from reperform.verify.standing import Discount, Vote
+from reperform.views.runs import AGREEMENT
+
+_MOST_PLOTTED, _MOST_OUTPUTS = 12, 6
+
+
+@dataclass(frozen=True)
+class Trial:
+    """An attempt, with the name, digest and excerpt of each output. One that was shown already has no excerpt."""
+
+    title: str
+    attempt: Attempt
+    outputs: list[tuple[str, str, Excerpt | None]]
+    unshown: int
+
+
+def run_page(
+    ledger: Ledger, past: PastRun, links: Links, *, has_bundle: bool = True, mark: str = "", made: str = ""
+) -> bytes:
+    """`mark` lets a later publication see that the page is current, and `made` is the time of a report."""
+    view = RunView(ledger, past)
+    return render(
+        "run.html", links, log=ledger.identity, view=view, has_bundle=has_bundle, mark=mark, made=made
+    )
+
+
+class RunView:
+    def __init__(self, ledger: Ledger, past: PastRun) -> None:
+        self.past, self.run, self.row = past, past.record.body, row_of(past)
+        self.excerpts, self._origin = Excerpts(ledger, self.run), ledger.identity.origin
+        self.lead = leading_finding(self.run.findings)
+        self.revisions = past.dossier.history()
+
+    @cached_property
+    def others(self) -> list[Finding]:
+        """The other claims. Contradictions come first, and so are never among those cut."""
+        rest = (finding for finding in self.run.findings if finding is not self.lead)
+        return sorted(rest, key=lambda finding: finding.verdict != "contradicted")
+
+    @cached_property
+    def gradings(self) -> list[tuple[Vote, Grading]]:
+        bodies = (
+            (vote, self.past.dossier.records.by_id[vote.record].body)
+            for vote in by_weight(self.past.standing.votes)
+        )
+        return [(vote, body) for vote, body in bodies if isinstance(body, Grading)]
+
+    @property
+    def uncounted_objections(self) -> int:
+        votes = (*self.past.standing.votes, *self.past.standing.disputes)
+        return sum(v.agrees is False and v.not_counted not in (None, Discount.COUNTED_ALREADY) for v in votes)
+
+    @property
+    def signers(self) -> list[tuple[str, bool]]:
+        """Each, and whether it is trusted as an author."""
+        dossier = self.past.dossier
+        attesters = dossier.attesters(self.past.record)
+        trusted = {signer.id for signer in dossier.trust.as_role(attesters, "author")}
+        return [(signer, signer in trusted) for signer in self.past.signers]
+
+    @property
+    def grounds(self) -> Grounds:
+        return Grounds(
+            kind="run",
+            run=self.run,
+            verdict=self.run.verdict,
+            checked=self.past.record.checkable,
+            vouching=[signer for signer, trusted in self.signers if trusted],
+            standard=self.past.standard,
+            standing=self.past.standing,
+            other_revisions=[r for r in self.revisions if r.record.id != self.past.record.id],
+            withheld=not all(map(self.excerpts.holds, self.run.withholdable)),
+            unseen=f"That no dissent exists outside the log {self._origin}, or since this page was made.",
+            trusts="this ledger trusts",
+            accepts="this ledger accepts",
+        )
+
+    def row_for(self, revision: Revision) -> Row:
+        return row_of(PastRun(revision.record, revision.standard, revision.standing, self.past.dossier))
+
+    def tone_for(self, finding: Finding) -> str:
+        """A run is confirmed on its first claim, so no other claim takes its green."""
+        status = "unconfirmed" if self.row.status == "confirmed" else self.row.status
+        return replace(self.row, verdict=finding.verdict, status=status).tone
+
+    def plot(self, finding: Finding) -> ValuePlot | None:
+        rank = next(n for n, each in enumerate(self.run.findings) if each is finding)
+        series = [Series("This run", "author", finding)]
+        for vote, grading in self.gradings[:_MOST_PLOTTED]:
+            for theirs, opinion in zip(
+                grading.findings[rank : rank + 1], grading.opinions[rank:], strict=False
+            ):
+                counts = vote.not_counted is None and opinion.agrees is not None
+                said = AGREEMENT[opinion.agrees] + ("" if counts else ", not counted")
+                # What it said comes first, since a long name is cut.
+                name = f"Grader {said}: {abbreviated(vote.operator or 'nobody')}"
+                series.append(Series(name, AGREEMENT[opinion.agrees] if counts else "uncounted", theirs))
+        return value_plot(series, self.past.standard.terms.tolerance)
+
+    def trials(self) -> Iterator[Trial]:
+        attempts = [(f"Before repair {n}", r.failure) for n, r in enumerate(self.run.repairs, 1) if r.failure]
+        attempts += [(f"Attempt {n}", attempt) for n, attempt in enumerate(self.run.attempts, 1)]
+        findings = [self.lead, *self.others] if self.lead else []
+        read = [p for f in findings for seen in f.observations for p in (seen, seen.divisor) if p]
+        sources, empty = {p.artefact for p in read}, {pin.digest for pin in self.run.objects if not pin.size}
+        shown = set()
+        for title, attempt in attempts:
+            outputs: list[tuple[str, str, Excerpt | None]] = []
+            made = sorted(
+                (a for a in attempt.artefacts if a.digest not in empty), key=lambda a: a.digest not in sources
+            )
+            for artefact in made[:_MOST_OUTPUTS]:
+                digest = artefact.digest
+                marks = [(p.start, p.end) for p in read if p.artefact == digest]
+                outputs.append(
+                    (artefact.name, digest, None if digest in shown else self.excerpts.log(digest, marks))
+                )
+                shown.add(digest)
+            yield Trial(title, attempt, outputs, len(made) - len(outputs))
