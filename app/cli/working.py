@@ -26,6 +26,7 @@ def worker(
     as_json: AsJson = False,
 ) -> None:
     """Prove the sandbox, and then do a server's jobs. REPERFORM_KEY holds the key from `fleet enrol`."""
+    import os
     import signal
     import sys
     import threading
@@ -36,6 +37,10 @@ def worker(
     from reperform.ledger.home import Home
     from reperform.standards.origins import parse_origin
 
+    if not os.environ.get("REPERFORM_KEY"):
+        raise InputError(
+            "a worker needs its key in REPERFORM_KEY", "on the server, run `reperform fleet enrol NAME FILE`"
+        )
     workplace = Workplace.at(Home.from_environment(), tuple(map(parse_origin, origins or ())), sandbox)
     connection, stopping = Temporal(temporal), threading.Event()
 

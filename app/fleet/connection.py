@@ -2,6 +2,7 @@
 
 import importlib.util
 import re
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from reperform.standards.errors import InfrastructureError, InputError, SetupError
@@ -34,12 +35,18 @@ class Temporal:
         self.address = self._config["target_host"] = address
 
     async def connect(self) -> "Client":
+        from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
         from temporalio.client import Client
+        from temporalio.service import RPCError
 
         try:
-            return await Client.connect(**self._config)
-        except (RuntimeError, ValueError) as error:
+            client = await Client.connect(**self._config)
+            # Connecting alone does not show that the namespace exists, or that it is ours to use.
+            asking = DescribeNamespaceRequest(namespace=client.namespace)
+            await client.workflow_service.describe_namespace(asking, timeout=timedelta(seconds=20))
+        except (RPCError, RuntimeError, ValueError) as error:
             raise self.failure(error) from None
+        return client
 
     def failure(self, error: BaseException) -> InfrastructureError:
         while isinstance(error, BaseExceptionGroup):

@@ -13,7 +13,7 @@ from reperform.fleet.acceptance import accepted, cosigner_for, is_filed
 from reperform.fleet.kinds import materials, regrades_of
 from reperform.fleet.messages import Assignment, News, Setback
 from reperform.fleet.roster import Roster
-from reperform.fleet.turns import Turn, Turns
+from reperform.fleet.turns import Ending, Turn, Turns
 from reperform.jobs.carrying_out import JobsLedger, filed_by
 from reperform.jobs.orders import Job
 from reperform.jobs.pool import give_up_or_retry
@@ -54,16 +54,22 @@ class Desk:
         self.ledger, self.jobs, self._settings = Ledger(home), JobTable(home), home.settings.service
         self.roster, self._turns = Roster(self.ledger), Turns(self.jobs.folder)
         self._locks, self._opened = [threading.Lock() for _ in range(64)], time.time()
+        self._heard: dict[str, float] = {}
 
     def next_offer(self, job_id: str, unanswered: int) -> Offer | None:
-        """None once the job has ended. It is asked when the last offer is over, so an open turn is lost."""
+        """None once the job has ended. The last offer is over by now, so a turn that is silent is lost."""
         with self._lock(job_id):
             self._settle(job_id)
+            settings = self._settings
+            bounds = settings.worker_silence, settings.job_seconds
+            heard = self._heard.get(job_id) if self._turns.current(job_id) else None
+            # A worker can lose Temporal, or Temporal its state, while the work goes on.
+            if heard and time.monotonic() - heard < settings.worker_silence:
+                return Offer(None, 1, None, *bounds)
             self._set_back(job_id, _LOST)
-            job, settings = self.jobs.job(job_id), self._settings
+            job = self.jobs.job(job_id)
             if job is None or job.ended:
                 return None
-            bounds = settings.worker_silence, settings.job_seconds
             if job.run is None:
                 return Offer(self.roster.runs, max(self.jobs.due(job_id) - time.time(), 0), None, *bounds)
             turns = self._turns.of(job_id)
@@ -103,6 +109,7 @@ class Desk:
     def hear(self, worker: Worker, ticket: str, news: News) -> None:
         with self._lock(self.turn(worker, ticket).job_id):
             turn, _ = self._held(worker, ticket)
+            self._heard[turn.job_id] = time.monotonic()
             if lines := news.lines[max(turn.lines - news.after, 0) :]:
                 for line in lines:
                     self.jobs.trace(turn.job_id, f"{worker.name}: {line}")
@@ -162,7 +169,7 @@ class Desk:
         """Bring the tables up to the log. A crash can come between any two of these steps."""
         turn, claim = self._turns.current(job_id), self.jobs.claim_on(job_id)
         if turn and turn.record and is_filed(self.ledger, turn.record):
-            self._turns.end(turn, "filed")
+            self._end(turn, "filed")
         job = self.jobs.job(job_id)
         if not (job and claim and (made := filed_by(self.ledger, self.jobs, self.jobs.filing(job_id)))):
             return
@@ -188,7 +195,7 @@ class Desk:
     def _set_back(self, job_id: str, setback: Setback) -> None:
         turn, claim, job = self._turns.current(job_id), self.jobs.claim_on(job_id), self.jobs.job(job_id)
         if turn:
-            self._turns.end(turn, setback.fault)
+            self._end(turn, setback.fault)
         if not (claim and job):
             return
         if job.run:
@@ -199,6 +206,10 @@ class Desk:
         else:
             kind = ReperformError if setback.fault == "input" else InfrastructureError
             give_up_or_retry(self.jobs, claim, kind(setback.cause, setback.remedy), self._settings.tries)
+
+    def _end(self, turn: Turn, ending: Ending) -> None:
+        self._turns.end(turn, ending)
+        self._heard.pop(turn.job_id, None)
 
     def _finish(self, job: Job) -> None:
         if (claim := self.jobs.claim_on(job.job_id)) and job.run and job.verdict:

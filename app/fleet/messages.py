@@ -8,11 +8,12 @@ from reperform.jobs.orders import Order
 from reperform.standards.limits import RunLimits
 from reperform.standards.model import Count, Model
 from reperform.verify.records.header import Log
+from reperform.views.shapes import Body
 
 GREETING_SECONDS = 3
 
 
-class Greeting(Model):
+class Greeting(Body):
     identity: str
     version: str
 
@@ -25,7 +26,7 @@ class Welcome(Model):
     regrades: str
 
 
-class Taking(Model):
+class Taking(Body):
     job_id: str = Field(max_length=100, pattern=r"^[0-9a-f]+$")
 
 
@@ -42,14 +43,14 @@ class Assignment(Model):
     cosigner: str | None
 
 
-class News(Model):
+class News(Body):
     """`after` counts the lines that came before, so that a message sent twice is traced once."""
 
     after: Count
     lines: tuple[str, ...] = Field(max_length=2000)
 
 
-class Setback(Model):
+class Setback(Body):
     """A worker that was `stopped` uses up none of the job's tries."""
 
     fault: Literal["input", "infrastructure", "stopped"]

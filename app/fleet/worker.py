@@ -87,8 +87,9 @@ class Shift:
                 await self._report_in()
         finally:
             going = [poller for poller, task in zip(pollers, polling, strict=True) if not task.done()]
+            ending = asyncio.gather(*(each.shutdown() for each in going), *polling, return_exceptions=True)
             with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.gather(*(poller.shutdown() for poller in going)), 20)
+                await asyncio.wait_for(ending, 20)
 
     async def _report_in(self) -> None:
         """A server that is away is waited for. One that has removed this worker ends the shift."""

@@ -101,6 +101,12 @@ def test_both_ends_of_the_connection_to_temporal_are_checked(fleet, monkeypatch,
         asyncio.run(Temporal(fleet.flags[1]).connect())
 
 
+def test_a_namespace_that_does_not_exist_is_named(fleet):
+    fit = fleet.workers["a"].installation
+    lost = Installation(fit.folder, fit.cache, fit.variables | {"TEMPORAL_NAMESPACE": "nowhere"})
+    assert "nowhere" in lost("worker", "--server", fleet.server.url, *fleet.flags).json["error"]
+
+
 def test_a_worker_that_fails_doctors_probes_takes_no_job(fleet, tmp_path):
     fit = fleet.workers["a"].installation
     unfit = Installation(fit.folder, fit.cache, fit.variables | {"PATH": tmp_path})

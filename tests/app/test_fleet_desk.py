@@ -12,7 +12,7 @@ import pytest
 from reperform.client import Client, Refused
 from reperform.fleet import desk
 from reperform.fleet.errand import make_bundle
-from reperform.fleet.messages import Assignment
+from reperform.fleet.messages import Assignment, News
 from reperform.jobs.workplace import Workplace
 from reperform.ledger.exchange import import_bundle, intact_bundle
 from reperform.ledger.history import earlier_answer, past_run
@@ -145,6 +145,13 @@ def test_a_worker_that_was_given_up_for_lost_files_nothing_and_tries_are_bounded
     second.send("POST", "/setback", json={"fault": "infrastructure", "cause": "no index"})
     job = server.client.job(job_id)
     assert (job.status, job.error, entries(server)) == ("failed", "no index", before)
+
+
+def test_a_worker_that_is_still_heard_keeps_its_turn_whatever_temporal_says(server, turn, job_id):
+    mine, ours = turn(), desk_of(server)
+    ours.hear(server.installation.home.workers.all()[0], mine.ticket, News(after=0, lines=()))
+    assert ours.next_offer(job_id, 1).queue is None
+    assert server.client.job(job_id).status == "running"
 
 
 def test_only_the_worker_whose_turn_it_is_speaks_for_a_job(server, workers, turn):
