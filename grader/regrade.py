@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from reperform.grader.suites.private import PrivateHalf
+from reperform.grader.suites.rescoring import rescore
 from reperform.grader.upstream import find_upstream
 from reperform.ledger.exchange import import_bundle
 from reperform.ledger.ledger import Ledger
@@ -27,10 +29,13 @@ from reperform.standards.origins import USUAL_ORIGINS
 from reperform.standards.verdicts import Attempt, Finding, Observation, Trouble
 from reperform.standards.version import VERSION
 from reperform.verify.bundle import Bundle
+from reperform.verify.checks.suites import cited
 from reperform.verify.evidence import Objects
 from reperform.verify.records.grading import Grading, Opinion
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
+from reperform.verify.records.score import Score
+from reperform.verify.records.suite import Suite
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,13 @@ class Allowance:
     """What a grader lets a recipe do. The run's standard is the author's, and allows nothing here.
 
     `origins` are besides the grader's usual ones, and `image` is for pulling one that the author names.
+    `private` is the private half of the suite that a run is scored on.
     """
 
     limits: RunLimits
     origins: Sequence[str] = ()
     image: bool = False
+    private: PrivateHalf | None = None
 
 
 @dataclass
@@ -51,6 +58,13 @@ class _Rerun:
     attempts: list[Attempt] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
     opinions: list[Opinion] = field(default_factory=list)
+    score: Score | None = None
+    sheet: str | None = None
+
+    def agrees_with(self, run: Run) -> bool | None:
+        if run.scoring and self.score:
+            return self.score == run.scoring.score
+        return overall_agreement([opinion.agrees for opinion in self.opinions])
 
 
 @discreet
@@ -75,13 +89,21 @@ def regrade(
         own = workshop.home.settings.download_origins
         store = Downloads(workshop, [*(USUAL_ORIGINS if own is None else own), *allowance.origins])
         try:
-            image = run.body.recipe.image if run.body.recipe else None
+            scoring = run.body.scoring
+            recipe = cited(bundle.records, scoring.suite, Suite).body.recipe if scoring else run.body.recipe
+            image, rerun, obstacle = recipe.image if recipe else None, _Rerun(), None
             if image and image.name and not allowance.image:
                 raise CannotRebuild(
                     f"it runs in the author's own image {image.name}; --allow-image pulls that"
                 )
-            bench = rebuild(workshop, run.body, bundle.objects, found, allowance.limits, store, scratch)
-            rerun, obstacle, machine = _rerun(run.body, bundle.objects, bench), None, bench.machine
+            if scoring:
+                again = rescore(
+                    workshop, bundle, run.body, allowance.private, found, allowance.limits, scratch
+                )
+                rerun.score, rerun.sheet = again.score, rerun.attachments.add("sheet", again.sheet)
+            else:
+                bench = rebuild(workshop, run.body, bundle.objects, found, allowance.limits, store, scratch)
+                rerun, machine = _rerun(run.body, bundle.objects, bench), bench.machine
         except CannotRebuild as reason:
             rerun, obstacle = _Rerun(), str(reason)
     return file_new(
@@ -96,7 +118,9 @@ def regrade(
         attempts=tuple(rerun.attempts),
         findings=tuple(rerun.findings),
         opinions=tuple(rerun.opinions),
-        agrees=overall_agreement([opinion.agrees for opinion in rerun.opinions]),
+        agrees=rerun.agrees_with(run.body),
+        score=rerun.score,
+        sheet=rerun.sheet,
         machine=machine,
         tool=VERSION,
     )

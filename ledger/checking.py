@@ -1,5 +1,6 @@
 """Check records that stand in a ledger."""
 
+from reperform.ledger.family import cited_by
 from reperform.ledger.ledger import Ledger
 from reperform.standards.errors import IntegrityError
 from reperform.verify.bundle import require_links_are_present, require_needs_are_pinned
@@ -17,6 +18,9 @@ def check_family(ledger: Ledger, entries: list[Entry]) -> Records:
         require(entry in derived, f"the log's entry for {entry.id[:12]} does not describe its envelope")
     for attestation in records.strangers_provenance:
         raise IntegrityError(f"the record {attestation.about[:12]} is attested by a stranger")
+    if any(record.body.cites for record in records.by_id.values()):
+        with ledger.catalog() as catalog:
+            records += ledger.records(filed.entry for filed in cited_by(catalog, records))
     for record in records.by_id.values():
         require_needs_are_pinned(record)
         require_links_are_present(record, records)

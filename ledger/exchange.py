@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from reperform.ledger.catalog import Catalog, Filed
-from reperform.ledger.family import family, find, key_changes, signed_standards
+from reperform.ledger.family import cited_by, family, find, key_changes, signed_standards
 from reperform.ledger.files import chunks_of, replacing
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head
@@ -49,11 +49,12 @@ def export_bundle(ledger: Ledger, name: str, destination: Path, *, thin: bool = 
 
 
 def bearing_on(ledger: Ledger, catalog: Catalog, members: list[Filed]) -> list[Filed]:
-    """A family, with the signatures of its standards and what became of its signers' keys."""
-    digests = {run.body.standard for run in ledger.records(f.entry for f in members).of(Run)}
+    """A family, with what it cites, the signatures of its standards, and what became of its signers' keys."""
+    records = ledger.records(filed.entry for filed in members)
+    digests = {run.body.standard for run in records.of(Run)}
     # A signature adds nothing to a standard that names nobody, and anybody could add one to every bundle.
     naming = [d for d in digests if (terms := ledger.objects.standard(d).terms).graders or terms.parties]
-    members = [*members, *signed_standards(catalog, naming)]
+    members = [*members, *cited_by(catalog, records), *signed_standards(catalog, naming)]
     keys = {ledger.provenance(f.entry).signer.id for f in members if f.entry.type == "provenance"}
     known = key_changes(catalog)
     changes = ledger.records(filed.entry for filed in known).key_changes()

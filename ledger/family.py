@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from reperform.ledger.catalog import Catalog, Filed
 from reperform.standards.errors import InputError, NoSuchRecord
+from reperform.verify.evidence import Records
 from reperform.verify.records.listing import Entry
 
 # Their entries are filed under the digest of a file, not under another record.
@@ -43,6 +44,12 @@ def root_of(catalog: Catalog, record_id: str) -> str:
 def family(catalog: Catalog, record_id: str) -> list[Filed]:
     """Every revision of the run that a record concerns, all records about those, and their provenance."""
     return below(catalog, catalog.with_id(root_of(catalog, record_id)))
+
+
+def cited_by(catalog: Catalog, records: Records) -> list[Filed]:
+    """The families that these records rest on. A record cites all that it needs, so one step is enough."""
+    cited = {each for record in records.by_id.values() for each in record.body.cites} - records.by_id.keys()
+    return below(catalog, (filed for each in sorted(cited) for filed in catalog.with_id(each)))
 
 
 def below(catalog: Catalog, roots: Iterable[Filed]) -> list[Filed]:

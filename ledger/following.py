@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reperform.ledger.checking import check_family
-from reperform.ledger.family import family, key_changes, root_of, signed_standards
+from reperform.ledger.family import cited_by, family, key_changes, root_of, signed_standards
 from reperform.ledger.fetch import fetcher
 from reperform.ledger.files import locked, make_folder
 from reperform.ledger.home import Home
@@ -111,6 +111,8 @@ def _holdings(mirror: Mirror, root: str, standards: set[str]) -> Consulted:
         held = [*family(catalog, root), *signed_standards(catalog, standards), *key_changes(catalog)]
     entries = [filed.entry for filed in held]
     mirror.fetch(entries, whole=False)
+    with ledger.catalog() as catalog:
+        mirror.fetch([filed.entry for filed in cited_by(catalog, ledger.records(entries))], whole=False)
     records = check_family(ledger, entries)
     mirror.note_key_changes(records)
     return Consulted(

@@ -9,7 +9,7 @@ from typing import IO
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from reperform.ledger.catalog import Catalog
-from reperform.ledger.family import family, find
+from reperform.ledger.family import cited_by, family, find
 from reperform.ledger.files import locked, make_folder, write_durably
 from reperform.ledger.home import Home
 from reperform.ledger.keyring import note_key_of
@@ -101,6 +101,7 @@ class Ledger:
         with self.catalog() as catalog:
             entry = find(catalog, name)
             records = self.records(filed.entry for filed in family(catalog, entry.id))
+            records += self.records(filed.entry for filed in cited_by(catalog, records))
         return records.by_id[entry.id], records
 
     def _open_object(self, digest: str) -> IO[bytes]:

@@ -16,7 +16,7 @@ from reperform.ledger.store import Store
 from reperform.ledger.tiles import Tiles
 from reperform.standards.errors import InputError, IntegrityError, LimitError
 
-_BUNDLED = ("run", "standard", "rotation", "revocation")
+_BUNDLED = ("run", "standard", "rotation", "revocation", "suite")
 # GitHub Pages would hide some files, and git on Windows would change line ends that digests cover.
 _FOR_GIT_HOSTS = {".nojekyll": b"", ".gitattributes": b"* -text\n"}
 _BADGES = """

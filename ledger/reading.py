@@ -19,6 +19,7 @@ from reperform.verify.bundle import Bundle, Inspection, inspect
 from reperform.verify.checks.against import Consulted
 from reperform.verify.checks.outcome import Check
 from reperform.verify.evidence import Records
+from reperform.verify.records.suite import Reveal
 from reperform.verify.report import Reading, Report, reports
 from reperform.verify.trust import Trust, Trusted
 
@@ -64,6 +65,7 @@ def verify_all(home: Home, asked: Verification, progress: Callable[[str], None])
                 error.cause if shown in error.cause else f"{shown}: {error.cause}", error.remedy
             )
             results[name] = Result(shown, Report((Check("container", "failed", error.cause),)), named)
+    inspections = _with_reveals(home, inspections)
     bundles = [inspection.bundle for inspection in inspections.values() if inspection.bundle]
     consulted: dict[str, list[Consulted]] = {}
     for address in asked.against:
@@ -78,6 +80,21 @@ def verify_all(home: Home, asked: Verification, progress: Callable[[str], None])
     for name, report in zip(inspections, reports(list(inspections.values()), reading), strict=True):
         results[name] = Result(without_credentials(name), report)
     return [results[name] for name in asked.files]
+
+
+def _with_reveals(home: Home, inspections: dict[str, Inspection]) -> dict[str, Inspection]:
+    """A score exported before its suite was revealed is checked against a reveal in another of the files."""
+    bundles = {name: inspection.bundle for name, inspection in inspections.items() if inspection.bundle}
+    reveals = {r.body.about: name for name, bundle in bundles.items() for r in bundle.records.of(Reveal)}
+    for name, bundle in bundles.items():
+        scoring = bundle.run.body.scoring if bundle.run else None
+        if scoring and scoring.suite in reveals and not bundle.records.of(Reveal):
+            with (
+                opened(name, home.limits.bundle) as own,
+                opened(reveals[scoring.suite], home.limits.bundle) as other,
+            ):
+                inspections[name] = inspect(own, home.limits).informed_by(inspect(other, home.limits))
+    return inspections
 
 
 def _objections(home: Home, bundles: Sequence[Bundle]) -> dict[str, Records]:

@@ -40,16 +40,19 @@ class Authorship:
 
     `key` signs in place of the installation's, for a record that a server makes in somebody else's name.
     `owner` is the server that a worker revises a run for, and whose attestation makes the revision count.
+    `cosigners` attest it as well.
     """
 
     signers: tuple[str, ...] = ()
     log: Log | None = None
     key: Ed25519PrivateKey | None = None
     owner: str | None = None
+    cosigners: tuple[Ed25519PrivateKey, ...] = ()
 
     def named_at(self, home: Home) -> tuple[str, ...]:
         own = identity_of(self.key.public_key()) if self.key else home.identity
-        return tuple(dict.fromkeys((own, *self.signers)))
+        others = (identity_of(key.public_key()) for key in self.cosigners)
+        return tuple(dict.fromkeys((own, *self.signers, *others)))
 
 
 class Attachments:
@@ -93,7 +96,7 @@ def file_new(
     }
     record = sign(ledger, shape, Ed25519PrivateKey.generate(), **header, **fields)
     attachments.store_in(ledger)
-    ledger.file([record, attest(record.id, identity_key)])
+    ledger.file([record, *(attest(record.id, key) for key in (identity_key, *authorship.cosigners))])
     return record
 
 

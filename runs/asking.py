@@ -31,6 +31,10 @@ def asked_for(workshop: Workshop, source: str, flags: Choices, *, every_claim: b
 
 def asked_again(run: Run, places: Mapping[str, str]) -> tuple[str, Choices]:
     """`places` says where an address on record is to be found now."""
+    if run.scoring:
+        raise NoAddress(
+            "a score has no source to run again", "answer and judge the commit again, as a new attempt"
+        )
     if run.asked is None:
         raise NoAddress("the record does not say what was asked for", "use `run SOURCE --revises RUN`")
     flags = Choices.from_flags(**run.asked.choices)
@@ -41,7 +45,7 @@ def asked_again(run: Run, places: Mapping[str, str]) -> tuple[str, Choices]:
 def is_pinned(run: Run) -> bool:
     """Whether what was asked for names one commit or version, and so cannot change."""
     if run.asked is None:
-        return False
+        return run.scoring is not None
     source, repo, commit = run.asked.source, run.asked.choices.get("repo"), run.asked.choices.get("commit")
     if repo:
         return _names_one_version(source, None, run) and _names_one_version(str(repo), commit, run)

@@ -36,6 +36,8 @@ def _tidy_path(path: object) -> object:
 
 
 _Path = Annotated[InnerPath, BeforeValidator(_tidy_path)]
+PythonVersion = Annotated[str, BeforeValidator(_known_python)]
+ImageByDigest = Annotated[str, AfterValidator(_by_digest)]
 
 
 class Input(Config):
@@ -53,9 +55,9 @@ class Choices(Config):
     claim: str | None = None
     command: Annotated[Argument, Field(min_length=1)] | None = None
     directory: Annotated[str, BeforeValidator(_tidy_path)] | None = None
-    python: Annotated[str, BeforeValidator(_known_python)] | None = None
+    python: PythonVersion | None = None
     requirements: tuple[str, ...] | None = None
-    image: Annotated[str, AfterValidator(_by_digest)] | None = None
+    image: ImageByDigest | None = None
     inputs: tuple[Input, ...] | None = Field(None, max_length=200)
     repair: bool | None = None
     metric_file: _Path | None = None

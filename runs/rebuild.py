@@ -44,8 +44,8 @@ def rebuild(
         raise CannotRebuild(f"the image is for {recipe.image.platform}, which this machine cannot run")
     limits = recipe.limits.capped_by(caps)
     try:
-        tree = _tree(workshop, run, objects, upstream, scratch)
-        image, packages = _environment(workshop, recipe, objects, limits)
+        tree = tree_of(workshop, run, objects, upstream, scratch)
+        image, packages = environment_of(workshop, recipe, objects, limits)
         example = objects.read(recipe.example, most) if recipe.example else None
         edits = [Edit(patch.path, objects.read(patch.diff, most), patch.reason) for patch in recipe.patches]
         edited(example or b"", None, edits)
@@ -58,7 +58,7 @@ def rebuild(
     return Bench(site, recipe, image, packages, example, edits)
 
 
-def _environment(
+def environment_of(
     workshop: Workshop, recipe: Recipe, objects: Objects, limits: RunLimits
 ) -> tuple[BuiltImage, Path | None]:
     named, most = recipe.image, workshop.limits.record
@@ -110,7 +110,7 @@ def document_of(workshop: Workshop, run: Run, objects: Objects, tree: Tree | Non
     return document
 
 
-def _tree(
+def tree_of(
     workshop: Workshop, run: Run, objects: Objects, upstream: Tree | None, scratch: Path
 ) -> Tree | None:
     if run.code is None:

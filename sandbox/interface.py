@@ -15,6 +15,8 @@ TOOLS = "/opt/tools"
 REPOSITORY = "/repo"
 JOB = "/job"
 RESULTS = "/out"
+# A mount may also be at a top-level folder that the image lacks, as a suite's is.
+WORK = "/work"
 
 # The first line of every job's script.
 STOP_AT_FAILURE = "trap 'exit $?' ERR"

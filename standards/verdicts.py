@@ -34,6 +34,13 @@ class Cause(StrEnum):
 
     WITHIN_TOLERANCE = "within_tolerance", "verified", "the observed value is within tolerance"
     OUTSIDE_TOLERANCE = "outside_tolerance", "contradicted", "the observed value is outside tolerance"
+    SUITE_PASSED = "suite_passed", "verified", "the submission meets the suite's acceptance rule"
+    SUITE_FAILED = "suite_failed", "contradicted", "the submission does not meet the suite's acceptance rule"
+    ATTEMPTS_SPENT = (
+        "attempts_spent",
+        "inconclusive",
+        "the submitter had no attempt left, so it was not scored",
+    )
     NO_VALUE = "no_value", "inconclusive", "the output has no value under this claim's label"
     RIVAL_VALUES = "rival_values", "inconclusive", "the labels do not tell which value the claim is about"
     ECHOED_VALUE = "echoed_value", "inconclusive", "the value was there before the run, which only echoed it"

@@ -10,6 +10,7 @@ from reperform.verify.canonical import canonical, measure, parse_model
 from reperform.verify.checkpoint import Checkpoint
 from reperform.verify.checks.content import check_content
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
+from reperform.verify.checks.suites import commitment
 from reperform.verify.container import Container
 from reperform.verify.evidence import Objects, Records, Withheld
 from reperform.verify.keys import to_pem
@@ -21,6 +22,7 @@ from reperform.verify.records.provenance import open_keyless, open_provenance
 from reperform.verify.records.record import Record, largest_envelope, open_record
 from reperform.verify.records.run import Run
 from reperform.verify.records.standard import SignedStandard
+from reperform.verify.records.suite import Reveal
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,18 @@ class Inspection:
                 remedy = "if you expect a bundle this large, raise that limit under [limits] in settings.toml"
             raise NotIntact(f"{name} is not intact: {fault.name}: {fault.detail}", remedy)
         return self.bundle
+
+    def informed_by(self, revealing: "Inspection") -> "Inspection":
+        """With the suite's commitment checked again, against the reveal that another bundle holds."""
+        own, other = self.bundle, revealing.bundle
+        if own is None or other is None:
+            return self
+        reveals = other.records.of(Reveal)
+        openings = {reveal.body.opening for reveal in reveals}
+        objects = Objects(lambda d: (other if d in openings else own).objects.open(d), own.objects.limits)
+        again = attempt("commitment", lambda: commitment(own.records + Records(reveals), objects))
+        checks = tuple(again if check.name == again.name else check for check in self.checks)
+        return Inspection(checks, None if again.result == "failed" else own)
 
 
 def inspect(file: IO[bytes], limits: Limits) -> Inspection:
@@ -177,6 +191,8 @@ class _Reader:
             raise IntegrityError(f"the listing names the record {missing[:12]}, which is missing")
         main = present[self.listed.about]
         root, standards = self.records.root_of(main).id, {run.body.standard for run in self.records.of(Run)}
+        own = [record for record in present.values() if self.records.root_of(record).id == root]
+        roots = {root}.union(*(record.body.cites for record in own))
         for record in present.values():
             body = record.body
             require(record.id in self.listed.records, f"the listing does not name {record.title}")
@@ -185,7 +201,7 @@ class _Reader:
                 isinstance(body, SignedStandard) and body.standard in standards
             )
             require(
-                bears or self.records.root_of(record).id == root, f"{record.title} is about something else"
+                bears or self.records.root_of(record).id in roots, f"{record.title} is about something else"
             )
         for attestation in self.records.provenance:
             require(attestation.about in present, "an attestation is about a record that is not here")
@@ -212,6 +228,8 @@ def require_needs_are_pinned(record: Record[Header]) -> None:
 def require_links_are_present(record: Record[Header], records: Records) -> None:
     body = record.body
     require(not isinstance(body, Run) or body.about is None, f"{record.title} cannot be about another record")
+    for cited in sorted(body.cites - records.by_id.keys()):
+        raise IntegrityError(f"the record {cited[:12]}, which {record.title} rests on, is missing")
     if body.about:
         concerned = records.by_id.get(body.about)
         require(concerned, f"the record that {record.title} is about is missing")

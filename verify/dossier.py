@@ -69,7 +69,7 @@ class Dossier:
         act = Act(record.id, kind, body.time, topic, body.signers, self.attesters(record))
         if not isinstance(body, Grading):
             return act
-        if self._applied and run and record.checkable:
+        if self._applied and run and record.checkable and not run.body.scoring:
             return replace(act, agrees=_agreement(run.body, body, self._applied.terms.tolerance))
         return replace(act, agrees=body.agrees, checkable=record.checkable)
 

@@ -7,7 +7,7 @@ from reperform.standards.identities import abbreviated
 from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Verdict
 from reperform.verify.bundle import Bundle
-from reperform.verify.checks.outcome import counted
+from reperform.verify.checks.outcome import Check, counted
 from reperform.verify.dossier import Revision
 from reperform.verify.records.run import Run
 from reperform.verify.report import Report
@@ -16,7 +16,10 @@ from reperform.verify.standing import Standing
 
 @dataclass(frozen=True)
 class Grounds:
-    """What is known of an intact record. `unseen` says what dissent may have been missed, if any may."""
+    """What is known of an intact record. `unseen` says what dissent may have been missed, if any may.
+
+    `commitment` is the check of that name, where there is a suite and the check was made.
+    """
 
     kind: str
     run: Run | None
@@ -30,11 +33,23 @@ class Grounds:
     unseen: str | None
     trusts: str = "you trust"
     accepts: str = "you accept"
+    commitment: Check | None = None
+
+    @property
+    def _is_opened(self) -> bool:
+        return self.commitment is not None and self.commitment.result == "passed"
 
     @property
     def established(self) -> list[str]:
         said, stands = ["Its records are unchanged since they were signed."], self.standing
-        if self.checked and stands:
+        if self.checked and self._is_opened:
+            said.append("The suite's expected results were fixed when it was frozen.")
+        if self.checked and self.run and self.run.scoring:
+            said.append(
+                "The holder of the suite's private half judged answers that one of its runners signed."
+            )
+            said += ["The score follows from those answers."] * self._is_opened
+        elif self.checked and stands:
             said.append(f"The verdict `{self.verdict}` follows from the output that the run records.")
         if self.vouching:
             signers = ", ".join(map(abbreviated, self.vouching))
@@ -55,6 +70,13 @@ class Grounds:
             unsaid.append("That its conclusions follow: this version cannot check them.")
         if self.run is None:
             return unsaid
+        if self.run.scoring and not self._is_opened:
+            why = (
+                self.commitment.detail
+                if self.commitment
+                else "`verify` proves that once the suite is revealed"
+            )
+            unsaid.append(f"That the score is right and blind: {why}.")
         if not (stands and stands.confirmed):
             unsaid.append(f"That anybody independent, whom {self.trusts}, gets the same result.")
         if stands and (stands.expired or stands.superseded_by):
@@ -104,6 +126,7 @@ def _grounds(report: Report, bundle: Bundle) -> Grounds:
         other_revisions=report.other_revisions,
         withheld=bool(bundle.listing.withheld),
         unseen=_unseen(report, bundle),
+        commitment=next((check for check in report.checks if check.name == "commitment"), None),
     )
 
 

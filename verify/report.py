@@ -6,7 +6,7 @@ from datetime import datetime
 
 from reperform.standards.judging import rejudge
 from reperform.standards.standard import Standard
-from reperform.standards.verdicts import Finding, Verdict, leading_cause
+from reperform.standards.verdicts import Finding, Verdict
 from reperform.verify.bundle import Bundle, Inspection
 from reperform.verify.checks import reader
 from reperform.verify.checks.against import Consulted, against
@@ -60,7 +60,8 @@ class Report:
 
     @property
     def verdict(self) -> Verdict | None:
-        return leading_cause(self.findings).verdict if self.standing else None
+        run = self.bundle.run if self.bundle and self.standing else None
+        return run.body.cause_given(self.findings).verdict if run else None
 
     @property
     def checked(self) -> bool:

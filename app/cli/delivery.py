@@ -24,7 +24,7 @@ class Delivery:
         signers: list[str] | None = None,
         log: str | None = None,
     ) -> None:
-        self._ledger, self._output, self._sigstore = ledger, output, sigstore
+        self._ledger, self.output, self._sigstore = ledger, output, sigstore
         self.keyless: str | None = None
         self._failure: ReperformError | None = None
         if len(signers or ()) > 16:
@@ -50,19 +50,19 @@ class Delivery:
                     f"{record.title} is filed, but has no keyless provenance: {cause}",
                     f"add that later with `reperform sign {record.id[:12]} --sigstore`",
                 )
-        if self._output:
-            export_bundle(self._ledger, record_id, self._output)
+        if self.output:
+            export_bundle(self._ledger, record_id, self.output)
 
     @property
     def json(self) -> dict[str, object]:
         failure = {"error": self._failure.cause, "remedy": self._failure.remedy} if self._failure else {}
-        return {"file": self._output and str(self._output), "sigstore": self.keyless, **failure}
+        return {"file": self.output and str(self.output), "sigstore": self.keyless, **failure}
 
     def say(self) -> None:
         if self.keyless:
             say_field("sigstore", f"attested as {self.keyless}")
-        if self._output:
-            say_field("bundle", str(self._output))
+        if self.output:
+            say_field("bundle", str(self.output))
 
     def exit(self, status: int = 0) -> typer.Exit:
         if self._failure:

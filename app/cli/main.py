@@ -24,6 +24,7 @@ from reperform.cli import (
     serving,
     standards,
     submitting,
+    suites,
     upkeep,
     verifying,
     working,
@@ -79,6 +80,7 @@ app.add_typer(keys.identity, name="identity")
 app.add_typer(identities.trust, name="trust")
 app.add_typer(serving.key, name="key")
 app.add_typer(working.fleet, name="fleet")
+app.add_typer(suites.suite, name="suite")
 app.add_typer(opinions.grader, name="grader")
 
 _INTERRUPTED = 130

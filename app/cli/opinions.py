@@ -33,6 +33,10 @@ def regrade(
     allow_image: Annotated[
         bool, typer.Option("--allow-image", help="Pull the author's own Docker image, if the run used one.")
     ] = False,
+    private: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For a score: the private half of a suite not yet revealed."),
+    ] = None,
     sandbox: SandboxName = None,
     timeout: Timeout = None,
     memory: Memory = None,
@@ -48,6 +52,7 @@ def regrade(
     from reperform.cli.delivery import Delivery
     from reperform.cli.present import say_grading, say_recipe, say_standard
     from reperform.grader import regrade as regrading
+    from reperform.grader.suites.private import PrivateHalf
     from reperform.ledger.exchange import intact_bundle
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
@@ -59,7 +64,8 @@ def regrade(
     ledger, caps = Ledger(home), run_limits(home.limits.run, timeout, memory, disk, processes, max_output)
     _refuse_to_overwrite(bundle, output)
     delivery = Delivery(ledger, output, sigstore, signers)
-    allowance = regrading.Allowance(caps, list(map(parse_origin, origins or ())), allow_image)
+    half = PrivateHalf.read(private) if private else None
+    allowance = regrading.Allowance(caps, list(map(parse_origin, origins or ())), allow_image, half)
     with intact_bundle(bundle, home.limits) as opened:
         record = regrading.regrade(
             Workshop(home, progress, sandbox), ledger, opened, allowance, delivery.authorship
@@ -70,7 +76,7 @@ def regrade(
     delivery.deliver(record.id)
     if as_json:
         judged = zip(grading.findings, grading.opinions, strict=True)
-        facts = grading.model_dump(mode="json", include={"agrees", "upstream", "could_not_rebuild"})
+        facts = grading.model_dump(mode="json", include={"agrees", "upstream", "could_not_rebuild", "score"})
         graded = [
             finding_json(finding, grading.attempts) | opinion.model_dump() for finding, opinion in judged
         ]

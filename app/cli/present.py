@@ -1,6 +1,7 @@
 """Show claims, runs and gradings in a terminal."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from reperform.cli.terminal import Piece, coloured, say, say_field, say_table
 from reperform.ledger.history import PastRun
@@ -24,6 +25,7 @@ from reperform.views.runs import (
     finding_detail,
     observed_text,
     repeats_text,
+    score_text,
 )
 
 
@@ -103,6 +105,14 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
 
 def say_recipe(run: Run) -> None:
     """From the recipe itself as well as the repairs, which are only the author's account of it."""
+    if scoring := run.scoring:
+        needed = f"  {Decimal(scoring.accept):%} must pass"
+        say_field("score", (score_text(scoring), "bold"), (needed, "dim"))
+        say_field(
+            "submitter",
+            scoring.submitter,
+            (f"  attempt {scoring.attempt} at suite {scoring.suite[:12]}", "dim"),
+        )
     if use := run.model:
         part = (
             f"proposed the {', '.join(use.steps)}" if use.steps else "was asked, and nothing of its was used"
@@ -141,7 +151,7 @@ def run_row(past: PastRun) -> list[Piece]:
         past.record.id[:12],
         run.time,
         run.source.address,
-        f"{claim.title} {claim.stated}" if claim else "",
+        f"{claim.title} {claim.stated}" if claim else score_text(run.scoring) if run.scoring else "",
         coloured(run.verdict),
         coloured(past.standing.status),
         ", ".join(warning for warning, applies in warnings.items() if applies),
@@ -178,6 +188,8 @@ def say_grading(record: Record[Grading]) -> None:
     say(coloured(AGREEMENT[grading.agrees]), f"  run {grading.about[:12]}")
     if grading.could_not_rebuild is not None:
         say_field("cause", grading.could_not_rebuild)
+    if grading.score:
+        say_field("here", f"{grading.score.passed:,} of {grading.score.total:,} cases passed")
     say_findings(grading.findings, grading.attempts)
     for finding, opinion in zip(grading.findings, grading.opinions, strict=True):
         if opinion.agrees is False:

@@ -11,6 +11,7 @@ from reperform.verify.dossier import Revision
 from reperform.verify.evidence import Records
 from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.run import Run
+from reperform.verify.records.score import Scoring
 from reperform.verify.standing import Standing, Vote
 
 AGREEMENT = {True: "agrees", False: "dissents", None: "could not regrade"}
@@ -74,6 +75,7 @@ def recipe_json(run: Run) -> dict[str, object]:
         "prepare": recipe.prepare if recipe else [],
         "patches": [patch.model_dump() for patch in recipe.patches] if recipe else [],
         "repairs": [repair.model_dump(exclude={"failure"}) for repair in run.repairs],
+        "scoring": run.scoring and run.scoring.model_dump(mode="json"),
         "model": run.model and run.model.model_dump(),
         "downloads": [d.model_dump(include={"url", "sha256", "size"}) for d in recipe.downloads if d.sha256]
         if recipe
@@ -151,3 +153,10 @@ def dispute_of(vote: Vote, records: Records) -> Dispute:
 def _weight(vote: Vote) -> dict[str, object]:
     who = {"signer": vote.signer, "operator": vote.operator}
     return {**who, "counted": vote.not_counted is None, "not_counted": vote.not_counted}
+
+
+def score_text(scoring: Scoring) -> str:
+    if scoring.score is None:
+        return "not scored"
+    ending = f" ({scoring.outcome})" * (scoring.outcome != "answered")
+    return f"{scoring.score.passed:,} of {scoring.score.total:,} cases passed{ending}"

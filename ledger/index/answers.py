@@ -16,6 +16,8 @@ VIEWS = (
     "gradings",
     "graded_claims",
     "disputes",
+    "suites",
+    "board",
     "external_runs",
     "external_attempts",
     "external_regrades",

@@ -13,6 +13,7 @@ from reperform.verify.records.external import External
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.listing import Entry
 from reperform.verify.records.run import Run
+from reperform.verify.records.suite import Reveal, Suite
 from reperform.verify.standing import expiry
 
 Row = dict[str, object]
@@ -55,6 +56,15 @@ TABLES = {
         BIGINT="position",
         BOOLEAN="checkable",
     ),
+    "suites": columns(
+        VARCHAR="suite name form commitment",
+        LIST="runners",
+        TIMESTAMP="time",
+        BIGINT="cases attempts position",
+        DOUBLE="accept",
+    ),
+    "reveals": columns(VARCHAR="suite", TIMESTAMP="time"),
+    "scores": columns(VARCHAR="run suite answers submitter outcome", BIGINT="attempt passed"),
     "signers": columns(VARCHAR="record identity time", LIST="aliases endorses", BIGINT="owner_id"),
     "external_runs": columns(
         VARCHAR="record run format dataset agent model harness repository maintainer status",
@@ -87,6 +97,15 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
     body = ledger.record(entry).body
     if isinstance(body, Run):
         yield "runs", {"run": entry.id, "position": position, **_run(ledger, body)}
+        if scoring := body.scoring:
+            yield (
+                "scores",
+                {
+                    "run": entry.id,
+                    "passed": scoring.score and scoring.score.passed,
+                    **scoring.model_dump(exclude={"score"}),
+                },
+            )
         for rank, finding in enumerate(body.findings):
             pointed = any(seen.pointed for seen in finding.observations)
             yield (
@@ -102,6 +121,19 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
         said = {"reason": body.reason, "evidence": body.evidence, "checkable": body.rules == RULES}
         filing = {"signers": body.signers, "time": body.time, "ledger": body.log.origin, "position": position}
         yield "disputes", {"dispute": entry.id, "run": body.about, **said, **filing}
+    elif isinstance(body, Suite):
+        terms = {"cases": body.total, "accept": float(body.accept), "runners": [r.id for r in body.runners]}
+        yield (
+            "suites",
+            {
+                **body.model_dump(include={"name", "form", "commitment", "time", "attempts"}),
+                "suite": entry.id,
+                "position": position,
+                **terms,
+            },
+        )
+    elif isinstance(body, Reveal):
+        yield "reveals", {"suite": body.about, "time": body.time}
     elif isinstance(body, External):
         from reperform.ledger.external import external_rows
 

@@ -18,8 +18,8 @@ from reperform.ledger.log import Head
 from reperform.verify.canonical import sha256, shaped
 from reperform.verify.records.listing import Entry
 
-# Raise this when the tables change; segments in an older folder are then simply not found.
-LAYOUT = "v2"
+# Segments in another folder are simply not found. Raise the number when rows change and columns do not.
+LAYOUT = f"v1-{sha256(json.dumps(TABLES).encode())[:8]}"
 
 
 @dataclass(frozen=True)

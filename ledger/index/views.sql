@@ -69,3 +69,27 @@ FROM stored.external_runs e LEFT JOIN ours ON ours.record = e.record, reader.clo
 CREATE VIEW external_attempts AS FROM stored.external_attempts;
 
 CREATE VIEW external_regrades AS FROM stored.external_regrades;
+
+CREATE VIEW suites AS
+WITH ours AS (SELECT DISTINCT record FROM stored.signers JOIN reader.authors USING (identity))
+SELECT
+    s.*, (SELECT min(time) FROM stored.reveals WHERE suite = s.suite) AS revealed,
+    ours.record IS NOT NULL AS trusted
+FROM stored.suites s LEFT JOIN ours ON ours.record = s.suite;
+
+-- Filing takes a score only if the key in its suite's private half attests it.
+CREATE VIEW board AS
+WITH attempts AS (
+    SELECT
+        c.suite, s.name, c.submitter, c.attempt, r.repository, r."commit", c.outcome, c.passed, s.cases,
+        c.passed / s.cases AS score, r.verdict, r.status, r.trusted, coalesce(r.time <= s.revealed, true) AS blind,
+        c.run, c.answers, r.time, r.position
+    FROM stored.scores c JOIN runs r USING (run) JOIN suites s USING (suite)
+)
+SELECT
+    *,
+    if(blind AND passed IS NOT NULL, rank() OVER (PARTITION BY suite, blind ORDER BY passed DESC NULLS LAST), NULL) AS rank,
+    rank IS NOT NULL AND row_number() OVER (
+        PARTITION BY suite, blind, submitter ORDER BY passed DESC NULLS LAST, position
+    ) = 1 AS best
+FROM attempts;

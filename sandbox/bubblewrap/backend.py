@@ -110,16 +110,8 @@ class Bubblewrap:
 
 
 def _options(job: Job, root: Path, writable: dict[str, Path], seen_as: dict[Path, Path]) -> list[str]:
-    options = [
-        *ISOLATION,
-        "--ro-bind",
-        str(seen_as[root]),
-        "/",
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-    ]
+    options = [*ISOLATION, *_image(root, seen_as[root], [*job.readable, *writable])]
+    options += ["--proc", "/proc", "--dev", "/dev"]
     # A little over the limit, so that the watchdog names the cause before a write fails.
     options += ["--size", str(job.limits.memory * 9 // 8), "--tmpfs", "/dev/shm"]
     for flag, mounts in (("--ro-bind", job.readable), ("--bind", writable)):
@@ -128,6 +120,21 @@ def _options(job: Job, root: Path, writable: dict[str, Path], seen_as: dict[Path
     for name, value in job.image.variables.items():
         options += ["--setenv", name, value]
     return [*options, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
+
+
+def _image(root: Path, seen_as: Path, mounts: list[str]) -> list[str]:
+    """No folder can be made in a read-only image, so for a new mount it is put together from its top entries."""
+    if all(os.path.lexists(root / inside.split("/")[1]) for inside in mounts):
+        return ["--ro-bind", str(seen_as), "/"]
+    options = []
+    for entry in sorted(root.iterdir()):
+        how = (
+            ["--symlink", os.readlink(entry)]
+            if entry.is_symlink()
+            else ["--ro-bind", str(seen_as / entry.name)]
+        )
+        options += [*how, f"/{entry.name}"]
+    return options
 
 
 def _shell(job: Job) -> list[str]:

@@ -11,12 +11,13 @@ from reperform.standards.numbers import quantities
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Repeats
 from reperform.standards.text import decode, page_finder
-from reperform.standards.verdicts import Printed, leading_cause
+from reperform.standards.verdicts import Printed
 from reperform.verify.archive import items
 from reperform.verify.canonical import measure
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.checks.parts import require_parts, require_tree_of
 from reperform.verify.checks.receipts import receipts
+from reperform.verify.checks.suites import commitment, suite
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
@@ -156,7 +157,7 @@ def verdicts(records: Records, objects: Objects) -> str:
                 derived == finding, f"{stated}, but its evidence gives {derived.verdict} ({derived.cause})"
             )
         if execution is run:
-            cause = leading_cause(run.findings)
+            cause = run.cause_given(run.findings)
             leads = (run.verdict, run.cause) == (cause.verdict, cause)
             require(leads, f"the verdict of {record.title} is not that of its claims")
             # A grader's own time limit may be shorter, so only the author is held to the count.
@@ -174,7 +175,10 @@ def agreement(records: Records, objects: Objects) -> str:
         tolerance = objects.standard(run.standard).terms.tolerance
         derived = [agrees_on(*pair, tolerance) for pair in zip(run.findings, grading.findings, strict=False)]
         stated = [opinion.agrees for opinion in grading.opinions]
-        follows = stated == derived and grading.agrees == overall_agreement(derived)
+        overall = overall_agreement(derived)
+        if run.scoring and run.scoring.score and grading.score:
+            overall = grading.score == run.scoring.score
+        follows = stated == derived and grading.agrees == overall
         require(follows, f"the agreement that {record.title} states does not follow from its values")
     if not gradings:
         return "there is no grading to check"
@@ -182,7 +186,9 @@ def agreement(records: Records, objects: Objects) -> str:
 
 
 def check_content(records: Records, objects: Objects) -> list[Check]:
-    checks = (rules, tree, quotes, observations, verdicts, receipts, agreement)
+    checks = [rules, tree, quotes, observations, verdicts, receipts, agreement]
+    if any(r.kind in ("suite", "reveal") or r.body.cites for r in records.by_id.values()):
+        checks += [suite, commitment]
     return [attempt(check.__name__, partial(check, records, objects)) for check in checks]
 
 

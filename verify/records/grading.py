@@ -5,6 +5,7 @@ from typing import Literal
 from reperform.standards.model import Digest, Model
 from reperform.verify.records.header import Header
 from reperform.verify.records.run import Execution
+from reperform.verify.records.score import Score
 
 Upstream = Literal["found", "not_found", "different", "unchecked"]
 
@@ -17,12 +18,17 @@ class Opinion(Model):
 
 
 class Grading(Header, Execution):
+    """Of a suite's run it has a `score`, from its own encrypted `sheet` of answers, in place of findings."""
+
     about: Digest
     upstream: Upstream
     could_not_rebuild: str | None
     opinions: tuple[Opinion, ...]
     agrees: bool | None
+    score: Score | None = None
+    sheet: Digest | None = None
 
     @property
     def needs(self) -> set[tuple[str, str]]:
-        return {(digest, "output") for digest in self.output_digests}
+        outputs = {(digest, "output") for digest in self.output_digests}
+        return outputs | ({(self.sheet, "sheet")} if self.sheet else set())

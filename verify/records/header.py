@@ -92,6 +92,11 @@ class Header(Model):
         return self.about or self.previous
 
     @property
+    def cites(self) -> set[str]:
+        """Records of other families that it rests on, and that travel with it."""
+        return set()
+
+    @property
     def needs(self) -> set[tuple[str, str]]:
         """Each digest that the fields name, with the role under which it must be pinned."""
         return set()

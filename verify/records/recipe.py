@@ -70,6 +70,16 @@ class Code(Model):
             raise ValueError("a release, and only a release, names its file")
         return self
 
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        archives = [
+            (self.tree, self.commit_object),
+            *((part.digest, part.commit_object) for part in self.parts),
+        ]
+        return {(tree, "code") for tree, _ in archives} | {
+            (commit, "commit") for _, commit in archives if commit
+        }
+
 
 class Image(Model):
     """One that is built from a `lock`, or else somebody's own, which a registry has under `name`."""
@@ -124,6 +134,13 @@ class Recipe(Model):
     directory: InnerPath | None
     variables: dict[VariableName, Argument] = Field(max_length=200)
     limits: RunLimits
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        named = [(self.image.lock, "image_lock"), (self.packages, "package_lock"), (self.example, "example")]
+        named += [(patch.diff, "patch") for patch in self.patches]
+        named += [(download.sha256, "download") for download in self.downloads if download.carried]
+        return {(digest, role) for digest, role in named if digest}
 
 
 def recipe_digest(code: Code | None, recipe: Recipe) -> str:

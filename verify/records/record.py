@@ -18,6 +18,7 @@ from reperform.verify.records.key_change import Revocation, Rotation
 from reperform.verify.records.listing import Entry, Listing
 from reperform.verify.records.run import Run
 from reperform.verify.records.standard import SignedStandard
+from reperform.verify.records.suite import Answers, Reveal, Suite
 
 H = TypeVar("H", bound=Header, covariant=True)
 K = TypeVar("K", bound=Header)
@@ -29,6 +30,9 @@ KINDS: dict[str, type[Header]] = {
     "standard": SignedStandard,
     "rotation": Rotation,
     "revocation": Revocation,
+    "suite": Suite,
+    "answers": Answers,
+    "reveal": Reveal,
     "external": External,
     "listing": Listing,
 }

@@ -1,15 +1,17 @@
 """The run manifest."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import Field, JsonValue, StringConstraints
 
 from reperform.standards.model import Count, Digest, Model
 from reperform.standards.spread import MOST_REPEATS
-from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict
+from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict, leading_cause
 from reperform.verify.records.header import Header, Subject, Word
 from reperform.verify.records.receipts import ModelUse
 from reperform.verify.records.recipe import Code, InnerPath, Pointer, Recipe
+from reperform.verify.records.score import Scoring
 
 MOST_REPAIRS = 3
 
@@ -86,6 +88,7 @@ class Run(Header, Execution):
     verdict: Verdict
     cause: Cause
     model: ModelUse | None = None
+    scoring: Scoring | None = None
     asked: Asked | None = None
 
     @property
@@ -94,6 +97,13 @@ class Run(Header, Execution):
             return Subject(name=self.source.address, digest={"sha256": self.source.digest})
         commit = {"gitCommit": self.code.commit} if self.code.commit else {}
         return Subject(name=self.code.repository, digest={"sha256": self.code.tree, **commit})
+
+    @property
+    def cites(self) -> set[str]:
+        return {self.scoring.suite, self.scoring.answers} if self.scoring else set()
+
+    def cause_given(self, findings: Sequence[Finding]) -> Cause:
+        return self.scoring.cause if self.scoring else leading_cause(findings)
 
     @property
     def withholdable(self) -> set[str]:
@@ -108,13 +118,5 @@ class Run(Header, Execution):
         named += [(digest, "output") for digest in self.output_digests]
         named += [(a.digest, "failure") for r in self.repairs if r.failure for a in r.failure.artefacts]
         named += [(self.model.receipts, "receipts")] if self.model else []
-        if code := self.code:
-            named += [(code.tree, "code"), (code.commit_object, "commit")]
-            named += [
-                pin for part in code.parts for pin in ((part.digest, "code"), (part.commit_object, "commit"))
-            ]
-        if recipe := self.recipe:
-            named += [(recipe.image.lock, "image_lock"), (recipe.packages, "package_lock")]
-            named += [(recipe.example, "example"), *((patch.diff, "patch") for patch in recipe.patches)]
-            named += [(download.sha256, "download") for download in recipe.downloads if download.carried]
+        named += [pin for part in (self.code, self.recipe) if part for pin in part.needs]
         return {(digest, role) for digest, role in named if digest}

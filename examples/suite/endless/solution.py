@@ -1,0 +1,6 @@
+import time
+
+
+def solve(numbers):
+    while True:
+        time.sleep(1)

@@ -1,0 +1,2 @@
+def solve(numbers):
+    return sum(numbers) / len(numbers) if numbers else None

@@ -1,0 +1,1 @@
+"""Score submissions against results that their runner never sees."""

@@ -1,0 +1,84 @@
+"""Find a ledger's suites, and their submissions in order of rank."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.grader.suites.private import PUBLIC_NAME, PrivateHalf
+from reperform.ledger.exchange import intact_bundle
+from reperform.ledger.index.query import query
+from reperform.ledger.ledger import Ledger
+from reperform.standards.errors import NoSuchRecord
+
+
+@dataclass(frozen=True)
+class Listed:
+    suite: str
+    name: str
+    form: str
+    cases: int
+    accept: float
+    attempts: int | None
+    revealed: bool
+    trusted: bool
+
+
+@dataclass(frozen=True)
+class Place:
+    """`rank` is None for an attempt that was not scored, or not blind."""
+
+    rank: int | None
+    submitter: str
+    attempt: int
+    repository: str
+    commit: str | None
+    outcome: str
+    passed: int | None
+    verdict: str
+    status: str
+    trusted: bool
+    blind: bool
+    run: str
+
+    @property
+    def remarks(self) -> list[str]:
+        applying = {
+            self.outcome: self.outcome != "answered",
+            "over the limit on attempts": self.passed is None,
+            "judged after the reveal": not self.blind,
+            "untrusted judge": not self.trusted,
+        }
+        return [remark for remark, applies in applying.items() if applies]
+
+
+def suites_named(ledger: Ledger, name: str | None) -> list[Listed]:
+    """The last frozen first. Several may have one name."""
+    wanted = _id_in(ledger, Path(name)) if name and Path(name).exists() else name
+    found = query(
+        ledger,
+        "SELECT suite, name, form, cases, accept, attempts, revealed IS NOT NULL, trusted FROM suites"
+        " WHERE $wanted IS NULL OR name IN ($wanted, $name) OR (length($wanted) > 3 AND starts_with(suite, $wanted))"
+        " ORDER BY position DESC",
+        {"wanted": wanted, "name": name},
+    )
+    if name and not found.rows:
+        raise NoSuchRecord(f"this ledger has no suite {name[:80]}", "`reperform suite board` lists them")
+    return [Listed(*row) for row in found.rows]
+
+
+def board_of(ledger: Ledger, suite: str) -> list[Place]:
+    columns = ", ".join(f'"{name}"' for name in Place.__dataclass_fields__)
+    found = query(
+        ledger, f"SELECT {columns} FROM board WHERE suite = ? ORDER BY rank NULLS LAST, position", [suite]
+    )
+    return [Place(*row) for row in found.rows]
+
+
+def _id_in(ledger: Ledger, path: Path) -> str | None:
+    path = path / PUBLIC_NAME if path.is_dir() else path
+    if not path.is_file():
+        return ""
+    if not zipfile.is_zipfile(path):
+        return PrivateHalf.read(path).suite
+    with intact_bundle(path, ledger.limits) as bundle:
+        return bundle.main.id

@@ -1,0 +1,109 @@
+"""Read the folder in which a host has written a suite."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, ValidationError, model_validator
+
+from reperform.ledger.files import read_given
+from reperform.runs.choices import ImageByDigest, PythonVersion
+from reperform.standards.config import parse_config
+from reperform.standards.errors import InputError
+from reperform.standards.identities import Party
+from reperform.standards.limits import RunLimits
+from reperform.standards.model import Config, first_problem
+from reperform.standards.suites import CaseName, Expectation, Share, plain_json
+from reperform.standards.text import decode
+from reperform.verify.checks.suites import LARGEST_OPENING
+from reperform.verify.records.recipe import Argument, VariableName
+from reperform.verify.records.suite import ProbeName
+
+FILE_NAME = "suite.toml"
+
+
+def _share(given: object) -> str:
+    text = "1" if given == "all" else str(given).strip()
+    try:
+        share = Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 < share <= 1:
+            return f"{share.normalize():f}"
+    except InvalidOperation:
+        pass
+    raise ValueError('write "all", or the share of cases that must pass, as 0.9 or "90%"')
+
+
+class Settings(Config):
+    name: CaseName
+    probe: ProbeName = "probe.py"
+    command: tuple[Argument, ...] | None = Field(None, min_length=1)
+    cases: str = "cases.json"
+    python: PythonVersion | None = None
+    requirements: tuple[str, ...] = ()
+    image: ImageByDigest | None = None
+    env: dict[VariableName, Argument] = Field(default_factory=dict, max_length=100)
+    runners: tuple[
+        Annotated[Party, BeforeValidator(lambda p: {"id": p} if isinstance(p, str) else p)], ...
+    ] = ()
+    accept: Annotated[Share, BeforeValidator(_share)] = "1"
+    attempts: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    show_cases: bool = False
+    standard: str = "default"
+    limits: RunLimits = Field(default_factory=RunLimits)
+
+    @model_validator(mode="after")
+    def _has_one_image(self) -> Self:
+        if self.image and (self.python or self.requirements):
+            raise ValueError("an `image` brings its own Python and packages; leave those out")
+        return self
+
+
+class Case(Expectation):
+    input: JsonValue
+
+
+@dataclass(frozen=True)
+class Definition:
+    folder: Path
+    settings: Settings
+    probe: bytes
+    cases: list[Case]
+
+
+def read_definition(folder: Path) -> Definition:
+    if not (folder / FILE_NAME).is_file():
+        raise InputError(
+            f"{folder} has no {FILE_NAME}", "`reperform suite new DIR` writes a suite to start from"
+        )
+    settings = parse_config(Settings, read_given(folder / FILE_NAME), FILE_NAME)
+    if settings.probe in (FILE_NAME, settings.cases):
+        raise InputError(
+            f"the probe is public, so it cannot be {settings.probe}", "name the script that asks"
+        )
+    return Definition(folder, settings, read_given(folder / settings.probe), _cases(folder / settings.cases))
+
+
+def _cases(path: Path) -> list[Case]:
+    """A JSON list, or one case to a line."""
+    text, cases = decode(read_given(path, LARGEST_OPENING // 4), path.name), list[Case]()
+    remedy = 'write each case as {"name": …, "input": …, "expected": …}'
+    try:
+        is_list = text.lstrip().startswith("[")
+        listed = (
+            plain_json(text) if is_list else [plain_json(x) for x in re.split(r"[\r\n]", text) if x.strip()]
+        )
+        for each in listed:
+            cases.append(Case.model_validate(each))
+    except ValidationError as error:
+        raise InputError(f"{path.name}, case {len(cases) + 1}: {first_problem(error)}", remedy) from None
+    except ValueError as error:
+        raise InputError(f"{path.name} is not a JSON list, nor a case to a line: {error}", remedy) from None
+    if not cases:
+        raise InputError(f"{path.name} has no case", remedy)
+    name, count = Counter(case.name for case in cases).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{path.name} has {count} cases named {name}", "give each its own name")
+    return cases

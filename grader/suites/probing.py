@@ -1,0 +1,83 @@
+"""Run a suite's probe on a submission, and take its one line of answers."""
+
+from dataclasses import dataclass
+
+from reperform.runs.rebuild import CannotRebuild, environment_of
+from reperform.runs.sources.tree import Tree
+from reperform.sandbox.image.conda import open_to_all
+from reperform.sandbox.interface import JOB, PACKAGES, WORK, Job, Outcome
+from reperform.sandbox.machine import tuning
+from reperform.sandbox.packages.lock import Uninstallable
+from reperform.sandbox.workshop import Workshop
+from reperform.sandbox.workspace import unpack
+from reperform.standards.limits import MB, RunLimits
+from reperform.standards.suites import plain_json
+from reperform.verify.checks.suites import LARGEST_OPENING
+from reperform.verify.evidence import Objects
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Machine
+from reperform.verify.records.score import Ending
+from reperform.verify.records.suite import Suite
+from reperform.verify.scoring import Sheet
+
+MARK = b"VERIFIED-PROBE "
+_LONGEST_OUTPUT = 4 * MB
+
+
+@dataclass(frozen=True)
+class Probing:
+    """`detail` says why there is no answer."""
+
+    outcome: Ending
+    detail: str | None
+    sheet: Sheet
+    machine: Machine
+
+
+def probe(workshop: Workshop, suite: Record[Suite], objects: Objects, tree: Tree, caps: RunLimits) -> Probing:
+    terms, recipe = suite.body, suite.body.recipe
+    # A submission must not fail for a limit that the suite did not set.
+    if short := [name for name, most in recipe.limits if most > getattr(caps, name)]:
+        raise CannotRebuild(f"the suite allows more `{short[0]}` than this installation's limits do")
+    try:
+        image, packages = environment_of(workshop, recipe, objects, recipe.limits)
+    except Uninstallable as failure:
+        raise CannotRebuild(str(failure)) from None
+    with workshop.cache.scratch() as scratch:
+        work, given = scratch / "work", scratch / "job"
+        for folder in (work, given):
+            folder.mkdir()
+        if terms.probe:
+            (work / terms.probe.name).write_bytes(objects.read(terms.probe.digest, objects.limits.record))
+        (given / "inputs.json").write_bytes(objects.read(terms.inputs, LARGEST_OPENING))
+        unpack(tree.items(), work / "src")
+        for folder in (work, given):
+            open_to_all(folder)
+        readable = {WORK: work, JOB: given, **({PACKAGES: packages} if packages else {})}
+        command, variables = f"exec < {JOB}/inputs.json\n{recipe.command}", tuning() | recipe.variables
+        workshop.progress(f"running the probe of {terms.name}")
+        outcome = workshop.sandbox.run(Job(image, command, recipe.limits, scratch, WORK, variables, readable))
+        ending, answer, detail = _read(outcome, recipe.limits)
+        sheet = Sheet(suite=suite.id, tree=tree.code.tree, answer=answer, log=outcome.last_words(2000))
+    return Probing(ending, detail, sheet, workshop.machine(image.platform))
+
+
+def _read(outcome: Outcome, limits: RunLimits) -> tuple[Ending, str | None, str | None]:
+    if outcome.exceeded == "seconds":
+        return "timed-out", None, f"it ran for over {limits.seconds} s"
+    if outcome.exceeded:
+        return "no-answer", None, f"it was stopped at the `{outcome.exceeded}` limit"
+    if not outcome.succeeded:
+        return "no-answer", None, f"the probe exited with status {outcome.exit_status}"
+    if outcome.stdout.stat().st_size > _LONGEST_OUTPUT:
+        return "no-answer", None, "it printed over 4 MB"
+    lines = [line for line in outcome.stdout.read_bytes().split(b"\n") if line.startswith(MARK)]
+    # Nothing tells the probe's own line from one that the submission printed.
+    if len(lines) != 1:
+        return "no-answer", None, f"it printed {len(lines) or 'no'} answer lines, where one is needed"
+    try:
+        answer = lines[0].removeprefix(MARK).decode()
+        plain_json(answer, finite=False)
+    except ValueError as error:
+        return "no-answer", None, f"its answer line is not JSON: {error}"
+    return "answered", answer, None

@@ -1,0 +1,100 @@
+"""A suite's cases, and when an answer is the expected one."""
+
+import json
+import math
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, JsonValue, StringConstraints
+
+from reperform.standards.model import Config
+
+CaseName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$")]
+Share = Annotated[str, StringConstraints(pattern=r"^(1|0\.[0-9]{0,11}[1-9])$")]
+_Slack = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
+_DEEPEST = 64
+
+
+class Leeway(Config):
+    """A number may be off by the larger of the two. `relative` is a share of the expected one."""
+
+    absolute: _Slack = 0
+    relative: _Slack = 0
+
+
+class Expectation(Config):
+    name: CaseName
+    expected: JsonValue
+    tolerance: Annotated[
+        Leeway, BeforeValidator(lambda given: {"absolute": given} if _is_number(given) else given)
+    ] = Field(default_factory=Leeway)
+
+
+def is_expected(actual: JsonValue, expected: JsonValue, leeway: Leeway) -> bool:
+    """The same JSON, where 1 is 1.0 and is not `true`, and the order of an object's members is free."""
+    if isinstance(expected, dict):
+        return (
+            isinstance(actual, dict)
+            and actual.keys() == expected.keys()
+            and all(is_expected(actual[name], part, leeway) for name, part in expected.items())
+        )
+    if isinstance(expected, list):
+        return (
+            isinstance(actual, list)
+            and len(actual) == len(expected)
+            and all(is_expected(*pair, leeway) for pair in zip(actual, expected, strict=True))
+        )
+    if _is_number(expected) and _is_number(actual):
+        room = max(_as_written(leeway.absolute), _as_written(leeway.relative) * abs(_as_written(expected)))
+        return abs(_as_written(actual) - _as_written(expected)) <= room
+    return type(actual) is type(expected) and actual == expected
+
+
+def is_accepted(passed: int, total: int, share: str) -> bool:
+    return total > 0 and Fraction(passed, total) >= Fraction(share)
+
+
+def plain_json(text: str | bytes, *, finite: bool = True) -> Any:
+    """Raises ValueError for what two parsers could read differently. Unless `finite`, NaN is let through."""
+
+    def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            raise ValueError("an object has the same key twice")
+        return found
+
+    def number(written: str) -> float:
+        if not math.isfinite(value := float(written)) and finite:
+            raise ValueError(f"{written[:20]} is not a finite number")
+        return value
+
+    try:
+        level = [
+            value := json.loads(text, object_pairs_hook=members, parse_float=number, parse_constant=number)
+        ]
+    except RecursionError:
+        raise ValueError(f"it is nested deeper than {_DEEPEST} levels") from None
+    for _ in range(_DEEPEST + 1):
+        nested = [
+            item.values() if isinstance(item, dict) else item
+            for item in level
+            if isinstance(item, dict | list)
+        ]
+        level = [child for children in nested for child in children]
+    if level:
+        raise ValueError(f"it is nested deeper than {_DEEPEST} levels")
+    return value
+
+
+def compact_json(value: object) -> bytes:
+    """One spelling that keeps whole numbers of any size, which RFC 8785 cannot."""
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+
+
+def _is_number(value: object) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _as_written(number: object) -> Fraction:
+    """So that 1.1 is within 0.1 of 1, as it is on paper."""
+    return Fraction(Decimal(repr(number)))

@@ -1,0 +1,138 @@
+"""Checks of suites, answers and scores. They are made only where there is a suite."""
+
+from typing import TypeVar
+
+from reperform.standards.errors import IntegrityError
+from reperform.standards.limits import MB
+from reperform.standards.suites import plain_json
+from reperform.verify.checks.outcome import Unchecked, counted, require
+from reperform.verify.checks.parts import require_parts, require_tree_of
+from reperform.verify.evidence import Objects, Records
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.header import Header
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
+from reperform.verify.records.score import Score
+from reperform.verify.records.suite import Answers, Reveal, Suite
+from reperform.verify.scoring import Opening, marked, opened, score_of, unsealed
+
+K = TypeVar("K", bound=Header)
+LARGEST_SHEET, LARGEST_OPENING = 64 * MB, 256 * MB
+
+
+def suite(records: Records, objects: Objects) -> str:
+    """All that can be checked while the expected results are secret."""
+    for reveal in records.of(Reveal):
+        _require_the_judges(reveal, cited(records, reveal.body.about, Suite), records)
+    runs = [run for run in records.of(Run) if run.body.scoring]
+    for run in runs:
+        _require_fair(run, records)
+    for record in records.of(Answers):
+        cited(records, record.body.suite, Suite)
+    # These come last, since withheld code ends the check.
+    for answers in (record.body for record in records.of(Answers)):
+        code = answers.code
+        if code.commit and code.commit_object:
+            require_tree_of(code.commit, code.commit_object, code.tree, objects)
+            named = objects.read(code.commit_object, objects.limits.record).split()[1].decode()
+            require(
+                answers.git_tree == named, f"the answers name another tree than commit {code.commit[:12]} has"
+            )
+        require_parts(code, objects)
+    if runs:
+        return "the suite's judge scored answers that one of its runners signed, for this suite and commit"
+    return "each record belongs to the suite that it names"
+
+
+def commitment(records: Records, objects: Objects) -> str:
+    reveals = sorted(records.of(Reveal), key=lambda record: record.body.time)
+    openings = {r.body.about: _opening(r, records, objects) for r in reveals}
+    runs = [(run, run.body.scoring) for run in records.of(Run) if run.body.scoring]
+    for run, scoring in ((run, scoring) for run, scoring in runs if scoring.suite in openings):
+        answers = cited(records, scoring.answers, Answers).body
+        gradings = (g for g in records.of(Grading) if g.body.about == run.id)
+        stated: list[tuple[str, str | None, Score | None]] = [(run.title, answers.sheet, scoring.score)]
+        for title, sheet, score in stated + [(g.title, g.body.sheet, g.body.score) for g in gradings]:
+            if score:
+                require(sheet, f"{title} has a score and no answers")
+                content, opening = objects.read(sheet or "", LARGEST_SHEET), openings[scoring.suite]
+                results = marked(unsealed(content, opening, scoring.suite, answers.code.tree), opening)
+                derived = score_of(results, opening, cited(records, scoring.suite, Suite).body)
+                require(
+                    derived == score,
+                    f"{title} says {score.passed} passed, and its answers give {derived.passed}",
+                )
+    if any(record.id not in openings for record in records.of(Suite)):
+        raise Unchecked(
+            "the expected results are not revealed" + ", so the score is the judge's word" * bool(runs)
+        )
+    for run, scoring in runs:
+        if run.body.time > next(r.body.time for r in reveals if r.body.about == scoring.suite):
+            raise Unchecked(f"the score follows, but {run.title} was judged after the results were revealed")
+    cases = counted(sum(len(opening.cases) for opening in openings.values()), "expected result")
+    if runs:
+        return f"the {cases} were fixed before the submission ran, and give this score"
+    return f"the {cases} are those that the suite froze"
+
+
+def cited(records: Records, record_id: str, shape: type[K]) -> Record[K]:
+    found = records.by_id[record_id].of(shape) if record_id in records.by_id else None
+    if found is None:
+        raise IntegrityError(
+            f"the record {record_id[:12]} is missing, or is not the {shape.__name__.lower()}"
+        )
+    return found
+
+
+def _opening(reveal: Record[Reveal], records: Records, objects: Objects) -> Opening:
+    frozen = cited(records, reveal.body.about, Suite).body
+    opening = opened(objects.read(reveal.body.opening, LARGEST_OPENING), frozen)
+    try:
+        asked = [case["name"] for case in plain_json(objects.read(frozen.inputs, LARGEST_OPENING))]
+    except (ValueError, TypeError, KeyError):
+        raise IntegrityError("the suite's inputs are malformed") from None
+    require(
+        asked == [case.name for case in opening.cases],
+        "the expected results are of other cases than were asked",
+    )
+    return opening
+
+
+def _require_the_judges(record: Record[Header], frozen: Record[Suite], records: Records) -> None:
+    attested = any(p.signer.id == frozen.body.judge for p in records.provenance_of(record))
+    require(attested, f"{record.title} is not attested by the key in the private half of {frozen.title}")
+
+
+def _require_fair(record: Record[Run], records: Records) -> None:
+    run, scoring = record.body, record.body.scoring
+    assert scoring is not None
+    frozen, answers = cited(records, scoring.suite, Suite), cited(records, scoring.answers, Answers)
+    terms, said, score = frozen.body, answers.body, scoring.score
+    _require_the_judges(record, frozen, records)
+    signers = [attestation.signer for attestation in records.provenance_of(answers)]
+    require(
+        any(signer.is_(runner) for signer in signers for runner in terms.runners),
+        f"{answers.title} come from no runner that the suite names",
+    )
+    require(
+        (said.suite, said.code, said.submitter, said.outcome)
+        == (frozen.id, run.code, scoring.submitter, scoring.outcome),
+        f"{record.title} scores answers to another suite, or of another commit or submitter",
+    )
+    require(
+        (run.request, run.source.digest, run.source.address, run.standard, scoring.accept)
+        == (frozen.id, frozen.id, terms.subject.name, terms.standard, terms.accept),
+        f"{record.title} is not judged under the suite's own terms",
+    )
+    require(
+        not (run.findings or run.recipe or run.previous), f"{record.title} is both a score and a claim's run"
+    )
+    within = terms.attempts is None or scoring.attempt <= terms.attempts
+    require(scoring.attempt and within == (score is not None), f"{record.title} breaks the limit on attempts")
+    if score:
+        shown = score.cases and (sum(case.verdict == "pass" for case in score.cases), len(score.cases))
+        adds_up = score.passed <= score.total == terms.total and shown in (None, (score.passed, score.total))
+        require(
+            adds_up and (said.outcome == "answered" or not score.passed),
+            f"{record.title} miscounts its cases",
+        )

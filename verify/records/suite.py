@@ -1,0 +1,94 @@
+"""A frozen suite, a submission's answers to it, and the opening of its commitment."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from reperform.standards.identities import KeyIdentity, Party
+from reperform.standards.model import Count, Digest, Model
+from reperform.standards.suites import CaseName, Share
+from reperform.verify.records.header import Header, Subject
+from reperform.verify.records.recipe import Code, CommitId, Recipe
+from reperform.verify.records.run import Machine
+from reperform.verify.records.score import Ending, Submitter
+
+ProbeName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,40}\.[a-z0-9]{1,5}$")]
+
+
+class Probe(Model):
+    name: ProbeName
+    digest: Digest
+
+
+class Suite(Header):
+    """The public half. Answers are encrypted to `recipient`, and only runs that `judge` attests are scores.
+
+    The keys behind both are in the private half. `commitment` is the digest of its salted opening.
+    """
+
+    name: CaseName
+    form: Literal["blind"]
+    recipe: Recipe
+    probe: Probe | None
+    inputs: Digest
+    total: Annotated[int, Field(ge=1, lt=2**53)]
+    commitment: Digest
+    recipient: Annotated[str, StringConstraints(pattern=r"^age1[a-z0-9]{58}$")]
+    judge: KeyIdentity
+    runners: tuple[Party, ...] = Field(min_length=1, max_length=64)
+    accept: Share
+    attempts: Count | None
+    shows_cases: bool
+    standard: Digest
+
+    @property
+    def subject(self) -> Subject:
+        return Subject(name=f"suite:{self.name}", digest={"sha256": self.inputs})
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        named = {(self.inputs, "inputs"), (self.standard, "standard"), *self.recipe.needs}
+        return named | ({(self.probe.digest, "probe")} if self.probe else set())
+
+
+class Answers(Header):
+    """It decides nothing. `sheet` is encrypted, since right answers are the expected results.
+
+    `git_tree` is the id of the commit's tree.
+    """
+
+    suite: Digest
+    code: Code
+    git_tree: CommitId | None
+    submitter: Submitter
+    pull_request: Count | None
+    outcome: Ending
+    sheet: Digest
+    machine: Machine | None
+    tool: str
+
+    @property
+    def subject(self) -> Subject:
+        commit = {"gitCommit": self.code.commit} if self.code.commit else {}
+        return Subject(name=self.code.repository, digest={"sha256": self.code.tree, **commit})
+
+    @property
+    def cites(self) -> set[str]:
+        return {self.suite}
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        return {(self.sheet, "sheet"), *self.code.needs}
+
+    @property
+    def withholdable(self) -> set[str]:
+        return {digest for digest, _ in self.code.needs} - {self.sheet}
+
+
+class Reveal(Header):
+    about: Digest
+    opening: Digest
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        return {(self.opening, "opening")}

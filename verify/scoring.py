@@ -1,0 +1,104 @@
+"""Open a suite's commitment and a sheet of answers, and score the one against the other."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import ValidationError
+
+from reperform.standards.errors import IntegrityError
+from reperform.standards.model import Digest, Model, first_problem
+from reperform.standards.suites import Expectation, compact_json, is_expected, plain_json
+from reperform.verify.canonical import canonical, sha256, shaped
+from reperform.verify.checks.outcome import require
+from reperform.verify.records.score import CaseResult, CaseVerdict, Score
+from reperform.verify.records.suite import Suite
+
+# A sheet's length would otherwise tell how long the right answers are.
+_SMALLEST_SHEET = 4096
+
+
+class Opening(Model):
+    """What the commitment hides. `identity` is the age key that opens every sheet."""
+
+    format: Literal["reperform-suite-opening-1"] = "reperform-suite-opening-1"
+    salt: Digest
+    identity: str
+    cases: tuple[Expectation, ...]
+
+
+class Sheet(Model):
+    """`answer` is the JSON that the probe printed, as text, and `log` the end of all that it printed."""
+
+    suite: Digest
+    tree: Digest
+    answer: str | None
+    log: str
+
+
+def opened(content: bytes, suite: Suite) -> Opening:
+    require(sha256(content) == suite.commitment, "the expected results are not those that the suite froze")
+    try:
+        opening = Opening.model_validate(plain_json(content))
+    except ValueError as error:
+        problem = first_problem(error) if isinstance(error, ValidationError) else error
+        raise IntegrityError(f"the suite's opening is malformed: {problem}") from None
+    require(
+        len({c.name for c in opening.cases}) == len(opening.cases) == suite.total,
+        "the suite miscounts its cases",
+    )
+    return opening
+
+
+def sealed(sheet: Sheet, suite: Suite) -> bytes:
+    import pyrage
+
+    content = canonical(sheet)
+    padded = content.ljust(max(_SMALLEST_SHEET, 1 << len(content).bit_length()))
+    try:
+        return bytes(pyrage.encrypt(padded, [pyrage.x25519.Recipient.from_str(suite.recipient)]))
+    except pyrage.RecipientError:
+        raise IntegrityError("the suite's recipient is not an age key") from None
+
+
+def unsealed(content: bytes, opening: Opening, suite_id: str, tree: str) -> Sheet:
+    import pyrage
+
+    try:
+        plain = pyrage.decrypt(content, [pyrage.x25519.Identity.from_str(opening.identity)])
+    except (pyrage.DecryptError, pyrage.IdentityError, OSError):
+        raise IntegrityError("the answers were not encrypted to this suite") from None
+    sheet = shaped(Sheet, plain, "the sheet of answers")
+    require(
+        (sheet.suite, sheet.tree) == (suite_id, tree), "the answers were made for another suite or commit"
+    )
+    return sheet
+
+
+def marked(sheet: Sheet, opening: Opening) -> list[CaseResult]:
+    """Only the suite's own cases are looked for, and only their values are believed."""
+    try:
+        printed = plain_json(sheet.answer or "null", finite=False)
+    except ValueError:
+        printed = None
+    given = printed.get("answers") if isinstance(printed, dict) else None
+    answers = given if isinstance(given, dict) else {}
+    return [
+        CaseResult(name=case.name, verdict=_verdict(answers.get(case.name), case)) for case in opening.cases
+    ]
+
+
+def score_of(results: Sequence[CaseResult], opening: Opening, suite: Suite) -> Score:
+    return Score(
+        passed=sum(result.verdict == "pass" for result in results),
+        total=len(results),
+        fingerprint=sha256(compact_json([opening.salt, [[r.name, r.verdict] for r in results]])),
+        cases=tuple(results) if suite.shows_cases else None,
+    )
+
+
+def _verdict(answer: object, case: Expectation) -> CaseVerdict:
+    if answer is None:
+        return "missing"
+    if not isinstance(answer, dict) or "error" in answer or "actual" not in answer:
+        return "error"
+    return "pass" if is_expected(answer["actual"], case.expected, case.tolerance) else "fail"
