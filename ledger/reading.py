@@ -98,7 +98,7 @@ def _with_reveals(home: Home, inspections: dict[str, Inspection]) -> dict[str, I
 
 
 def _objections(home: Home, bundles: Sequence[Bundle]) -> dict[str, Records]:
-    """By first revision, the dissent and disputes that the reader's own ledger has on each bundle's run."""
+    """By first revision, the dissent, disputes and concerns that the reader's own ledger has on each bundle's run."""
     if not (home.ledger_folder / "ledger.json").exists():
         return {}
     ledger, found = Ledger(home), dict[str, Records]()
@@ -106,7 +106,10 @@ def _objections(home: Home, bundles: Sequence[Bundle]) -> dict[str, Records]:
         for bundle in (bundle for bundle in bundles if bundle.run):
             about = catalog.about(bundle.run.id) if bundle.run else ()
             records = ledger.records(
-                f.entry for f in below(catalog, (f for f in about if f.entry.kind in ("grading", "dispute")))
+                f.entry
+                for f in below(
+                    catalog, (f for f in about if f.entry.kind in ("grading", "dispute", "review"))
+                )
             )
             objecting = [
                 r

@@ -18,6 +18,8 @@ from reperform.standards.model import Config
 from reperform.standards.origins import USUAL_ORIGINS, Origin
 from reperform.standards.spread import MOST_REPEATS
 
+Tool = Literal["list", "read", "search", "history"]
+ReviewDemand = Literal["none", "clean", "independent"]
 BUILT_IN = ("default", "strict", "independent")
 _PARTIES = """
 # Graders that count for every reader who trusts whoever signs this standard.
@@ -59,8 +61,9 @@ class Terms(Config):
     quorum: Annotated[int, Field(ge=0, le=1000)] = 0
     valid_days: Annotated[int, Field(gt=0, le=36500)] | None = None
     disputes: Literal["anyone", "parties"] = "anyone"
+    review: ReviewDemand = "none"
     origins: tuple[Origin, ...] = USUAL_ORIGINS
-    tools: tuple[Literal["list", "read", "search"], ...] = ("list", "read", "search")
+    tools: tuple[Tool, ...] = ("list", "read", "search", "history")
     graders: tuple[Party, ...] = Field((), max_length=1000)
     parties: tuple[Party, ...] = Field((), max_length=1000)
     tolerance: Tolerance = Field(default_factory=Tolerance)
@@ -114,5 +117,6 @@ def draft_standard(name: str) -> Standard:
     head = f'name = {json.dumps(name)}\ndescription = ""\n\n# How long a run stays valid.\n# valid_days = 365\n\n'
     head += '# Where a run may download from. Default: the usual hosts of data.\n# origins = ["huggingface.co"]\n\n'
     head += '# What a model may do in the code.\n# tools = ["list", "read", "search"]\n\n'
+    head += '# Demand a "clean" review, or an "independent" one: clean, and not the author\'s.\n# review = "clean"\n\n'
     limits = '\n# These can only lower the limits of whoever runs it.\n[limits]\n# seconds = 600\n# memory = "2 GB"\n'
     return parse_standard((head + body + limits + _PARTIES).encode(), f"{name}.toml")

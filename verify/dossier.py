@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import get_args
 
 from reperform.standards.agreement import agrees_on, overall_agreement
 from reperform.standards.judging import rejudge
-from reperform.standards.standard import Standard, Terms, Tolerance
+from reperform.standards.standard import ReviewDemand, Standard, Terms, Tolerance
 from reperform.verify.evidence import Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
 from reperform.verify.records.record import Record
+from reperform.verify.records.review import Review
 from reperform.verify.records.run import Run
 from reperform.verify.records.standard import SignedStandard
 from reperform.verify.signer import Signer
@@ -67,6 +69,8 @@ class Dossier:
         # A later version of a dispute or a run cannot be read, and so cannot be weighed.
         kind = record.kind if type(body) is not Header else "unknown"
         act = Act(record.id, kind, body.time, topic, body.signers, self.attesters(record))
+        if isinstance(body, Review):
+            return replace(act, agrees=body.agrees, checkable=record.checkable)
         if not isinstance(body, Grading):
             return act
         if self._applied and run and record.checkable and not run.body.scoring:
@@ -75,9 +79,11 @@ class Dossier:
 
 
 def _no_laxer(applied: Terms, authors: Terms) -> Terms:
-    """A reader who asks for a finer tolerance does not mean to waive the author's own quorum or expiry."""
+    """A reader who asks for a finer tolerance does not mean to waive the author's own quorum, review or expiry."""
     days = min(filter(None, (applied.valid_days, authors.valid_days)), default=None)
-    return applied.model_copy(update={"quorum": max(applied.quorum, authors.quorum), "valid_days": days})
+    review = max(applied.review, authors.review, key=get_args(ReviewDemand).index)
+    quorum = max(applied.quorum, authors.quorum)
+    return applied.model_copy(update={"quorum": quorum, "valid_days": days, "review": review})
 
 
 def makers_of(digest: str, records: Records, trust: Trust) -> list[Signer]:

@@ -59,6 +59,9 @@ class Grounds:
             said.append(f"{graders} whom {self.accepts} signed agreement.")
         if stands and stands.disputed:
             said.append(f"Somebody whom {self.accepts} signed dissent or a dispute.")
+        if stands and stands.reviewed:
+            found = "that is clean" if stands.reviewed == "clean" else "in which a concern stands"
+            said.append(f"Somebody whom {self.accepts} signed a review {found}.")
         return said
 
     @property
@@ -77,7 +80,9 @@ class Grounds:
                 else "`verify` proves that once the suite is revealed"
             )
             unsaid.append(f"That the score is right and blind: {why}.")
-        if not (stands and stands.confirmed):
+        if stands and stands.lacks_review:
+            unsaid.append("That it is confirmed: it lacks the clean review that its standard demands.")
+        elif not (stands and stands.confirmed):
             unsaid.append(f"That anybody independent, whom {self.trusts}, gets the same result.")
         if stands and (stands.expired or stands.superseded_by):
             ended = (
@@ -86,7 +91,10 @@ class Grounds:
                 else "it has expired under its standard"
             )
             unsaid.append(f"That the run still holds: {ended}.")
-        if disputed := [r.record.id[:12] for r in self.other_revisions if r.standing.disputed]:
+        objected = (
+            r for r in self.other_revisions if r.standing.disputed or r.standing.reviewed == "concerns"
+        )
+        if disputed := [r.record.id[:12] for r in objected]:
             unsaid.append(f"That the objections to revision {', '.join(disputed)} were answered.")
         if self.standard and self.standard.looser_than_default:
             unsaid.append(

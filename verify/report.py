@@ -75,7 +75,9 @@ class Report:
         if not self.intact or any(check.result == "failed" for check in self.checks):
             return 1
         stands = self.standing is None or (self.standing.meets_quorum and self._passed("currency"))
-        compared = all(check.result == "passed" for check in self.checks if check.name == "against")
+        compared = all(
+            check.result == "passed" for check in self.checks if check.name in ("against", "review")
+        )
         return 0 if self.attributed and stands and compared and self.complete and self.checked else 3
 
     def _passed(self, name: str) -> bool:
@@ -123,6 +125,7 @@ def _report(inspection: Inspection, by_root: dict[str, list[Bundle]], reading: R
     if reading.standard:
         findings = tuple(rejudge(f, run.body.attempts, reading.standard.terms.tolerance) for f in findings)
     checks += [reader.quorum(this.standing), reader.currency(this.standing), *compared]
+    checks += reader.review(this.standing)
     others = tuple(revision for revision in dossier.history() if revision.record.id != run.id)
     return Report(
         tuple(checks),

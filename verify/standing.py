@@ -7,6 +7,8 @@ This is the one place that decides a status, for bundles and SQL alike.
 3. Each operator counts once.
 4. A dispute counts if the standard admits its maker, and the reader trusts or accepts them.
 5. Only an attester of the first revision, or its rotated key, makes a later one.
+6. Reviews bear on a status only where the standard demands one. Then one that counts must be clean, and none
+   that counts may have a concern, whichever came later.
 """
 
 from collections.abc import Iterable, Sequence
@@ -17,7 +19,7 @@ from typing import Literal
 
 from reperform.standards.identities import Party
 from reperform.standards.model import moment, timestamp
-from reperform.standards.standard import Terms
+from reperform.standards.standard import ReviewDemand, Terms
 from reperform.verify.signer import Signer
 from reperform.verify.trust import Trust, joined
 
@@ -36,6 +38,7 @@ class Discount(StrEnum):
     COULD_NOT_REGRADE = "could_not_regrade"
     COUNTED_ALREADY = "counted_already"
     NOT_A_PARTY = "not_a_party"
+    INCOMPLETE = "incomplete"
 
     @property
     def meaning(self) -> str:
@@ -52,6 +55,7 @@ _MEANINGS = {
     Discount.COULD_NOT_REGRADE: "it could not regrade",
     Discount.COUNTED_ALREADY: "its operator is counted already",
     Discount.NOT_A_PARTY: "the standard lets only the parties dispute",
+    Discount.INCOMPLETE: "the review left something open",
 }
 
 
@@ -71,7 +75,7 @@ class Act:
 
 @dataclass(frozen=True)
 class Vote:
-    """A grading, or a dispute, which never agrees."""
+    """A grading; a dispute, which never agrees; or a review, which agrees if it is clean."""
 
     record: str
     signer: str | None
@@ -92,6 +96,8 @@ class Standing:
     expired: bool
     usurps: bool
     superseded_by: str | None
+    reviews: tuple[Vote, ...] = ()
+    review_demanded: ReviewDemand = "none"
 
     def count(self, agrees: bool) -> int:
         return sum(vote.not_counted is None and vote.agrees is agrees for vote in self.votes)
@@ -105,8 +111,19 @@ class Standing:
         return self.count(agrees=True) >= self.quorum
 
     @property
+    def reviewed(self) -> Literal["concerns", "clean"] | None:
+        """What the reviews that count come to."""
+        said = {review.agrees for review in self.reviews if review.not_counted is None}
+        return "concerns" if False in said else "clean" if said else None
+
+    @property
+    def lacks_review(self) -> bool:
+        return self.review_demanded != "none" and self.reviewed != "clean"
+
+    @property
     def confirmed(self) -> bool:
-        return self.meets_quorum and bool(self.count(agrees=True)) and not self.disputed
+        agreed = self.meets_quorum and bool(self.count(agrees=True))
+        return agreed and not (self.disputed or self.lacks_review)
 
     @property
     def status(self) -> Status:
@@ -161,6 +178,8 @@ class Lineage:
             attributed=bool(trusted),
             votes=panel.votes(self._said("grading", run)),
             disputes=tuple(map(panel.dispute, self._said("dispute", run))),
+            reviews=tuple(map(panel.review, self._said("review", run))),
+            review_demanded=rules.terms.review,
             quorum=rules.terms.quorum,
             expires=expires,
             expired=expires is not None and now >= moment(expires),
@@ -224,6 +243,22 @@ class _Panel:
         ):
             reason = Discount.NOT_A_PARTY
         return self._vote(dispute, accepted, False, reason)
+
+    def review(self, review: Act) -> Vote:
+        """A reviewer is accepted as a grader is. So is a trusted author, of their own run."""
+        names = self._trust.operators(review.attesters, self._jury)
+        named = self._named(review, self._terms.graders)
+        accepted = self._trust.as_role(review.attesters, "grader")
+        if names & self._authors:
+            accepted += self._trust.as_role(review.attesters, "author")
+        if self._impartial or (self._vouched_for and review.agrees is False):
+            accepted += named
+        reason = self._distrust(review, accepted, bool(named))
+        if review.agrees and self._terms.review == "independent" and names & self._authors_named:
+            reason = Discount.SELF_GRADING
+        elif reason is None and review.agrees is None:
+            reason = Discount.INCOMPLETE
+        return self._vote(review, accepted, review.agrees, reason)
 
     def _named(self, act: Act, parties: Sequence[Party]) -> list[Signer]:
         return [s for s in act.attesters if any(self._trust.is_named(s, party) for party in parties)]

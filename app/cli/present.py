@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from reperform.cli.present_reviews import say_review_in_brief
 from reperform.cli.terminal import Piece, coloured, say, say_field, say_table
 from reperform.ledger.history import PastRun
 from reperform.standards.claims import Claim
@@ -18,6 +19,7 @@ from reperform.verify.records.grading import Grading
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 from reperform.verify.standing import Standing, Vote
+from reperform.views.reviews import reviews_of
 from reperform.views.runs import (
     AGREEMENT,
     claim_context,
@@ -96,6 +98,8 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
     say_standard(past.standard)
     for note in run.notes:
         say_field("note", note)
+    if past.standing.lacks_review:
+        say_field("note", "it lacks the clean review that its standard demands")
     if run.previous:
         say_field("revises", run.previous[:12], "; its owner did not make this" * past.standing.usurps)
     if in_full:
@@ -146,6 +150,7 @@ def run_row(past: PastRun) -> list[Piece]:
         "untrusted signer": not past.standing.attributed,
         "looser standard": past.standard.looser_than_default,
         "patched": bool(_patched(run)),
+        "a review has concerns": past.standing.reviewed == "concerns",
     }
     return [
         past.record.id[:12],
@@ -171,6 +176,8 @@ def say_opinions(stands: Standing, records: Records) -> None:
         say_field("dispute", f"{vote.record[:12]} {_by(vote)}")
         for line in (f"“{dispute.reason}”", *dispute.evidence):
             say_field("", (f"  {line}", "dim"))
+    for vote, review in reviews_of(stands, records):
+        say_review_in_brief(vote.record, review, _by(vote))
 
 
 def say_revision(revision: Revision, records: Records) -> None:

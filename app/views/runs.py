@@ -13,6 +13,7 @@ from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.run import Run
 from reperform.verify.records.score import Scoring
 from reperform.verify.standing import Standing, Vote
+from reperform.views.reviews import review_json, reviews_of
 
 AGREEMENT = {True: "agrees", False: "dissents", None: "could not regrade"}
 
@@ -96,6 +97,12 @@ def opinions_json(stands: Standing | None, records: Records) -> dict[str, object
                 **_weight(vote),
             }
             for vote in disputes
+        ],
+        "reviewed": stands and stands.reviewed,
+        "lacks_review": stands and stands.lacks_review,
+        "reviews": [
+            {"review": vote.record, **review_json(review), **_weight(vote)}
+            for vote, review in reviews_of(stands, records)
         ],
     }
 

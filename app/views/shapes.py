@@ -55,6 +55,7 @@ class Revision(_Open):
     previous: str | None
     gradings: list[dict[str, Any]]
     disputes: list[dict[str, Any]]
+    reviews: list[dict[str, Any]]
 
 
 class RunDetail(Revision):

@@ -16,6 +16,8 @@ VIEWS = (
     "gradings",
     "graded_claims",
     "disputes",
+    "reviews",
+    "review_findings",
     "suites",
     "board",
     "external_runs",

@@ -12,6 +12,7 @@ from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.external import External
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.listing import Entry
+from reperform.verify.records.review import Review
 from reperform.verify.records.run import Run
 from reperform.verify.records.suite import Reveal, Suite
 from reperform.verify.standing import expiry
@@ -55,6 +56,19 @@ TABLES = {
         TIMESTAMP="time",
         BIGINT="position",
         BOOLEAN="checkable",
+    ),
+    "reviews": columns(
+        VARCHAR="review run conclusion repository commit model history ledger",
+        LIST="signers",
+        TIMESTAMP="time",
+        BIGINT="position findings concerns tokens",
+        BOOLEAN="agrees checkable",
+    ),
+    "review_findings": columns(
+        VARCHAR="review finding rule file message outcome cause listed reason correction part_of merged_into",
+        LIST="claims",
+        BIGINT="line",
+        BOOLEAN="stands",
     ),
     "suites": columns(
         VARCHAR="suite name form commitment",
@@ -121,6 +135,12 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
         said = {"reason": body.reason, "evidence": body.evidence, "checkable": body.rules == RULES}
         filing = {"signers": body.signers, "time": body.time, "ledger": body.log.origin, "position": position}
         yield "disputes", {"dispute": entry.id, "run": body.about, **said, **filing}
+    elif isinstance(body, Review):
+        yield "reviews", {"review": entry.id, "position": position, **_review(body)}
+        for found in body.findings:
+            said = found.model_dump(include=set(TABLES["review_findings"]))
+            named = {"review": entry.id, "finding": found.id, "rule": found.check}
+            yield "review_findings", {**said, **named, "listed": found.listed, "stands": found.stands}
     elif isinstance(body, Suite):
         terms = {"cases": body.total, "accept": float(body.accept), "runners": [r.id for r in body.runners]}
         yield (
@@ -182,6 +202,25 @@ def _grading(grading: Grading) -> Row:
         "attempts": len(grading.attempts),
         "checkable": grading.rules == RULES,
         "ledger": grading.log.origin,
+    }
+
+
+def _review(review: Review) -> Row:
+    return {
+        "run": review.about,
+        "time": review.time,
+        "signers": review.signers,
+        "conclusion": review.conclusion,
+        "agrees": review.agrees,
+        "findings": len(review.findings),
+        "concerns": sum(finding.stands for finding in review.findings),
+        "repository": review.code and review.code.repository,
+        "commit": review.code and review.code.commit,
+        "model": review.model and review.model.name,
+        "tokens": review.model and review.model.tokens,
+        "history": review.history and review.history.state,
+        "checkable": review.rules == RULES,
+        "ledger": review.log.origin,
     }
 
 

@@ -1,7 +1,7 @@
 """Work out, for the reader of a query, where the runs stand that a join alone cannot place.
 
-Those are the runs with a grading, a dispute, a revision, an endorsement or keyless provenance. They go through the same
-rules as a bundle does, from the index's rows, so that no signature is checked twice.
+Those are the runs with a grading, a dispute, a review, a revision, an endorsement or keyless provenance. They go
+through the same rules as a bundle does, from the index's rows, so that no signature is checked twice.
 """
 
 from collections import defaultdict
@@ -23,7 +23,7 @@ from reperform.verify.trust import Trust
 READER_TABLES = {
     "authors": columns(VARCHAR="identity"),
     "standings": columns(
-        VARCHAR="run signer status superseded_by",
+        VARCHAR="run signer status superseded_by reviewed",
         TIMESTAMP="expires",
         BIGINT="agreeing dissenting disputes",
         BOOLEAN="trusted",
@@ -35,6 +35,7 @@ _ACTS = """
 WITH comments AS (
     SELECT grading AS id, 'grading' AS kind, time, run, signers, agrees, checkable FROM stored.gradings
     UNION ALL SELECT dispute, 'dispute', time, run, signers, NULL, checkable FROM stored.disputes
+    UNION ALL SELECT review, 'review', time, run, signers, agrees, checkable FROM stored.reviews WHERE run IS NOT NULL
 ), eventful AS (
     SELECT run FROM comments
     UNION SELECT unnest([run, previous]) FROM stored.runs WHERE previous IS NOT NULL
@@ -83,9 +84,12 @@ def reader_rows(
             stands = lineage.standing(run, rules(standards[run]), now)
             counts = {"agreeing": stands.count(agrees=True), "dissenting": stands.count(agrees=False)}
             counts["disputes"] = sum(dispute.not_counted is None for dispute in stands.disputes)
-            facts = {name: getattr(stands, name) for name in ("signer", "status", "superseded_by", "expires")}
+            facts = {
+                name: getattr(stands, name)
+                for name in ("signer", "status", "superseded_by", "expires", "reviewed")
+            }
             yield "standings", {"run": run, "trusted": stands.attributed, **facts, **counts}
-            yield from (("votes", vars(vote)) for vote in (*stands.votes, *stands.disputes))
+            yield from (("votes", vars(vote)) for vote in (*stands.votes, *stands.disputes, *stands.reviews))
 
 
 def _signers(named: list[str], rows: Sequence[tuple[Any, ...]]) -> Iterator[Signer]:

@@ -34,7 +34,7 @@ SELECT
     coalesce(t.signer, s.signer) AS signer, coalesce(t.trusted, s.trusted, false) AS trusted,
     r.standard, r.looser, r.patches, r.repairs, r.claims, r.attempts, r.seconds,
     coalesce(t.agreeing, 0) AS agreeing, coalesce(t.dissenting, 0) AS dissenting,
-    coalesce(t.disputes, 0) AS disputes, r.previous, t.superseded_by,
+    coalesce(t.disputes, 0) AS disputes, t.reviewed, r.previous, t.superseded_by,
     r.command, r.python, r.image, r.tree, coalesce(t.expires, r.expires) AS expires, r.ledger, r.tool, r.position
 FROM stored.runs r LEFT JOIN signed s ON s.record = r.run LEFT JOIN reader.standings t USING (run);
 
@@ -45,6 +45,29 @@ SELECT
     f.digits_match, f.repeats, f.pointed, f.quote, f.line, f.page, f.rank,
     r.source, r.source_digest, r.repository, r."commit", r.signer, r.trusted, r.standard, r.looser, r.patches, r.status, r.time
 FROM stored.findings f JOIN runs r ON r.run = f.record;
+
+-- A review of imported findings is about no run, so nothing weighs it.
+CREATE VIEW reviews AS
+WITH signed AS (
+    SELECT record, coalesce(min(a.identity), min(s.identity)) AS signer, count(a.identity) > 0 AS trusted
+    FROM stored.signers s LEFT JOIN reader.authors a ON a.identity = s.identity GROUP BY record
+)
+SELECT
+    w.review, w.run, w.time, w.conclusion, w.findings, w.concerns,
+    coalesce(w.repository, r.repository) AS repository, coalesce(w."commit", r."commit") AS "commit",
+    w.model, w.tokens, w.history, coalesce(v.signer, s.signer) AS signer, v.operator,
+    coalesce(v.trusted, s.trusted, false) AS trusted, v.record IS NOT NULL AND v.not_counted IS NULL AS counted,
+    v.not_counted, w.ledger, w.position
+FROM stored.reviews w
+LEFT JOIN reader.votes v ON v.record = w.review
+LEFT JOIN signed s ON s.record = w.review
+LEFT JOIN stored.runs r ON r.run = w.run;
+
+CREATE VIEW review_findings AS
+SELECT
+    f.review, w.run, f.finding, f.rule, f.file, f.line, f.outcome, f.stands, f.message, f.claims, f.listed,
+    f.cause, f.reason, f.correction, f.part_of, f.merged_into, w.signer, w.trusted, w.counted, w.time
+FROM stored.review_findings f JOIN reviews w USING (review);
 
 CREATE VIEW graded_claims AS
 SELECT

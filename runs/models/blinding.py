@@ -45,6 +45,10 @@ class Blindfold:
         self._runs = re.compile("|".join(rf"(?:{_MARK}| ?\. ?)?".join(run) for run in telling) or "(?!)")
         self._is_hidden = lru_cache(maxsize=65536)(self._gives_away)
 
+    @property
+    def hides_anything(self) -> bool:
+        return bool(self._values)
+
     def mask(self, text: str) -> str:
         if not self._values:
             return text

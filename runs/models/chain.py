@@ -1,16 +1,17 @@
 """Write receipts, each bound to the one before."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from reperform.standards.standard import Standard
 from reperform.verify.canonical import canonical, sha256
-from reperform.verify.records.receipts import Outcome, Receipt
+from reperform.verify.records.receipts import Opened, Outcome, Receipt
 
 
 class Chain:
-    def __init__(self, standard: Standard) -> None:
-        self.head = standard.digest
-        self.receipts: list[Receipt] = []
+    def __init__(self, standard: Standard, earlier: Sequence[Receipt] = ()) -> None:
+        self.head = sha256(canonical(earlier[-1])) if earlier else standard.digest
+        self.receipts = list(earlier)
 
     def add(
         self,
@@ -23,6 +24,7 @@ class Chain:
         reply: str | None = None,
         detail: str = "",
         tokens: int = 0,
+        opened: tuple[Opened, ...] = (),
     ) -> None:
         receipt = Receipt(
             previous=self.head,
@@ -34,6 +36,7 @@ class Chain:
             request=sha256(request),
             reply=None if reply is None else sha256(reply.encode(errors="replace")),
             tokens=tokens,
+            opened=opened,
         )
         self.receipts.append(receipt)
         self.head = sha256(canonical(receipt))

@@ -16,7 +16,8 @@ from reperform.standards.model import Model
 
 A = TypeVar("A", bound=Model)
 
-_MOST_TURNS, _MOST_CALLS, _MOST_ASKED = 8, 6, 100
+MOST_CALLS = 6
+_MOST_TURNS, _MOST_ASKED = 8, 100
 
 
 class Turn(Model, Generic[A]):
@@ -26,14 +27,21 @@ class Turn(Model, Generic[A]):
 
 def converse(gateway: Gateway, task: Task, tree: Tree, question: str, shape: type[A]) -> A | None:
     """None if the model has no answer."""
-    tools = Tools(tree, gateway.standard.terms.tools, task.blindfold)
+    return converse_with(
+        gateway, task, Tools(tree, gateway.standard.terms.tools, task.blindfold), question, shape
+    )
+
+
+def converse_with(
+    gateway: Gateway, task: Task, tools: Tools, question: str, shape: type[A], turns: int = _MOST_TURNS
+) -> A | None:
     how = (
         f"Tools that you may call: {', '.join(tools.names) or 'none'}. To use them, fill in `calls` and leave "
         "`answer` null. To finish, leave `calls` empty; `answer` stays null if you have none."
     )
     task, messages = replace(task, instruction=f"{task.instruction}\n{how}"), [Message("user", question)]
     turn_of = cast("type[Turn[A]]", Turn.__class_getitem__(shape))
-    for _ in range(_MOST_TURNS):
+    for _ in range(turns):
         turn = gateway.ask(task, messages, turn_of)
         if len(turn.calls) > _MOST_ASKED:
             raise ModelFailed(f"it asked for over {_MOST_ASKED} tool calls at once")
@@ -41,26 +49,26 @@ def converse(gateway: Gateway, task: Task, tree: Tree, question: str, shape: typ
         if turn.answer is not None or not turn.calls:
             return turn.answer
         messages += [
-            Message("model", _echoed(turn.model_dump_json(exclude_defaults=True))),
+            Message("model", _echoed(task, turn.model_dump_json(exclude_defaults=True))),
             Message("user", "\n\n".join(results)),
         ]
-    raise ModelFailed(f"it gave no answer in {_MOST_TURNS} turns")
+    raise ModelFailed(f"it gave no answer in {turns} turns")
 
 
 def _result(gateway: Gateway, task: Task, tools: Tools, call: ToolCall, number: int) -> str:
     request = call.model_dump_json().encode()
     receipt = partial(gateway.chain.add, task.step, "tool", call.tool, request=request)
     try:
-        if number >= _MOST_CALLS:
+        if number >= MOST_CALLS:
             raise Refused("too many calls in one turn")
-        result = tools.use(call)
-        receipt("allowed", reply=result, detail=call.path)
+        result, opened = tools.use(call)
+        receipt("allowed", reply=result, detail=call.path, opened=opened)
     except Refused as why:
         result = f"refused: {why}"
         receipt("refused", detail=f"{why}: {call.path}")
-    return _echoed(f"Result of {call.tool[:40]} {call.path[:200]}:\n") + result
+    return _echoed(task, f"Result of {call.tool[:40]} {call.path[:200]}:\n") + result
 
 
-def _echoed(text: str) -> str:
+def _echoed(task: Task, text: str) -> str:
     """A model's own words, without their numbers. If only a right guess came back hidden, that would confirm it."""
-    return re.sub(r"\d+", "#", text)
+    return re.sub(r"\d+", "#", text) if task.blindfold.hides_anything else text

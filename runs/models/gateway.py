@@ -47,7 +47,11 @@ class Gateway:
         self.model, self.standard, self.progress = model, standard, progress
         self.chain = Chain(standard)
         self.sent: Counter[str] = Counter()
-        self._calls = 0
+        self._calls = self._spent_before = 0
+
+    def renew_budget(self) -> None:
+        """For work in many pieces, of which each has the whole budget."""
+        self._spent_before = self.chain.tokens
 
     def ask(self, task: Task, messages: Sequence[Message], shape: type[R]) -> R:
         def fit_to_send(text: str) -> str:
@@ -77,13 +81,14 @@ class Gateway:
         if not self.sent:
             return None
         what = "; ".join(f"{what} ({format_size(size)})" for what, size in self.sent.items())
-        spent = f"{self.chain.tokens:,} of {self.model.settings.tokens:,} tokens"
+        budget = "" if self._spent_before else f" of {self.model.settings.tokens:,}"
+        spent = f"{self.chain.tokens:,}{budget} tokens"
         return f"sent to {self.model.identity}: {what}; {counted(self._calls, 'call')}, {spent}"
 
     def _call(self, task: Task, prompt: Prompt, shape: type[R]) -> R:
         model = self.model
         size = len("".join((prompt.instruction, *(message.text for message in prompt.messages))).encode())
-        room = model.settings.tokens - self.chain.tokens - size // _BYTES_IN_A_TOKEN
+        room = model.settings.tokens + self._spent_before - self.chain.tokens - size // _BYTES_IN_A_TOKEN
         prompt = replace(prompt, most_tokens=min(prompt.most_tokens, room))
         receipt = partial(self.chain.add, task.step, "model", model.name, request=canonical(asdict(prompt)))
         if room <= 0:

@@ -1,8 +1,9 @@
-"""What a model may do in one tree: list, read and search. They see only its archive, and never a disk."""
+"""What a model may do in one tree: list, read, search, and look up history. They never see a disk."""
 
 import posixpath
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -11,6 +12,8 @@ from reperform.runs.plans.reach import is_vendored
 from reperform.runs.sources.tree import Tree
 from reperform.standards.limits import MB
 from reperform.standards.model import Model
+from reperform.verify.exhibits import HISTORY
+from reperform.verify.records.receipts import Opened
 
 _MOST_FILES, _MOST_LINES, _MOST_MATCHES, _LONGEST_LINE, _LONGEST_RESULT = 200, 300, 40, 400, 16_000
 
@@ -26,31 +29,67 @@ class Refused(Exception):
     """Why a call is not carried out."""
 
 
-class Tools:
-    """Text is masked before it is searched or cut, or a search for a number would confirm it."""
+class Shown(NamedTuple):
+    text: str
+    opened: tuple[Opened, ...] = ()
 
-    def __init__(self, tree: Tree, allowed: tuple[str, ...], blindfold: Blindfold) -> None:
-        self._tree, self._blindfold = tree, blindfold
+
+class Tools:
+    """Text is masked before it is searched or cut, or a search for a number would confirm it.
+
+    `beside` has further texts to read, by name. `history` gives the lines of the one named HISTORY that bear on a
+    path. A model that must cite lines needs them `numbered`.
+    """
+
+    def __init__(
+        self,
+        tree: Tree | None,
+        allowed: tuple[str, ...],
+        blindfold: Blindfold,
+        *,
+        beside: Mapping[str, str] | None = None,
+        history: Callable[[str], Sequence[int]] | None = None,
+        numbered: bool = False,
+    ) -> None:
+        self._tree, self._blindfold, self._beside, self._numbered = tree, blindfold, beside or {}, numbered
         # Files go by their masked names, so that guessing at a name confirms no number.
-        self._files = {blindfold.mask(path): path for path in sorted(tree.listing) if tree.follow(path)}
-        known: dict[str, Callable[[str, ToolCall], str]] = {
+        paths = sorted(tree.listing) if tree else []
+        self._files = {blindfold.mask(path): real for path in paths if tree and (real := tree.follow(path))}
+        self._files |= {name: name for name in self._beside}
+        known: dict[str, Callable[[str, ToolCall], Shown]] = {
             "list": self._list,
             "read": self._read,
             "search": self._search,
         }
+        if history:
+            known["history"] = lambda path, call: self._excerpt(
+                HISTORY, [number for number in history(path) if number >= call.line], "(no commits)"
+            )
         self._tools = {name: tool for name, tool in known.items() if name in allowed}
 
     @property
     def names(self) -> list[str]:
         return list(self._tools)
 
-    def use(self, call: ToolCall) -> str:
-        path = posixpath.normpath(call.path or ".")
+    def use(self, call: ToolCall) -> Shown:
+        path = self._normal(call.path)
         if call.tool not in self._tools:
             raise Refused("the standard allows no such tool")
         if path.startswith("/") or path.split("/")[0] == "..":
             raise Refused("the path is outside the repository")
-        return self._tools[call.tool](path, call)[:_LONGEST_RESULT]
+        return self._tools[call.tool](path, call)
+
+    def file_at(self, path: str) -> str | None:
+        """The one name by which receipts know a file, however it is spelt or linked to."""
+        return self._files.get(self._normal(path))
+
+    def lines_of(self, file: str) -> list[str]:
+        """Only a line feed ends a line, as for git and editors."""
+        text = self._beside.get(file) or (self._tree.text(file) if self._tree else "")
+        return text.removesuffix("\n").split("\n") if text else []
+
+    def _normal(self, path: str) -> str:
+        return path if path in self._beside else posixpath.normpath(path or ".")
 
     def _files_in(self, path: str) -> list[str]:
         inside = (f for f in self._files if path in (".", f) or f.startswith(f"{path}/"))
@@ -59,25 +98,44 @@ class Tools:
     def _shown(self, line: str) -> str:
         return self._blindfold.mask(line[: 2 * _LONGEST_LINE])[:_LONGEST_LINE]
 
-    def _list(self, path: str, call: ToolCall) -> str:
+    def _list(self, path: str, call: ToolCall) -> Shown:
         files = self._files_in(path)
         more = ["(and more)"] * (len(files) > _MOST_FILES)
-        return "\n".join(files[:_MOST_FILES] + more) or "(no files)"
+        return Shown("\n".join(files[:_MOST_FILES] + more)[:_LONGEST_RESULT] or "(no files)")
 
-    def _read(self, path: str, call: ToolCall) -> str:
+    def _read(self, path: str, call: ToolCall) -> Shown:
         if path not in self._files:
             raise Refused("the repository has no such file")
-        lines, start = self._tree.text(self._files[path]).splitlines(), max(call.line - 1, 0)
-        shown = [self._shown(line) for line in lines[start : start + _MOST_LINES]]
-        return "\n".join(shown + ["(and more)"] * (len(lines) > start + _MOST_LINES)) or "(no text)"
+        file = self._files[path]
+        return self._excerpt(file, range(max(call.line, 1), len(self.lines_of(file)) + 1), "(no text)")
 
-    def _search(self, path: str, call: ToolCall) -> str:
-        return "\n".join(islice(self._matches(path, call.text.lower()), _MOST_MATCHES)) or "(no match)"
+    def _excerpt(self, file: str, numbers: Sequence[int], if_empty: str) -> Shown:
+        """It ends with a whole line, so that the receipt names only lines that were given."""
+        lines, shown, room = self.lines_of(file), list[str](), _LONGEST_RESULT
+        for number in numbers[:_MOST_LINES]:
+            line = f"{number}| " * self._numbered + self._shown(lines[number - 1])
+            if (room := room - len(line) - 1) < 0:
+                break
+            shown.append(line)
+        opened = tuple(_spans(file, numbers[: len(shown)]))
+        return Shown("\n".join(shown + ["(and more)"] * (len(numbers) > len(shown))) or if_empty, opened)
+
+    def _search(self, path: str, call: ToolCall) -> Shown:
+        matches = list(islice(self._matches(path, call.text.lower()), _MOST_MATCHES + 1))
+        more = ["(and more)"] * (len(matches) > _MOST_MATCHES)
+        return Shown("\n".join(matches[:_MOST_MATCHES] + more)[:_LONGEST_RESULT] or "(no match)")
 
     def _matches(self, path: str, wanted: str) -> Iterator[str]:
         for file in self._files_in(path):
             real = self._files[file]
-            text = self._tree.text(real) if self._tree.listing[real].size <= MB else ""
-            for number, line in enumerate(text.splitlines(), 1):
+            if self._tree and real not in self._beside and self._tree.listing[real].size > MB:
+                continue
+            for number, line in enumerate(self.lines_of(real), 1):
                 if wanted in line.lower() and wanted in (shown := self._shown(line)).lower():
                     yield self._blindfold.mask(f"{file}:{number}: ") + shown
+
+
+def _spans(file: str, numbers: Iterable[int]) -> Iterator[Opened]:
+    present = set(numbers)
+    firsts, lasts = (sorted(n for n in present if n + step not in present) for step in (-1, 1))
+    return (Opened(file=file, first=first, last=last) for first, last in zip(firsts, lasts, strict=True))

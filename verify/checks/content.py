@@ -17,6 +17,7 @@ from reperform.verify.canonical import measure
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.checks.parts import require_parts, require_tree_of
 from reperform.verify.checks.receipts import receipts
+from reperform.verify.checks.reviews import reviews
 from reperform.verify.checks.suites import commitment, suite
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.records.grading import Grading
@@ -189,6 +190,8 @@ def check_content(records: Records, objects: Objects) -> list[Check]:
     checks = [rules, tree, quotes, observations, verdicts, receipts, agreement]
     if any(r.kind in ("suite", "reveal") or r.body.cites for r in records.by_id.values()):
         checks += [suite, commitment]
+    if any(record.kind == "review" for record in records.by_id.values()):
+        checks.append(reviews)
     return [attempt(check.__name__, partial(check, records, objects)) for check in checks]
 
 

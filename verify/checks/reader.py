@@ -63,3 +63,17 @@ def currency(stands: Standing) -> Check:
         return Check("currency", "unchecked", "; ".join(found))
     until = f"expires at {stands.expires}" if stands.expires else "does not expire"
     return Check("currency", "passed", f"it is neither disputed nor superseded, and {until}")
+
+
+def review(stands: Standing) -> list[Check]:
+    """Made only where the standard demands a review."""
+    if stands.review_demanded == "none":
+        return []
+    others = " by somebody other than the author" * (stands.review_demanded == "independent")
+    found = {
+        "clean": "one counts, and none that counts has a concern",
+        "concerns": "a concern stands in a review that counts",
+        None: "none counts",
+    }[stands.reviewed]
+    detail = f"the standard demands a clean review{others}: {found}"
+    return [Check("review", "unchecked" if stands.lacks_review else "passed", detail)]

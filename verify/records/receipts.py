@@ -11,6 +11,14 @@ MODEL_RULE = "model"
 Outcome = Literal["answered", "failed", "allowed", "refused"]
 
 
+class Opened(Model):
+    """Lines of a file that a tool gave to the model, from 1 and with both ends."""
+
+    file: str
+    first: Count
+    last: Count
+
+
 class Receipt(Model):
     """One call of a model or a tool. It holds only digests of what passed, which may be others' code.
 
@@ -26,6 +34,7 @@ class Receipt(Model):
     request: Digest
     reply: Digest | None
     tokens: Count
+    opened: tuple[Opened, ...] = ()
 
 
 class ModelUse(Model):

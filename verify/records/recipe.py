@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints, model_validator
 from reperform.standards.limits import RunLimits
 from reperform.standards.model import Count, Digest, Model, Timestamp
 from reperform.verify.canonical import canonical, sha256
+from reperform.verify.records.header import Subject
 
 
 def is_inner_path(path: str) -> bool:
@@ -69,6 +70,11 @@ class Code(Model):
         if (self.file is not None) != (self.kind == "release"):
             raise ValueError("a release, and only a release, names its file")
         return self
+
+    @property
+    def subject(self) -> Subject:
+        commit = {"gitCommit": self.commit} if self.commit else {}
+        return Subject(name=self.repository, digest={"sha256": self.tree, **commit})
 
     @property
     def needs(self) -> set[tuple[str, str]]:

@@ -16,6 +16,7 @@ from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header, Statement, predicate_type, statement_of
 from reperform.verify.records.key_change import Revocation, Rotation
 from reperform.verify.records.listing import Entry, Listing
+from reperform.verify.records.review import Review
 from reperform.verify.records.run import Run
 from reperform.verify.records.standard import SignedStandard
 from reperform.verify.records.suite import Answers, Reveal, Suite
@@ -27,6 +28,7 @@ KINDS: dict[str, type[Header]] = {
     "run": Run,
     "grading": Grading,
     "dispute": Dispute,
+    "review": Review,
     "standard": SignedStandard,
     "rotation": Rotation,
     "revocation": Revocation,

@@ -95,8 +95,7 @@ class Run(Header, Execution):
     def subject(self) -> Subject:
         if self.code is None:
             return Subject(name=self.source.address, digest={"sha256": self.source.digest})
-        commit = {"gitCommit": self.code.commit} if self.code.commit else {}
-        return Subject(name=self.code.repository, digest={"sha256": self.code.tree, **commit})
+        return self.code.subject
 
     @property
     def cites(self) -> set[str]:

@@ -1,0 +1,233 @@
+"""The review: findings about a run or a tree, and what became of each."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from reperform.standards.model import Count, Digest, Model
+from reperform.verify.records.header import Header, Subject, Word, record_subject
+from reperform.verify.records.receipts import ModelUse
+from reperform.verify.records.recipe import Code
+
+CLAIM = "claim"
+LONGEST_TEXT, LONGEST_NAME, MOST_STEPS, MOST_FINDINGS = 2000, 200, 40, 20_000
+Text = Annotated[str, StringConstraints(max_length=LONGEST_TEXT)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=LONGEST_NAME)]
+Line = Annotated[int, Field(ge=1, lt=2**31)]
+Level = Literal["error", "warning", "note"]
+Conclusion = Literal["concerns", "incomplete", "clean"]
+
+
+class Outcome(StrEnum):
+    RECONFIRMED = "reconfirmed"
+    CORRECTED = "corrected"
+    SPLIT = "split"
+    MERGED = "merged"
+    REFUTED = "refuted"
+    INCONCLUSIVE = "inconclusive"
+    UNREVIEWED = "unreviewed"
+
+
+class Obstacle(StrEnum):
+    """Why a finding got no derivation. None of these says anything about the finding."""
+
+    NO_MODEL = "no_model"
+    OVER_CAP = "over_cap"
+    MODEL_FAILED = "model_failed"
+    NO_ANSWER = "no_answer"
+    BAD_ANSWER = "bad_answer"
+    BAD_TRAIL = "bad_trail"
+    READING_SKIPPED = "reading_skipped"
+    BAD_MERGE = "bad_merge"
+    INTERRUPTED = "interrupted"
+
+    @property
+    def meaning(self) -> str:
+        return _MEANINGS[self]
+
+
+_MEANINGS = {
+    Obstacle.NO_MODEL: "no model was asked",
+    Obstacle.OVER_CAP: "it is past the cap on findings",
+    Obstacle.MODEL_FAILED: "the model gave no usable reply",
+    Obstacle.NO_ANSWER: "the model had no answer",
+    Obstacle.BAD_ANSWER: "the answer lacks what its outcome needs",
+    Obstacle.BAD_TRAIL: "the trail is not in the files, or not in what was opened",
+    Obstacle.READING_SKIPPED: "the model did not open all that it had to",
+    Obstacle.BAD_MERGE: "the merge would close a cycle or lose the finding",
+    Obstacle.INTERRUPTED: "the review was interrupted",
+}
+
+
+class Step(Model):
+    file: Text
+    line: Line
+    quote: Text
+
+
+class Duty(Model):
+    """A line that had to be opened before the finding could be decided."""
+
+    why: Literal["place", "reader", "docs", "history"]
+    file: Text
+    line: Line
+
+
+class Conversation(Model):
+    """`step` names its receipts. One with no `obstacle` gave the finding its outcome."""
+
+    step: Word
+    obstacle: Obstacle | None
+    detail: Text = ""
+
+
+class Finding(Model):
+    """`check`, `file`, `line`, `message` and `evidence` are as it was raised, and never change.
+
+    `reason`, `correction` and `trail` are a model's, as is the message of a part. `further_readers` counts
+    the places that read the same data, and were too many to be among the `duties`.
+    """
+
+    id: Annotated[str, StringConstraints(pattern=r"^F[1-9][0-9]{0,8}$")]
+    check: Name
+    concern: bool = True
+    level: Level = "warning"
+    file: Text | None
+    line: Line | None
+    message: Text
+    claims: tuple[str, ...] = ()
+    evidence: tuple[Step, ...] = Field((), max_length=MOST_STEPS)
+    part_of: str | None = None
+    outcome: Outcome = Outcome.UNREVIEWED
+    cause: Obstacle | None = Obstacle.NO_MODEL
+    reason: Text | None = None
+    correction: Text | None = None
+    merged_into: str | None = None
+    trail: tuple[Step, ...] = Field((), max_length=MOST_STEPS)
+    duties: tuple[Duty, ...] = ()
+    further_readers: Count = 0
+    conversations: tuple[Conversation, ...] = ()
+
+    @property
+    def listed(self) -> Literal["kept", "appendix", "dropped"]:
+        if self.outcome in (Outcome.SPLIT, Outcome.MERGED):
+            return "appendix"
+        return "dropped" if self.outcome == Outcome.REFUTED else "kept"
+
+    @property
+    def stands(self) -> bool:
+        """Whether it counts against the code: a concern that is kept, or a claim that is not so as stated."""
+        if self.concern:
+            return self.listed == "kept"
+        return self.outcome in (Outcome.CORRECTED, Outcome.REFUTED)
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line) if part)
+
+
+class CheckMade(Model):
+    check: Word
+    state: Literal["made", "not_applicable", "not_made"]
+    detail: Text
+    raised: Count
+
+
+class Imported(Model):
+    """Somebody's file of findings. It is not pinned, since scanners write paths of their machine."""
+
+    digest: Digest
+    tools: tuple[Name, ...]
+    raised: Count
+
+
+class Moved(Model):
+    claim: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    moved: bool | None
+
+
+class Control(Model):
+    """The rerun with `files` perturbed. `outputs` pairs the name of each output with its digest."""
+
+    files: tuple[str, ...]
+    values: tuple[Moved, ...]
+    outputs: tuple[tuple[str, Digest], ...]
+
+
+class History(Model):
+    """How much of the git history the model had. `log` is the text that it could read."""
+
+    state: Literal["whole", "partial", "unavailable"]
+    commits: Count
+    log: Digest | None
+
+
+class Review(Header):
+    """It is `about` a run, or else holds the `code` that `imported` findings are about.
+
+    `standard` is the reviewer's, at which the receipts begin.
+    """
+
+    code: Code | None
+    imported: Imported | None
+    checks: tuple[CheckMade, ...]
+    control: Control | None
+    findings: tuple[Finding, ...] = Field(max_length=MOST_FINDINGS)
+    conclusion: Conclusion
+    model: ModelUse | None
+    standard: Digest | None
+    history: History | None
+    tool: str
+
+    @model_validator(mode="after")
+    def _has_one_subject(self) -> Self:
+        if {self.code is None, self.imported is None} != {self.about is not None} or self.previous:
+            raise ValueError("a review is of a run, or else of imported findings on some code")
+        return self
+
+    @property
+    def subject(self) -> Subject:
+        return self.code.subject if self.code else record_subject(self.about or "")
+
+    @property
+    def agrees(self) -> bool | None:
+        """As of a grading: false is an objection, and None decides nothing."""
+        return {"clean": True, "concerns": False, "incomplete": None}[self.conclusion]
+
+    @property
+    def needs(self) -> set[tuple[str, str]]:
+        named = [(self.standard, "standard"), (self.model.receipts if self.model else None, "receipts")]
+        named += [(self.history.log, "history")] if self.history else []
+        named += [(digest, "control") for _, digest in self.control.outputs] if self.control else []
+        named += self.code.needs if self.code else ()
+        return {(digest, role) for digest, role in named if digest}
+
+    @property
+    def withholdable(self) -> set[str]:
+        needed = {pin.digest for pin in self.objects if pin.role not in ("code", "commit", "history")}
+        return {pin.digest for pin in self.objects} - needed
+
+
+def conclusion_of(findings: Sequence[Finding], checks: Sequence[CheckMade], *, of_a_run: bool) -> Conclusion:
+    """Finding nothing is clean only if something looked, and nothing that was tried was left open."""
+    if any(finding.stands for finding in findings):
+        return "concerns"
+    states = {check.state for check in checks}
+    unchecked = of_a_run and ("made" not in states or "not_made" in states)
+    return "incomplete" if unchecked or any(f.outcome == Outcome.INCONCLUSIVE for f in findings) else "clean"
+
+
+def successors(findings: Iterable[Finding]) -> dict[str, list[str]]:
+    """For each finding in the appendix, those that take its place."""
+    following = defaultdict(list)
+    for finding in findings:
+        if finding.part_of:
+            following[finding.part_of].append(finding.id)
+        if finding.merged_into:
+            following[finding.id].append(finding.merged_into)
+    return dict(following)
