@@ -13,7 +13,9 @@ from reperform.standards.text import harmless
 
 
 def show(
-    record: Annotated[str, typer.Argument(metavar="RUN", help="The id of a run or a grading, or its start.")],
+    record: Annotated[
+        str, typer.Argument(metavar="RUN", help="The id of a run, grading or review, or its start.")
+    ],
     logs: Annotated[
         bool, typer.Option("--logs", help="Also print what the last attempt printed and wrote.")
     ] = False,
@@ -21,14 +23,24 @@ def show(
 ) -> None:
     """Show a past run, with its attempts, patches and gradings. The JSON holds the whole manifest."""
     from reperform.cli.present import say_grading, say_run
+    from reperform.cli.present_reviews import say_review
+    from reperform.cli.reviewing import filed_json
     from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.verify.records.grading import Grading
+    from reperform.verify.records.review import Review
     from reperform.views.runs import run_json
 
     ledger = Ledger(Home.from_environment())
-    past, grading = past_run(ledger, record), ledger.concerning(record)[0].of(Grading)
+    named = ledger.concerning(record)[0]
+    if review := named.of(Review):
+        if as_json:
+            print_json(filed_json(review))
+        else:
+            say_review(review.id, review.body)
+        return
+    past, grading = past_run(ledger, record), named.of(Grading)
     attempts = (grading or past.record).body.attempts if logs else ()
     artefacts = attempts[-1].artefacts if attempts else ()
     outputs = {a.name: ledger.store.read(a.digest).decode(errors="replace") for a in artefacts}

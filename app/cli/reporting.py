@@ -4,11 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from reperform.cli.present import say_findings, say_opinions, say_recipe, say_revision, say_standard
+from reperform.cli.present_reviews import say_review
 from reperform.cli.terminal import coloured, say, say_field
 from reperform.ledger.reading import Result
 from reperform.verify.checks.outcome import Check
 from reperform.verify.meaning import does_not_establish, establishes
+from reperform.verify.records.review import Review
 from reperform.verify.report import Report
+from reperform.views.reviews import review_json
 from reperform.views.runs import finding_json, opinions_json, recipe_json, revision_json, standard_json
 
 if TYPE_CHECKING:
@@ -78,6 +81,7 @@ def _bundle_json(report: Report) -> dict[str, object]:
         **standard_json(report.standard),
         "claims": [finding_json(finding, run.body.attempts) for finding in report.findings] if run else [],
         **opinions_json(stands, report.records),
+        **({"review": review_json(review.body)} if (review := bundle and bundle.main.of(Review)) else {}),
         "other_revisions": [revision_json(revision, report.records) for revision in report.other_revisions],
         "establishes": establishes(report),
         "does_not_establish": does_not_establish(report),
@@ -96,6 +100,8 @@ def _say_run(report: Report, rejudged: bool) -> None:
         say_field("status", coloured(report.standing.status))
         for revision in report.other_revisions:
             say_revision(revision, report.records)
+    elif review := report.bundle and report.bundle.main.of(Review):
+        say_review(review.id, review.body)
     elif report.standard:
         say_standard(report.standard)
 

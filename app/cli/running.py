@@ -37,6 +37,7 @@ from reperform.cli.options import (
     variables_of,
     verdict_status,
 )
+from reperform.cli.reviewing import Afterwards
 from reperform.cli.terminal import AsJson, print_json, progress, say, say_field
 from reperform.standards.errors import InputError
 
@@ -140,6 +141,9 @@ def run(
         ),
     ] = "default",
     fresh: Fresh = False,
+    review: Annotated[
+        bool, typer.Option("--review", help="Then review it, and exit 1 if a concern stands.")
+    ] = False,
     revises: Annotated[
         str | None, typer.Option(metavar="RUN", help="File it as the next revision of this run of yours.")
     ] = None,
@@ -205,9 +209,10 @@ def run(
         source, flags, rules, limits, fresh, revises, delivery.authorship, allowed, model=chosen
     )
     workshop = Workshop(home, progress, sandbox)
+    reviews = Afterwards(workshop, ledger, request) if review else None
     if every_claim:
-        raise _conclude_all(*pipeline.run_all(workshop, ledger, request), delivery, as_json)
-    raise _conclude(ledger, pipeline.run(workshop, ledger, request), delivery, as_json)
+        raise _conclude_all(*pipeline.run_all(workshop, ledger, request), delivery, as_json, reviews)
+    raise _conclude(ledger, pipeline.run(workshop, ledger, request), delivery, as_json, reviews)
 
 
 def reverify(
@@ -234,32 +239,43 @@ def reverify(
     raise _conclude(ledger, Answer(revision, False, ()), delivery, as_json)
 
 
-def _conclude(ledger: "Ledger", answer: "Answer", delivery: "Delivery", as_json: bool) -> typer.Exit:
+def _conclude(
+    ledger: "Ledger", answer: "Answer", delivery: "Delivery", as_json: bool, reviews: Afterwards | None = None
+) -> typer.Exit:
     from reperform.cli.present import say_run
     from reperform.ledger.history import past_run
     from reperform.views.runs import run_json
 
+    answer = reviews.review(answer) if reviews else answer
     delivery.deliver(answer.run.record.id, cached=answer.cached)
     past = past_run(ledger, answer.run.record.id) if delivery.keyless else answer.run
     body = past.record.body
     if as_json:
         notes = list(dict.fromkeys(answer.notes + body.notes))
-        print_json({**run_json(past), "cached": answer.cached, "notes": notes, **delivery.json})
+        reviewed = reviews.json(answer) if reviews else {}
+        print_json({**run_json(past), "cached": answer.cached, "notes": notes, **reviewed, **delivery.json})
     else:
         say_run(past, in_full=False)
         if answer.cached:
             say_field("cached", f"answered from the ledger, as run at {body.time}; --fresh runs it again")
+        if reviews:
+            reviews.say(answer)
         delivery.say()
-    return delivery.exit(verdict_status(body.verdict))
+    return delivery.exit(1 if reviews and reviews.has_concerns else verdict_status(body.verdict))
 
 
 def _conclude_all(
-    answers: "list[Answer]", skipped: "list[Claim]", delivery: "Delivery", as_json: bool
+    answers: "list[Answer]",
+    skipped: "list[Claim]",
+    delivery: "Delivery",
+    as_json: bool,
+    reviews: Afterwards | None,
 ) -> typer.Exit:
     """The verdict is `verified` only if every claim that was run is."""
     from reperform.cli.present import say_run
     from reperform.views.runs import claim_json, finding_json, run_json
 
+    answers = list(map(reviews.review, answers)) if reviews else answers
     runs = [answer.run.record.body for answer in answers]
     verdicts = [finding.verdict for run in runs for finding in run.findings] or [runs[0].verdict]
     verdict = min(verdicts, key=lambda each: (each != "contradicted", each == "verified"))
@@ -267,9 +283,14 @@ def _conclude_all(
         delivery.deliver(answer.run.record.id, cached=answer.cached)
         if not as_json:
             say_run(answer.run, in_full=False)
+            if reviews:
+                reviews.say(answer)
             say()
     if as_json:
-        each = [run_json(answer.run) | {"cached": answer.cached} for answer in answers]
+        each = [
+            run_json(answer.run) | {"cached": answer.cached} | (reviews.json(answer) if reviews else {})
+            for answer in answers
+        ]
         judged = [
             finding_json(finding, run.attempts) | {"run": answer.run.record.id}
             for answer, run in zip(answers, runs, strict=True)
@@ -292,4 +313,4 @@ def _conclude_all(
     else:
         tally = ", ".join(f"{verdicts.count(each)} {each}" for each in dict.fromkeys(verdicts))
         say(tally + (f"; no command for {', '.join(claim.id for claim in skipped)}" if skipped else ""))
-    return delivery.exit(verdict_status(verdict))
+    return delivery.exit(1 if reviews and reviews.has_concerns else verdict_status(verdict))

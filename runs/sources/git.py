@@ -2,13 +2,14 @@
 
 import os
 import re
+import secrets
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from reperform.runs.sources.git_access import access, git_variables
 from reperform.runs.sources.tree import Tree, pack
@@ -33,6 +34,13 @@ _NO_SUCH_THING = re.compile(
 
 class NoSuchCommit(InputError):
     pass
+
+
+class Commit(NamedTuple):
+    id: str
+    day: str
+    message: str
+    paths: list[str]
 
 
 def is_git_address(source: str) -> bool:
@@ -139,6 +147,25 @@ class Repository:
 
     def has(self, commit: str) -> bool:
         return self._ask("cat-file", "-e", f"{commit}^{{commit}}") is not None
+
+    def is_shallow(self) -> bool:
+        return self._ask("rev-parse", "--is-shallow-repository") == "true"
+
+    def log(self, commit: str, most: int) -> list[Commit]:
+        """That commit and those before it, or none if it is not here."""
+        # A message can hold any fixed mark.
+        mark = secrets.token_hex(16)
+        plain = ("--no-show-signature", "--no-notes", "--no-renames", "--no-ext-diff", "--no-color", "--root")
+        shape = ("-z", "--name-only", "--encoding=UTF-8", f"--format={mark}%H %cs%n%B")
+        done = self._git("log", *plain, *shape, f"--max-count={most}", _checked(commit), "--")
+        found = []
+        for entry in done.stdout.decode(errors="replace").split(mark)[1:] if done.returncode == 0 else ():
+            text, _, paths = entry.partition("\0")
+            heading, _, message = text.partition("\n")
+            found.append(
+                Commit(*heading.partition(" ")[::2], message, paths.removeprefix("\n").split("\0")[:-1])
+            )
+        return found
 
     def lfs_object(self, digest: str) -> Path | None:
         store = self.folder / (self._ask("rev-parse", "--git-common-dir") or ".git")

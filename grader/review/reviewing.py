@@ -1,0 +1,195 @@
+"""Review a run, or somebody's findings on some code, and sign what comes of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reperform.grader.review.checks import examine
+from reperform.grader.review.deliberation import Deliberation, Desk
+from reperform.grader.review.docket import Docket, shelf_for
+from reperform.grader.review.duties import Duties
+from reperform.grader.review.history import GitLog, history_of
+from reperform.grader.review.importing import Report
+from reperform.grader.review.placing import Places
+from reperform.grader.review.raising import docket_of
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.signing import Attachments, Authorship, file_new
+from reperform.runs.models.blinding import Blindfold
+from reperform.runs.models.chain import Chain
+from reperform.runs.models.choice import ChosenModel
+from reperform.runs.models.gateway import Gateway
+from reperform.runs.models.tools import Tools
+from reperform.runs.rebuild import CannotRebuild, tree_of
+from reperform.runs.sources.code import fetch_code, local_path
+from reperform.runs.sources.tree import Tree
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError
+from reperform.standards.standard import built_in
+from reperform.standards.version import VERSION
+from reperform.verify.canonical import sha256
+from reperform.verify.checks.outcome import counted
+from reperform.verify.evidence import Withheld
+from reperform.verify.exhibits import HISTORY, pinned_beside, pinned_text
+from reperform.verify.records.receipts import ModelUse
+from reperform.verify.records.record import Record
+from reperform.verify.records.review import Obstacle, Review, conclusion_of
+from reperform.verify.records.run import Run
+
+
+@dataclass(frozen=True)
+class Request:
+    """`history` is a repository that must have the commit, and `nearby` are folders that may."""
+
+    most_findings: int
+    model: ChosenModel | None = None
+    control: bool = True
+    fresh: bool = False
+    history: Path | None = None
+    nearby: Sequence[Path] = ()
+    authorship: Authorship = field(default_factory=Authorship)
+
+
+def review_run(workshop: Workshop, ledger: Ledger, record: Record[Run], request: Request) -> Record[Review]:
+    run, objects = record.body, ledger.objects
+    ledger.require_writable()
+    if not record.checkable:
+        raise InputError(f"this version cannot read {record.title}", "upgrade Reperform")
+    if run.scoring:
+        raise InputError(f"{record.title} is a suite's score, and has no claim to review", "`regrade` it")
+    with workshop.cache.scratch() as scratch, workshop.cache.scratch() as for_checks:
+        try:
+            tree = tree_of(workshop, run, objects, None, scratch)
+        except CannotRebuild:
+            raise InputError(
+                f"the code of {record.title} is withheld", "ask for the whole bundle, made without --thin"
+            ) from None
+        beside = {}
+        for name, digest in pinned_beside(run, None).items():
+            with suppress(Withheld):
+                beside[name] = pinned_text(digest, objects)
+        sitting = _Sitting(workshop, ledger, request, tree, beside, run)
+
+        def begin() -> Docket:
+            examination = examine(workshop, run, objects, for_checks, control=request.control)
+            if examination.control:
+                sitting.attachments.update(examination.control.attachments)
+            return docket_of(run, examination, sitting.desk.tools)
+
+        return sitting.hold(
+            begin, (record.id, str(request.control)), about=record.id, code=None, imported=None
+        )
+
+
+def review_findings(
+    workshop: Workshop, ledger: Ledger, report: Report, source: str, commit: str | None, request: Request
+) -> Record[Review]:
+    ledger.require_writable()
+    with workshop.cache.scratch() as scratch:
+        located, folder = fetch_code(workshop, source, commit, scratch / "code"), local_path(workshop, source)
+        tree = located.tree
+        if tree is None:
+            raise InputError(f"{source} holds no code", "give a repository, a folder or an archive")
+        findings = report.findings_in(Places(tree, located.folder, folder))
+        strays = sum(finding.file not in tree.files for finding in findings)
+        for note in (
+            *located.notes,
+            *[f"no file of the code fits {counted(strays, 'finding')}"] * bool(strays),
+        ):
+            workshop.progress(note)
+        sitting = _Sitting(workshop, ledger, request, tree, {}, None, [folder] if folder else [])
+        for role, content in tree.pinned():
+            sitting.attachments.add(role, content)
+        asked = (tree.code.tree, located.folder, report.imported.digest)
+        return sitting.hold(
+            lambda: Docket(findings=findings), asked, code=tree.code, imported=report.imported
+        )
+
+
+class _Sitting:
+    """What both kinds of review share. The tools are those of `default`, so that no author can blind a reviewer."""
+
+    def __init__(
+        self,
+        workshop: Workshop,
+        ledger: Ledger,
+        request: Request,
+        tree: Tree | None,
+        beside: Mapping[str, str],
+        run: Run | None,
+        nearby: Sequence[Path] = (),
+    ) -> None:
+        self._ledger, self._request, self._progress = ledger, request, workshop.progress
+        self._standard, self.attachments, self._log = built_in("default"), Attachments(), GitLog()
+        if request.model or request.history:
+            self._log = history_of(tree.code if tree else None, request.history, [*nearby, *request.nearby])
+        texts = {**beside, **({HISTORY: self._log.text} if self._log.text else {})}
+        history = self._log.lines_on if self._log.text else None
+        tools = Tools(
+            tree, self._standard.terms.tools, Blindfold(), beside=texts, history=history, numbered=True
+        )
+        recipe = run.recipe if run else None
+        setting = (
+            [f"The run's command, in {recipe.directory or 'the top folder'}: {recipe.command}"]
+            if recipe
+            else []
+        )
+        setting += [f"Besides the repository's files you can read: {', '.join(texts)}"] * bool(texts)
+        setting += ["The git history is not available."] * (history is None)
+        self.desk = Desk(tools, Duties(tree, tools, self._log, recipe.command if recipe else ""), setting)
+
+    def hold(self, begin: Callable[[], Docket], asked: Sequence[str], **subject: Any) -> Record[Review]:
+        request, model = self._request, self._request.model
+        if model is None:
+            return self._file(begin(), None, subject)
+        if not self._log.text:
+            self._progress("the git history is not to be had here; --history names a clone")
+        with shelf_for(self._ledger.home, *asked, model.identity, sha256(self._log.text.encode())) as shelf:
+            if request.fresh:
+                shelf.clear()
+            docket = shelf.resume_or(begin, self.attachments)
+            if docket.receipts:
+                decided = sum(finding.outcome != "unreviewed" for finding in docket.findings)
+                self._progress(f"resuming an interrupted review, with {counted(decided, 'finding')} decided")
+            gateway = Gateway(model, self._standard, self._progress)
+            gateway.chain = Chain(self._standard, docket.receipts)
+            try:
+                docket = Deliberation(gateway, self.desk, docket, shelf.save).conclude(request.most_findings)
+            finally:
+                if gateway.account:
+                    self._progress(gateway.account)
+            return self._file(docket, gateway if gateway.chain.receipts else None, subject)
+
+    def _file(self, docket: Docket, gateway: Gateway | None, subject: Mapping[str, Any]) -> Record[Review]:
+        attachments = self.attachments
+        asked = {
+            "model": gateway and _use(gateway, docket, attachments),
+            "standard": gateway and attachments.add("standard", self._standard.content),
+            "history": gateway and self._log.pinned_in(attachments),
+        }
+        return file_new(
+            self._ledger,
+            Review,
+            attachments,
+            self._request.authorship,
+            findings=docket.findings,
+            checks=docket.checks,
+            control=docket.control,
+            conclusion=conclusion_of(docket.findings, docket.checks, of_a_run="about" in subject),
+            tool=VERSION,
+            **asked,
+            **subject,
+        )
+
+
+def _use(gateway: Gateway, docket: Docket, attachments: Attachments) -> ModelUse:
+    conversations = [conversation for finding in docket.findings for conversation in finding.conversations]
+    return ModelUse(
+        name=gateway.model.name,
+        steps=tuple(each.step for each in conversations if each.obstacle is None),
+        failed=tuple(each.step for each in conversations if each.obstacle == Obstacle.MODEL_FAILED),
+        tokens=gateway.chain.tokens,
+        receipts=attachments.add("receipts", gateway.chain.content),
+        head=gateway.chain.head,
+    )
