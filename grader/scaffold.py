@@ -1,4 +1,4 @@
-"""Write out a grader that anybody can fork, pinned to the very Reperform that writes it."""
+"""Write out a grader or a suite's runner for GitHub, pinned to the very Reperform that writes it."""
 
 import base64
 import hashlib
@@ -22,12 +22,20 @@ _ROOMS = ("grader", "runs", "sandbox", "ledger", "verify", "standards")
 
 
 def write_grader(folder: Path) -> list[str]:
+    return _write_repository(folder, "regrade.yml", "README.md")
+
+
+def write_runner(folder: Path) -> list[str]:
+    return _write_repository(folder, "answer.yml", "runner.md")
+
+
+def _write_repository(folder: Path, workflow: str, readme: str) -> list[str]:
     template, wheel = files("reperform.grader.template"), f"vendor/reperform-{VERSION}-py3-none-any.whl"
     # The wheel travels with the grader, so that no index is asked for a name that a stranger could hold.
     pins = [f"./{wheel}", *(f"{name}=={version}" for name, version in sorted(_dependencies().items()))]
     contents = {
-        ".github/workflows/regrade.yml": template.joinpath("regrade.yml").read_bytes(),
-        "README.md": template.joinpath("README.md").read_bytes(),
+        f".github/workflows/{workflow}": template.joinpath(workflow).read_bytes(),
+        "README.md": template.joinpath(readme).read_bytes(),
         ".python-version": f"{sys.version_info.major}.{sys.version_info.minor}\n".encode(),
         "requirements.txt": "".join(f"{pin}\n" for pin in pins).encode(),
         wheel: _own_wheel(),

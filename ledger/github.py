@@ -34,14 +34,14 @@ def api_address() -> str:
 
 
 @contextmanager
-def github_client(token: str, doing: str) -> Iterator[Github]:
+def github_client(token: str | None, doing: str) -> Iterator[Github]:
     """`doing` completes "cannot …" in an error. Objects are lazy: only what is used is asked for."""
     address = api_address()
     if origin_of(address) is None:
         raise SetupError("GITHUB_API_URL is not an http:// or https:// address", "correct or unset it")
     # PyGithub's own retry repeats a POST whose reply was lost, and sleeps through a rate limit.
     client = Github(
-        auth=Auth.Token(token),
+        auth=Auth.Token(token) if token else None,
         base_url=address,
         user_agent=f"reperform/{VERSION}",
         timeout=30,

@@ -8,7 +8,9 @@ from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Verdict
 from reperform.verify.bundle import Bundle
 from reperform.verify.checks.outcome import Check, counted
+from reperform.verify.checks.suites import observed_for
 from reperform.verify.dossier import Revision
+from reperform.verify.records.observed import Observed
 from reperform.verify.records.run import Run
 from reperform.verify.report import Report
 from reperform.verify.standing import Standing
@@ -34,6 +36,7 @@ class Grounds:
     trusts: str = "you trust"
     accepts: str = "you accept"
     commitment: Check | None = None
+    observed: Observed | None = None
 
     @property
     def _is_opened(self) -> bool:
@@ -45,9 +48,8 @@ class Grounds:
         if self.checked and self._is_opened:
             said.append("The suite's expected results were fixed when it was frozen.")
         if self.checked and self.run and self.run.scoring:
-            said.append(
-                "The holder of the suite's private half judged answers that one of its runners signed."
-            )
+            origin = "it says it saw on GitHub" if self.observed else "one of its runners signed"
+            said.append(f"The holder of the suite's private half judged answers that {origin}.")
             said += ["The score follows from those answers."] * self._is_opened
         elif self.checked and stands:
             said.append(f"The verdict `{self.verdict}` follows from the output that the run records.")
@@ -80,6 +82,12 @@ class Grounds:
                 else "`verify` proves that once the suite is revealed"
             )
             unsaid.append(f"That the score is right and blind: {why}.")
+        if seen := self.observed:
+            unsaid.append(f"That {seen.title} gave these answers: that rests on the judge's observation.")
+            if not seen.encrypted:
+                unsaid.append(
+                    "That right answers stayed secret: the workflow's artifact has them in the clear."
+                )
         if stands and stands.lacks_review:
             unsaid.append("That it is confirmed: it lacks the clean review that its standard demands.")
         elif not (stands and stands.confirmed):
@@ -135,6 +143,7 @@ def _grounds(report: Report, bundle: Bundle) -> Grounds:
         withheld=bool(bundle.listing.withheld),
         unseen=_unseen(report, bundle),
         commitment=next((check for check in report.checks if check.name == "commitment"), None),
+        observed=observed_for(bundle.run.body if bundle.run else None, bundle.records),
     )
 
 

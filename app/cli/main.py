@@ -13,6 +13,7 @@ import typer
 from reperform.cli import (
     announcing,
     bundles,
+    dispatching,
     identities,
     keys,
     opinions,
@@ -82,6 +83,7 @@ app.add_typer(keys.identity, name="identity")
 app.add_typer(identities.trust, name="trust")
 app.add_typer(serving.key, name="key")
 app.add_typer(working.fleet, name="fleet")
+suites.suite.add_typer(dispatching.commands)
 app.add_typer(suites.suite, name="suite")
 app.add_typer(opinions.grader, name="grader")
 

@@ -18,6 +18,20 @@ Public = Annotated[
     str, typer.Argument(metavar="PUBLIC", help="The suite's public.zip, its folder or its URL.")
 ]
 Private = Annotated[Path, typer.Argument(metavar="PRIVATE", help="The suite's private.json, or its folder.")]
+Commit = Annotated[str | None, typer.Option(metavar="SHA", help="The submission's full SHA.")]
+PullRequest = Annotated[
+    int | None,
+    typer.Option(
+        "--pr", metavar="N", min=1, help="A pull request on GitHub: its head, or its commit --commit."
+    ),
+]
+Submitter = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="Whose attempt it is. Default: the pull request's author, or the repository's owner.",
+    ),
+]
 
 
 @suite.command()
@@ -75,8 +89,8 @@ def freeze(
         )
     else:
         say(f"froze {terms.name} as {record.title}, with {terms.total:,} cases")
-        for runner in terms.runners:
-            say_field("runner", runner.id)
+        for runner in (*(party.id for party in terms.runners), *terms.workflows):
+            say_field("runner", runner)
         say_field("public", halves["public"])
         say_field("private", halves["private"], ("  keep it secret, and back it up", "dim"))
     raise delivery.exit()
@@ -86,10 +100,9 @@ def freeze(
 def answer(
     public: Public,
     repository: Annotated[str, typer.Argument(metavar="REPO", help="The submission's git URL or folder.")],
-    commit: Annotated[str, typer.Option(metavar="SHA", help="Its full SHA.")],
-    submitter: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Whose attempt it is. Default: the repository's owner.")
-    ] = None,
+    commit: Commit = None,
+    pull_request: PullRequest = None,
+    submitter: Submitter = None,
     output: BundleOutput = None,
     sigstore: Sigstore = False,
     signers: Signers = None,
@@ -102,6 +115,7 @@ def answer(
     """
     from reperform.cli.delivery import Delivery
     from reperform.grader.suites import answering
+    from reperform.grader.suites.github.submissions import submission_of
     from reperform.ledger.exchange import intact_bundle
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
@@ -110,7 +124,7 @@ def answer(
     ledger = Ledger(Home.from_environment())
     delivery, workshop = Delivery(ledger, output, sigstore, signers), Workshop(ledger.home, progress, sandbox)
     with intact_bundle(public_half(public), ledger.limits) as bundle:
-        submission = answering.Submission(repository, commit, submitter)
+        submission = submission_of(repository, commit, pull_request, submitter)
         record, probing = answering.answer(workshop, ledger, bundle, submission, delivery.authorship)
     delivery.output = output or Path(f"answers-{record.id[:12]}.zip")
     delivery.deliver(record.id)
@@ -148,6 +162,7 @@ def judge(
     """
     from reperform.cli.delivery import Delivery
     from reperform.grader.suites import judging
+    from reperform.grader.suites.github.task_answers import refuse_unsigned
     from reperform.grader.suites.private import PrivateHalf
     from reperform.ledger.exchange import intact_bundle
     from reperform.ledger.home import Home
@@ -155,6 +170,7 @@ def judge(
 
     ledger, half = Ledger(Home.from_environment()), PrivateHalf.read(private)
     delivery = Delivery(ledger, output, sigstore)
+    refuse_unsigned(Path(answers))
     with intact_bundle(answers, ledger.limits) as bundle:
         judgement = judging.judge(ledger, half, bundle, delivery.authorship)
     raise conclude(judgement, delivery, as_json)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reperform.grader.suites.probing import Probing, probe
@@ -48,7 +48,7 @@ def answer(
     ledger.require_writable()
     with workshop.cache.scratch() as scratch:
         tree = fetch_commit(workshop, submission, scratch / "code")
-        submitter = submitter_of(submission, tree)
+        submission = replace(submission, submitter=submitter_of(submission, tree))
         try:
             probing = probe(workshop, suite, public.objects, tree, workshop.limits.run)
         except CannotRebuild as reason:
@@ -56,25 +56,30 @@ def answer(
                 f"cannot run {suite.title} here: {reason}", "see [limits] in settings.toml"
             ) from None
         import_bundle(ledger, public)
-        attachments = Attachments()
-        for role, content in tree.pinned():
-            attachments.add(role, content)
-        record = file_new(
-            ledger,
-            Answers,
-            attachments,
-            authorship,
-            suite=suite.id,
-            code=tree.code,
-            git_tree=tree.commit_object and tree.commit_object.split()[1].decode(),
-            submitter=submitter,
-            pull_request=submission.pull_request,
-            outcome=probing.outcome,
-            sheet=attachments.add("sheet", sealed(probing.sheet, suite.body)),
-            machine=probing.machine,
-            tool=VERSION,
-        )
-    return record, probing
+        facts = {"suite": suite.id, "outcome": probing.outcome, "machine": probing.machine}
+        sheet = sealed(probing.sheet, suite.body)
+        return file_answers(ledger, submission, tree, sheet, authorship, **facts), probing
+
+
+def file_answers(
+    ledger: Ledger, submission: Submission, tree: Tree, sheet: bytes, authorship: Authorship, **facts: object
+) -> Record[Answers]:
+    attachments = Attachments()
+    for role, content in tree.pinned():
+        attachments.add(role, content)
+    return file_new(
+        ledger,
+        Answers,
+        attachments,
+        authorship,
+        code=tree.code,
+        git_tree=tree.git_tree,
+        submitter=submitter_of(submission, tree),
+        pull_request=submission.pull_request,
+        sheet=attachments.add("sheet", sheet),
+        tool=VERSION,
+        **facts,
+    )
 
 
 def fetch_commit(workshop: Workshop, submission: Submission, scratch: Path) -> Tree:

@@ -19,6 +19,7 @@ from reperform.standards.model import Config, first_problem
 from reperform.standards.suites import CaseName, Expectation, Share, plain_json
 from reperform.standards.text import decode
 from reperform.verify.checks.suites import LARGEST_OPENING
+from reperform.verify.records.observed import PinnedWorkflow
 from reperform.verify.records.recipe import Argument, VariableName
 from reperform.verify.records.suite import ProbeName
 
@@ -48,6 +49,7 @@ class Settings(Config):
     runners: tuple[
         Annotated[Party, BeforeValidator(lambda p: {"id": p} if isinstance(p, str) else p)], ...
     ] = ()
+    workflows: tuple[PinnedWorkflow, ...] = ()
     accept: Annotated[Share, BeforeValidator(_share)] = "1"
     attempts: Annotated[int, Field(ge=1, le=10**6)] | None = None
     show_cases: bool = False

@@ -65,8 +65,9 @@ def freeze(
             f"{out} holds a frozen suite already", "name another folder: its keys cannot be made again"
         )
     settings, attachments = definition.settings, Attachments()
-    named = tuple(dict.fromkeys((*settings.runners, *runners))) or (Party(id=ledger.home.identity),)
-    if len(named) > 64:
+    own = () if settings.workflows else (Party(id=ledger.home.identity),)
+    named = tuple(dict.fromkeys((*settings.runners, *runners))) or own
+    if len(named) + len(settings.workflows) > 64:
         raise InputError("a suite names at most 64 runners", "name fewer")
     place = settings.standard if settings.standard in BUILT_IN else str(definition.folder / settings.standard)
     standard, recipe = load_standard(place, ledger.limits, ledger), _recipe(workshop, settings, attachments)
@@ -93,6 +94,7 @@ def freeze(
         recipient=str(identity.to_public()),
         judge=identity_of(judge.public_key()),
         runners=named,
+        workflows=settings.workflows,
         accept=settings.accept,
         attempts=settings.attempts,
         shows_cases=settings.show_cases,

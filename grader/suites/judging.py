@@ -85,9 +85,20 @@ def scorings(ledger: Ledger, suite: str) -> dict[str, Scoring]:
     return {run.id: run.body.scoring for run in runs if run.body.scoring}
 
 
+def require_unrevealed(ledger: Ledger, suite: Record[Suite]) -> None:
+    if ledger.concerning(suite.id)[1].of(Reveal):
+        raise InputError(
+            f"the expected results of {suite.body.name} are revealed, so no further score would be blind",
+            "freeze a new suite, with new cases",
+        )
+
+
 def _require_a_named_runner(
     ledger: Ledger, bundle: Bundle, answers: Record[Answers], suite: Record[Suite]
 ) -> None:
+    # In an intact bundle, observed answers are attested by the suite's own judge.
+    if answers.body.observed:
+        return
     trust = ledger.home.trust().informed_by(knowledge(ledger.home) + bundle.records)
     signers = [s for s in trust.attesters(answers, bundle.records) if s.id not in trust.revoked]
     if not any(signer.is_(runner) for signer in signers for runner in suite.body.runners):
@@ -107,11 +118,7 @@ def _file(
     authorship: Authorship,
 ) -> str:
     terms, said, attachments = suite.body, answers.body, Attachments()
-    if ledger.concerning(suite.id)[1].of(Reveal):
-        raise InputError(
-            f"the expected results of {terms.name} are revealed, so no further score would be blind",
-            "freeze a new suite, with new cases",
-        )
+    require_unrevealed(ledger, suite)
     for digest, role in (*said.code.needs, (terms.standard, "standard")):
         attachments.add(role, ledger.store.path(digest))
     scoring = Scoring(

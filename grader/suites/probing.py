@@ -1,11 +1,12 @@
 """Run a suite's probe on a submission, and take its one line of answers."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from reperform.runs.rebuild import CannotRebuild, environment_of
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.image.conda import open_to_all
-from reperform.sandbox.interface import JOB, PACKAGES, WORK, Job, Outcome
+from reperform.sandbox.interface import JOB, PACKAGES, WORK, BuiltImage, Job, Outcome
 from reperform.sandbox.machine import tuning
 from reperform.sandbox.packages.lock import Uninstallable
 from reperform.sandbox.workshop import Workshop
@@ -34,6 +35,20 @@ class Probing:
     machine: Machine
 
 
+@dataclass(frozen=True)
+class Questions:
+    """`id` is the digest that the answers name, and `files` stand beside the submission."""
+
+    id: str
+    image: BuiltImage
+    packages: Path | None
+    files: dict[str, bytes]
+    inputs: bytes
+    command: str
+    variables: dict[str, str]
+    limits: RunLimits
+
+
 def probe(workshop: Workshop, suite: Record[Suite], objects: Objects, tree: Tree, caps: RunLimits) -> Probing:
     terms, recipe = suite.body, suite.body.recipe
     # A submission must not fail for a limit that the suite did not set.
@@ -43,22 +58,32 @@ def probe(workshop: Workshop, suite: Record[Suite], objects: Objects, tree: Tree
         image, packages = environment_of(workshop, recipe, objects, recipe.limits)
     except Uninstallable as failure:
         raise CannotRebuild(str(failure)) from None
+    files = {terms.probe.name: objects.read(terms.probe.digest, objects.limits.record)} if terms.probe else {}
+    inputs = objects.read(terms.inputs, LARGEST_OPENING)
+    workshop.progress(f"running the probe of {terms.name}")
+    asked = Questions(
+        suite.id, image, packages, files, inputs, recipe.command, recipe.variables, recipe.limits
+    )
+    return ask(workshop, asked, tree)
+
+
+def ask(workshop: Workshop, asked: Questions, tree: Tree) -> Probing:
+    image, packages, limits = asked.image, asked.packages, asked.limits
     with workshop.cache.scratch() as scratch:
         work, given = scratch / "work", scratch / "job"
         for folder in (work, given):
             folder.mkdir()
-        if terms.probe:
-            (work / terms.probe.name).write_bytes(objects.read(terms.probe.digest, objects.limits.record))
-        (given / "inputs.json").write_bytes(objects.read(terms.inputs, LARGEST_OPENING))
+        for name, content in asked.files.items():
+            (work / name).write_bytes(content)
+        (given / "inputs.json").write_bytes(asked.inputs)
         unpack(tree.items(), work / "src")
         for folder in (work, given):
             open_to_all(folder)
         readable = {WORK: work, JOB: given, **({PACKAGES: packages} if packages else {})}
-        command, variables = f"exec < {JOB}/inputs.json\n{recipe.command}", tuning() | recipe.variables
-        workshop.progress(f"running the probe of {terms.name}")
-        outcome = workshop.sandbox.run(Job(image, command, recipe.limits, scratch, WORK, variables, readable))
-        ending, answer, detail = _read(outcome, recipe.limits)
-        sheet = Sheet(suite=suite.id, tree=tree.code.tree, answer=answer, log=outcome.last_words(2000))
+        command, variables = f"exec < {JOB}/inputs.json\n{asked.command}", tuning() | asked.variables
+        outcome = workshop.sandbox.run(Job(image, command, limits, scratch, WORK, variables, readable))
+        ending, answer, detail = _read(outcome, limits)
+        sheet = Sheet(suite=asked.id, tree=tree.code.tree, answer=answer, log=outcome.last_words(2000))
     return Probing(ending, detail, sheet, workshop.machine(image.platform))
 
 

@@ -142,7 +142,11 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
             named = {"review": entry.id, "finding": found.id, "rule": found.check}
             yield "review_findings", {**said, **named, "listed": found.listed, "stands": found.stands}
     elif isinstance(body, Suite):
-        terms = {"cases": body.total, "accept": float(body.accept), "runners": [r.id for r in body.runners]}
+        terms = {
+            "cases": body.total,
+            "accept": float(body.accept),
+            "runners": [*(r.id for r in body.runners), *body.workflows],
+        }
         yield (
             "suites",
             {

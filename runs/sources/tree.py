@@ -40,6 +40,11 @@ class Tree:
         except IntegrityError as error:
             raise InputError(error.cause, "this code cannot be run as it is packed") from None
 
+    @property
+    def git_tree(self) -> str | None:
+        """The id of the commit's tree."""
+        return self.commit_object.split()[1].decode() if self.commit_object else None
+
     def pinned(self) -> Iterator[tuple[str, Path | bytes]]:
         """What a record of this code pins, each with its role."""
         yield "code", self.archive

@@ -46,7 +46,7 @@ class Runner:
             "RUNNER_TEMP": str(temp),
             "GITHUB_REPOSITORY": self.repository,
             "GITHUB_ACTOR": "test",
-            "GITHUB_SERVER_URL": "https://github.invalid",
+            "GITHUB_SERVER_URL": inherited.get("GITHUB_SERVER_URL", "https://github.invalid"),
             **{name: str(temp / name) for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")},
             **(self.sigstore.github_variables if job["permissions"].get("id-token") else {}),
         }
@@ -88,7 +88,8 @@ class Runner:
             git(self.workspace, "clone", "-q", "--depth", "1", self.remote.as_uri(), options.get("path", "."))
         elif name == "actions/upload-artifact":
             kept.mkdir(parents=True)
-            shutil.copy(self.workspace / options["path"], kept)
+            path = self.workspace / options["path"]
+            shutil.copytree(path, kept, dirs_exist_ok=True) if path.is_dir() else shutil.copy(path, kept)
         elif name == "actions/download-artifact":
             shutil.copytree(kept, options["path"])
         else:

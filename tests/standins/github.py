@@ -67,6 +67,10 @@ class Repository:
     url: str
     issues: list = field(default_factory=list)
     comments: dict = field(default_factory=dict)
+    pulls: dict = field(default_factory=dict)
+    refs: dict = field(default_factory=dict)
+    runs: dict = field(default_factory=dict)
+    artifacts: dict = field(default_factory=dict)
 
     def issue(self, number):
         return next((issue for issue in self.issues if issue["number"] == int(number)), None)

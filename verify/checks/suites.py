@@ -10,6 +10,7 @@ from reperform.verify.checks.parts import require_parts, require_tree_of
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
+from reperform.verify.records.observed import Observed
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 from reperform.verify.records.score import Score
@@ -28,7 +29,10 @@ def suite(records: Records, objects: Objects) -> str:
     for run in runs:
         _require_fair(run, records)
     for record in records.of(Answers):
-        cited(records, record.body.suite, Suite)
+        frozen = cited(records, record.body.suite, Suite)
+        if seen := record.body.observed:
+            _require_the_judges(record, frozen, records)
+            require(seen.workflow in frozen.body.workflows, f"{frozen.title} does not pin {seen.workflow}")
     # These come last, since withheld code ends the check.
     for answers in (record.body for record in records.of(Answers)):
         code = answers.code
@@ -39,6 +43,8 @@ def suite(records: Records, objects: Objects) -> str:
                 answers.git_tree == named, f"the answers name another tree than commit {code.commit[:12]} has"
             )
         require_parts(code, objects)
+    if observed := next((r.body.observed for r in records.of(Answers) if r.body.observed), None):
+        return f"the suite's judge says that it saw these answers in {observed.title}, which signed nothing"
     if runs:
         return "the suite's judge scored answers that one of its runners signed, for this suite and commit"
     return "each record belongs to the suite that it names"
@@ -84,6 +90,12 @@ def cited(records: Records, record_id: str, shape: type[K]) -> Record[K]:
     return found
 
 
+def observed_for(run: Run | None, records: Records) -> Observed | None:
+    """What a score rests on in place of a runner's signature, if anything."""
+    record = records.by_id.get(run.scoring.answers) if run and run.scoring else None
+    return record.body.observed if record and isinstance(record.body, Answers) else None
+
+
 def _opening(reveal: Record[Reveal], records: Records, objects: Objects) -> Opening:
     frozen = cited(records, reveal.body.about, Suite).body
     opening = opened(objects.read(reveal.body.opening, LARGEST_OPENING), frozen)
@@ -111,7 +123,7 @@ def _require_fair(record: Record[Run], records: Records) -> None:
     _require_the_judges(record, frozen, records)
     signers = [attestation.signer for attestation in records.provenance_of(answers)]
     require(
-        any(signer.is_(runner) for signer in signers for runner in terms.runners),
+        said.observed or any(signer.is_(runner) for signer in signers for runner in terms.runners),
         f"{answers.title} come from no runner that the suite names",
     )
     require(

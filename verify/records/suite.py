@@ -8,6 +8,7 @@ from reperform.standards.identities import KeyIdentity, Party
 from reperform.standards.model import Count, Digest, Model
 from reperform.standards.suites import CaseName, Share
 from reperform.verify.records.header import Header, Subject
+from reperform.verify.records.observed import Observed, PinnedWorkflow
 from reperform.verify.records.recipe import Code, CommitId, Recipe
 from reperform.verify.records.run import Machine
 from reperform.verify.records.score import Ending, Submitter
@@ -35,7 +36,9 @@ class Suite(Header):
     commitment: Digest
     recipient: Annotated[str, StringConstraints(pattern=r"^age1[a-z0-9]{58}$")]
     judge: KeyIdentity
-    runners: tuple[Party, ...] = Field(min_length=1, max_length=64)
+    runners: tuple[Party, ...] = Field(max_length=64)
+    # Not among the runners, whose signatures would count from any commit of the workflow.
+    workflows: tuple[PinnedWorkflow, ...] = Field((), max_length=64)
     accept: Share
     attempts: Count | None
     shows_cases: bool
@@ -65,6 +68,7 @@ class Answers(Header):
     outcome: Ending
     sheet: Digest
     machine: Machine | None
+    observed: Observed | None = None
     tool: str
 
     @property

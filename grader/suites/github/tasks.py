@@ -1,0 +1,110 @@
+"""What a workflow is asked to do for one submission, and doing it."""
+
+import json
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.grader.suites.answering import Submission, answer, fetch_commit
+from reperform.grader.suites.github import task_bundle
+from reperform.grader.suites.github.submissions import on_github, repository_name
+from reperform.grader.suites.github.task_answers import ENCRYPTED_NAME, PLAIN_NAME, PROFILE, TaskAnswers
+from reperform.grader.suites.probing import Questions, ask
+from reperform.ledger.exchange import check_destination, export_bundle, intact_bundle
+from reperform.ledger.files import write_durably
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.signing import Authorship
+from reperform.runs.sources.addresses import is_web_address
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError
+from reperform.standards.limits import RunLimits
+from reperform.standards.suites import plain_json
+from reperform.verify.canonical import sha256
+from reperform.verify.records.score import Ending
+
+_SHAPES = {
+    "task": (r"[a-z][a-z0-9-]{0,44}", "a letter and up to 44 more letters, digits and hyphens"),
+    "attempt": (r"[a-z0-9][a-z0-9-]{0,63}", "up to 64 letters, digits and hyphens"),
+    "head": (r"[0-9a-f]{40}", "a full commit SHA, and any other name can be moved"),
+}
+
+
+@dataclass(frozen=True)
+class Task:
+    """A workflow's inputs, besides the bundle."""
+
+    task: str
+    attempt: str
+    repository: str
+    head: str
+
+    def __post_init__(self) -> None:
+        for name, (pattern, described) in _SHAPES.items():
+            if not re.fullmatch(pattern, value := getattr(self, name)):
+                raise InputError(
+                    f"the {name} {value[:80]!r} is not {described}", "write it in lower case, in full"
+                )
+
+    @classmethod
+    def of(cls, suite_id: str, attempt: str, submission: Submission) -> "Task":
+        """Nobody knows a suite's id before it is frozen, so a run that is named by it was started later."""
+        name = repository_name(submission.repository)
+        return cls(f"suite-{suite_id[:39]}", attempt, name, submission.commit.strip().lower())
+
+    @property
+    def title(self) -> str:
+        """The API does not give a run's inputs, so the workflow puts them in its name."""
+        return f"task {self.task} {self.attempt} {self.head}"
+
+
+def carry_out(
+    workshop: Workshop, ledger: Ledger, task: Task, bundle: bytes, out: Path
+) -> tuple[Ending, Path]:
+    """`bundle` is a public half in base64 or its URL, whose answers are encrypted, or a `verified-suite-run/1`."""
+    submission, address = on_github(Submission(task.repository, task.head)), bundle.decode(errors="replace")
+    check_destination(ledger, out / ENCRYPTED_NAME)
+    with workshop.cache.scratch() as scratch:
+        if not is_web_address(address):
+            if not (content := task_bundle.decoded(bundle)).startswith(b"PK"):
+                said = _in_the_clear(workshop, task, submission, task_bundle.unpacked(bundle), scratch)
+                write_durably(out / PLAIN_NAME, said.encode())
+                return said.outcome, out / PLAIN_NAME
+            write_durably(Path(address := str(scratch / "public.zip")), content)
+        with intact_bundle(address, ledger.limits) as public:
+            record, _ = answer(workshop, ledger, public, submission, Authorship())
+    export_bundle(ledger, record.id, out / ENCRYPTED_NAME, thin=True)
+    return record.body.outcome, out / ENCRYPTED_NAME
+
+
+def _in_the_clear(
+    workshop: Workshop, task: Task, submission: Submission, content: bytes, scratch: Path
+) -> TaskAnswers:
+    given = task_bundle.parsed(content)
+    tree = fetch_commit(workshop, submission, scratch / "code")
+    questions = Questions(
+        id=sha256(content),
+        image=workshop.foreign_image(given.environment),
+        packages=None,
+        files={given.probe.name: given.probe.text.encode()},
+        inputs=json.dumps([dict(case) for case in given.inputs]).encode(),
+        command=shlex.join(given.command),
+        variables={},
+        limits=RunLimits(seconds=task_bundle.SECONDS).capped_by(workshop.limits.run),
+    )
+    probing = ask(workshop, questions, tree)
+    printed = probing.sheet.answer
+    return TaskAnswers.model_validate(
+        {
+            "profile": PROFILE,
+            "task": task.task,
+            "attempt": task.attempt,
+            "repository": task.repository,
+            "headSha": task.head,
+            "treeSha": tree.git_tree,
+            "environment": given.environment,
+            "bundle": f"sha-256:{questions.id}",
+            "outcome": probing.outcome,
+            **({} if printed is None else {"answers": plain_json(printed, finite=False)}),
+        }
+    )
