@@ -160,7 +160,7 @@ def test_answers_count_for_no_other_commit_or_suite(hub, answered):
 
 def test_only_the_judge_can_say_that_it_observed_answers(hub, answered, author, tmp_path):
     (tmp_path / "answers.zip").write_bytes(answered.files["answers.zip"])
-    assert hub.contest.judge("suite", "judge", hub.frozen, tmp_path / "answers.zip").exit_code == 1
+    assert hub.contest.judge("suite", "judge", hub.frozen, tmp_path / "answers.zip").json["error"]
     hub.contest.judge("export", answered.score.json["scoring"]["answers"], "-o", tmp_path / "seen.zip")
     forged = forge(author, tmp_path / "seen.zip", tmp_path / "forged.zip", lambda f: f.update(submitter="me"))
     result = hub.contest.judge("suite", "judge", hub.frozen, forged)
@@ -221,11 +221,19 @@ def test_the_foreign_formats_are_written_and_read_and_count_only_when_observed(h
     assert (digest, SECRET.encode() in content) == (f"sha-256:{hashlib.sha256(content).hexdigest()}", False)
     run = hub.runner.runs[dispatch(hub, "--plain", frozen=frozen).json["run_id"]]
     inputs = hub.github.inputs[run["id"]]
-    written = play(hub, inputs)["answers.json"]
+    files = play(hub, inputs)
+    assert list(files) == ["answers.json"], files
+    written = files["answers.json"]
     said = {
-        "profile": "github-task-answers/1", "task": inputs["task"], "attempt": inputs["attempt"],
-        "repository": "lab/project", "headSha": hub.right, "environment": IMAGE, "bundle": digest,
-        "treeSha": git(hub.source, "rev-parse", f"{hub.right}^{{tree}}"), "outcome": "answered",
+        "profile": "github-task-answers/1",
+        "task": inputs["task"],
+        "attempt": inputs["attempt"],
+        "repository": "lab/project",
+        "headSha": hub.right,
+        "environment": IMAGE,
+        "bundle": digest,
+        "treeSha": git(hub.source, "rev-parse", f"{hub.right}^{{tree}}"),
+        "outcome": "answered",
         "answers": {"answers": {case["name"]: {"actual": case["input"][::-1]} for case in CASES}},
     }
     assert written == json.dumps(said, sort_keys=True, separators=(",", ":")).encode()
@@ -245,8 +253,11 @@ def test_the_foreign_formats_are_written_and_read_and_count_only_when_observed(h
 
 
 BUNDLE = {
-    "profile": "verified-suite-run/1", "environment": IMAGE, "command": ["python", "probe.py"],
-    "probe": {"name": "probe.py", "text": ""}, "inputs": [{"name": "a", "input": None}],
+    "profile": "verified-suite-run/1",
+    "environment": IMAGE,
+    "command": ["python", "probe.py"],
+    "probe": {"name": "probe.py", "text": ""},
+    "inputs": [{"name": "a", "input": None}],
 }
 
 

@@ -29,10 +29,18 @@ def add_run(github, repository, file, commit, inputs):
     url = f"{repository.url}/actions/runs/{number}"
     github.inputs[number] = inputs
     repository.runs[number] = {
-        "id": number, "url": url, "artifacts_url": f"{url}/artifacts", "run_attempt": 1,
-        "repository": name, "head_repository": name, "head_sha": commit, "head_branch": "runner",
-        "path": f".github/workflows/{file}", "event": "workflow_dispatch",
-        "status": "queued", "conclusion": None,
+        "id": number,
+        "url": url,
+        "artifacts_url": f"{url}/artifacts",
+        "run_attempt": 1,
+        "repository": name,
+        "head_repository": name,
+        "head_sha": commit,
+        "head_branch": "runner",
+        "path": f".github/workflows/{file}",
+        "event": "workflow_dispatch",
+        "status": "queued",
+        "conclusion": None,
         "html_url": f"https://github.com/{repository.name}/actions/runs/{number}",
         "display_title": "task {task} {attempt} {head}".format(**inputs),
     }
@@ -45,7 +53,9 @@ def finish(github, repository, run, files):
     run |= {"status": "completed", "conclusion": "success"}
     repository.artifacts[run["id"]] = [
         {
-            "id": number, "name": "answers", "expired": False,
+            "id": number,
+            "name": "answers",
+            "expired": False,
             "archive_download_url": f"{repository.url}/actions/artifacts/{number}/zip",
             "digest": f"sha256:{hashlib.sha256(github.blobs[number]).hexdigest()}",
             "workflow_run": {"id": run["id"], "head_sha": run["head_sha"]},
