@@ -16,6 +16,12 @@ def label_of(metric: str, value: str, unit: str | None) -> str:
     return f"{metric.replace('_', ' ')} {with_unit(value, unit)}"
 
 
+def score_label(source: str, passed: int | None, total: int | None) -> str:
+    """The name is cut here, so that the score never is."""
+    name = shortened(source.removeprefix("suite:"), 24)
+    return name if passed is None else f"{name} {passed}/{total}"
+
+
 @dataclass(frozen=True)
 class Badge:
     """Green is kept for a verdict that others confirmed, under a standard no looser than `default`."""
@@ -32,7 +38,11 @@ class Badge:
         run, stands = past.record.body, past.standing
         claims = (label_of(f.claim.metric, f.claim.value, f.claim.unit) for f in run.findings)
         patches, looser = len(run.recipe.patches) if run.recipe else 0, past.standard.looser_than_default
-        return cls(next(claims, None), run.verdict, stands.status, stands.count(agrees=True), looser, patches)
+        label = next(claims, None)
+        if run.scoring:
+            score = run.scoring.score
+            label = score_label(run.source.address, *((score.passed, score.total) if score else (None, None)))
+        return cls(label, run.verdict, stands.status, stands.count(agrees=True), looser, patches)
 
     @property
     def message(self) -> str:

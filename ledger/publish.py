@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from reperform.ledger.badge import Badge, label_of
+from reperform.ledger.badge import Badge, label_of, score_label
 from reperform.ledger.catalog import Catalog, Filed
 from reperform.ledger.exchange import bearing_on, write_bundle
 from reperform.ledger.family import family, root_of
@@ -20,8 +20,10 @@ _BUNDLED = ("run", "standard", "rotation", "revocation", "suite")
 # GitHub Pages would hide some files, and git on Windows would change line ends that digests cover.
 _FOR_GIT_HOSTS = {".nojekyll": b"", ".gitattributes": b"* -text\n"}
 _BADGES = """
-SELECT run, r.ledger, v.metric, v.claimed_text, v.unit, r.verdict, r.status, r.agreeing, r.looser, r.patches
-FROM runs r LEFT JOIN (FROM verdicts WHERE rank = 0) v USING (run) WHERE r.trusted AND r.position < {size}
+SELECT run, r.ledger, v.metric, v.claimed_text, v.unit, b.name, b.passed, b.cases,
+    r.verdict, r.status, r.agreeing, r.looser, r.patches
+FROM runs r LEFT JOIN (FROM verdicts WHERE rank = 0) v USING (run) LEFT JOIN board b USING (run)
+WHERE r.trusted AND r.position < {size}
 ORDER BY r.position
 """
 
@@ -130,8 +132,10 @@ def _write_bundles(
 
 def _write_badges(ledger: Ledger, head: Head, folder: Path) -> int:
     badges, latest = {}, {}
-    for run, origin, metric, value, unit, *rest in query(ledger, _BADGES.format(size=head.size)).rows:
-        claim = label_of(metric, value, unit) if metric else None
+    for run, origin, metric, value, unit, suite, passed, cases, *rest in query(
+        ledger, _BADGES.format(size=head.size)
+    ).rows:
+        claim = label_of(metric, value, unit) if metric else suite and score_label(suite, passed, cases)
         badges[f"{run}.svg"] = Badge(claim, *rest).svg()
         if origin == ledger.identity.origin:
             latest["latest.svg"] = badges[f"{run}.svg"]

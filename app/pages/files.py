@@ -6,16 +6,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from reperform.grader.suites.board import suites_named
 from reperform.ledger.exchange import check_destination
 from reperform.ledger.family import family
 from reperform.ledger.files import locked, write_durably, write_if_changed
 from reperform.ledger.history import PastRun, past_run
 from reperform.ledger.ledger import Ledger
-from reperform.pages.links import Links, run_file, runs_file
+from reperform.pages.links import Links, run_file, runs_file, suite_file
 from reperform.pages.listing import front_page, page_count, runs_page, trends_page
 from reperform.pages.overview import Overview, overview_of, trust_mark
 from reperform.pages.rendering import SCRIPT, STYLE_SHEET, assets, design_mark
 from reperform.pages.run import run_page
+from reperform.pages.suites import board_page, links_in, suites_page
 from reperform.standards.limits import KB
 from reperform.standards.model import timestamp
 from reperform.verify.canonical import sha256
@@ -55,11 +57,14 @@ def _pages(ledger: Ledger, folder: Path, entries: int, links: Links) -> Iterator
     overview = Overview(
         {row.run: row for row in overview_of(ledger).by_id.values() if row.position < entries}, entries
     )
+    links = links_in(ledger, links)
     inner = replace(links, depth=1)
     with ledger.catalog() as catalog:
-        common = (design_mark(), trust_mark(ledger, catalog), links.front_file)
+        common = (design_mark(), trust_mark(ledger, catalog), links)
+        reveals = [filed.entry.id for filed in catalog.latest("reveal", -1)]
         for row in overview.rows:
             members = [filed.entry.id for filed in family(catalog, row.run)]
+            members += reveals if row.score else []
             statuses = [overview.by_id[member].status for member in members if member in overview.by_id]
             has_bundle = (folder / "bundles" / f"{row.run}.zip").exists()
             mark = sha256(
@@ -70,6 +75,11 @@ def _pages(ledger: Ledger, folder: Path, entries: int, links: Links) -> Iterator
                 yield run_file(row.run), run_page(ledger, past, inner, has_bundle=has_bundle, mark=mark)
     for page in range(page_count(len(overview.rows), links), 0, -1):
         yield runs_file(page), runs_page(ledger, overview, inner, page)
+    if links.has_suites:
+        suites = suites_named(ledger, None)
+        for suite in suites:
+            yield suite_file(suite.suite), board_page(ledger, suite, overview, inner)
+        yield suite_file("index"), suites_page(ledger, suites, overview, inner)
     yield "trends.html", trends_page(ledger, overview, links)
     # One left from when index.html was somebody else's must not go on showing old statuses.
     for name in {links.front_file} | {name for name in ("ledger.html",) if _is_ours(folder / name)}:

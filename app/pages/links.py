@@ -19,6 +19,7 @@ class Links:
     medium: Literal["served", "files", "report"]
     depth: int = 0
     front_file: str = "index.html"
+    has_suites: bool = False
 
     @property
     def root(self) -> str:
@@ -43,6 +44,13 @@ class Links:
     def run(self, run_id: str) -> str | None:
         return self._either(f"runs/{run_id}", run_file(run_id))
 
+    @property
+    def suites(self) -> str | None:
+        return self._either("suites", suite_file("index")) if self.has_suites else None
+
+    def suite(self, suite_id: str) -> str | None:
+        return self._either(f"suites/{suite_id}", suite_file(suite_id))
+
     def object(self, digest: str) -> str | None:
         return self.to(f"objects/{object_path(digest)}")
 
@@ -56,6 +64,10 @@ def runs_file(page: int) -> str:
 
 def run_file(run_id: str) -> str:
     return f"runs/{run_id}.html"
+
+
+def suite_file(name: str) -> str:
+    return f"suites/{name}.html"
 
 
 def web_address(text: str) -> str | None:

@@ -85,6 +85,7 @@ def _environment() -> Environment:
         counted=counted,
         number="{:,}".format,
         quoted=shlex.quote,
+        share=lambda part: f"{float(part) * 100:.10g}%",
         short=shortened,
         size=format_size,
         web_address=web_address,

@@ -24,12 +24,14 @@ WITH claims AS (
         ) AS lead,
         string_agg(concat_ws(' ', metric, dataset, subject, quote), ' ' ORDER BY rank)[:{_SEARCHED}] AS words
     FROM verdicts GROUP BY run
+), scores AS (
+    SELECT run, (suite, submitter, attempt, passed, if(passed IS NULL, NULL, cases)) AS score FROM board
 )
 SELECT
     run, position, source, source_digest, repository, "commit", signer, trusted, verdict, status, agreeing, looser,
-    patches, lead, coalesce(words, '') AS words,
+    patches, lead, score, coalesce(words, '') AS words,
     strftime(time, '%Y-%m-%dT%H:%M:%SZ') AS time, strftime(expires, '%Y-%m-%dT%H:%M:%SZ') AS expires
-FROM runs LEFT JOIN claims USING (run) ORDER BY position
+FROM runs LEFT JOIN claims USING (run) LEFT JOIN scores USING (run) ORDER BY position
 """
 
 
@@ -55,6 +57,17 @@ class Lead:
 
 
 @dataclass(frozen=True)
+class Scored:
+    """An attempt past the suite's limit has neither `passed` nor `total`."""
+
+    suite: str
+    submitter: str
+    attempt: int
+    passed: int | None
+    total: int | None
+
+
+@dataclass(frozen=True)
 class Row:
     run: str
     position: int
@@ -73,6 +86,7 @@ class Row:
     expires: str | None
     lead: Lead | None
     words: str
+    score: Scored | None = None
 
     @property
     def tone(self) -> str:
@@ -82,7 +96,8 @@ class Row:
 
     @cached_property
     def searched(self) -> str:
-        parts = (self.run, self.source, self.repository, self.commit, self.signer, self.words)
+        submitter = self.score.submitter if self.score else None
+        parts = (self.run, self.source, self.repository, self.commit, self.signer, self.words, submitter)
         return " ".join(filter(None, parts)).lower().replace("_", " ")
 
     @property
@@ -106,7 +121,12 @@ def row_of(past: PastRun, position: int = 0) -> Row:
         lead = Lead(claim.metric, claim.measure.label.cutoff, claim.form, claim.value, claim.unit, *observed)
     claims = (finding.claim for finding in run.findings)
     words = (word for c in claims for word in (c.metric, c.dataset, c.subject, c.quote) if word is not None)
+    score = None
+    if said := run.scoring:
+        counts = (said.score.passed, said.score.total) if said.score else (None, None)
+        score = Scored(said.suite, said.submitter, said.attempt, *counts)
     return Row(
+        score=score,
         run=past.record.id,
         position=position,
         time=run.time,
@@ -130,5 +150,5 @@ def row_of(past: PastRun, position: int = 0) -> Row:
 def indexed_rows(ledger: Ledger) -> Iterator[Row]:
     answer = query(ledger, _ROWS)
     for fields in (dict(zip(answer.columns, row, strict=True)) for row in answer.rows):
-        lead = fields.pop("lead")
-        yield Row(**fields, lead=Lead(*lead) if lead else None)
+        lead, score = fields.pop("lead"), fields.pop("score")
+        yield Row(**fields, lead=Lead(*lead) if lead else None, score=Scored(*score) if score else None)

@@ -11,6 +11,7 @@ from reperform.pages.links import Links
 from reperform.pages.plots import Series, ValuePlot, value_plot
 from reperform.pages.rendering import by_weight, render
 from reperform.pages.rows import Row, leading_finding, row_of
+from reperform.pages.suites import Sitting
 from reperform.standards.identities import abbreviated
 from reperform.standards.verdicts import Attempt, Finding
 from reperform.verify.dossier import Revision
@@ -47,6 +48,7 @@ class RunView:
         self.past, self.run, self.row = past, past.record.body, row_of(past)
         self.excerpts, self._origin = Excerpts(ledger, self.run), ledger.identity.origin
         self.lead = leading_finding(self.run.findings)
+        self.sitting = Sitting.of(self.run.scoring, past.dossier.records) if self.run.scoring else None
         self.revisions = past.dossier.history()
 
     @cached_property
@@ -91,6 +93,7 @@ class RunView:
             unseen=f"That no dissent exists outside the log {self._origin}, or since this page was made.",
             trusts="this ledger trusts",
             accepts="this ledger accepts",
+            observed=self.sitting.answers.observed if self.sitting else None,
         )
 
     def row_for(self, revision: Revision) -> Row:

@@ -14,7 +14,7 @@ from reperform.verify.dossier import Dossier
 from reperform.verify.records.header import Header
 from reperform.verify.records.record import Record
 from reperform.verify.standing import Standing
-from reperform.views.runs import claim_context, observed_text, run_json
+from reperform.views.runs import claim_context, observed_text, run_json, score_text
 
 _MOST_CLAIMS = 10
 
@@ -76,6 +76,11 @@ def run_account(ledger: Ledger, record_id: str) -> Account:
     if findings:
         facts += [("Claim", _claimed(findings[0])), ("Quote", findings[0].claim.quote)]
         facts += [("Observed", observed_text(findings[0]))]
+    if scoring := run.scoring:
+        facts += [
+            ("Score", score_text(scoring)),
+            ("Submitter", f"{scoring.submitter}, attempt {scoring.attempt}"),
+        ]
     for other in findings[1:_MOST_CLAIMS]:
         facts += [("Also judged", f"{_claimed(other)}: {other.verdict}, observed {observed_text(other)}")]
     if len(findings) > _MOST_CLAIMS:
@@ -84,6 +89,7 @@ def run_account(ledger: Ledger, record_id: str) -> Account:
     facts += [("Command", run.recipe.command)] if run.recipe else []
     facts += [("Repair", f"{repair.reason}: {repair.change}") for repair in run.repairs]
     claim = f"{findings[0].claim.title} {findings[0].claim.stated} in " if findings else ""
+    claim = f"{score_text(run.scoring)} in " if run.scoring else claim
     patched = run.recipe and run.recipe.patches
     return Account(
         record=past.record,

@@ -13,6 +13,7 @@ from reperform.service import (
     opinion_routes,
     run_routes,
     site,
+    suite_routes,
     upkeep_routes,
 )
 from reperform.service.gate import Gate
@@ -37,7 +38,7 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = service
-    for routes in (job_routes, run_routes, opinion_routes, file_routes, upkeep_routes):
+    for routes in (job_routes, run_routes, suite_routes, opinion_routes, file_routes, upkeep_routes):
         app.include_router(routes.router, responses=_REFUSED)
     app.include_router(fleet_routes.router, include_in_schema=False)
     app.include_router(site.router, include_in_schema=False)

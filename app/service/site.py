@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
+from reperform.grader.suites.board import one_suite, suites_named
 from reperform.ledger.history import past_run
 from reperform.ledger.index.confined import confined_query
 from reperform.ledger.index.examples import EXAMPLES
@@ -17,6 +18,7 @@ from reperform.pages.overview import overview_of
 from reperform.pages.rendering import assets, design_mark, render
 from reperform.pages.rows import row_of
 from reperform.pages.run import run_page
+from reperform.pages.suites import board_page, links_in, suites_page
 from reperform.service.state import Current
 from reperform.standards.errors import InputError
 from reperform.views.tabular import cell_text
@@ -30,7 +32,11 @@ _MOST_CELLS = 5000
 @router.get("/index.html")
 def front_page(service: Current) -> HTMLResponse:
     ledger = service.ledger
-    return HTMLResponse(listing.front_page(ledger, overview_of(ledger), _TOP, offered_standards(ledger)))
+    return HTMLResponse(
+        listing.front_page(
+            ledger, overview_of(ledger), links_in(service.ledger, _TOP), offered_standards(ledger)
+        )
+    )
 
 
 @router.get("/runs")
@@ -40,18 +46,42 @@ def runs_page(
     request: Request, service: Current, page: int = 1, q: Annotated[str, Query(max_length=500)] = ""
 ) -> HTMLResponse:
     ledger, asked = service.ledger, {**request.query_params, "q": q}
-    return HTMLResponse(listing.runs_page(ledger, overview_of(ledger), _links(request), page, asked))
+    return HTMLResponse(
+        listing.runs_page(ledger, overview_of(ledger), links_in(service.ledger, _links(request)), page, asked)
+    )
 
 
 @router.get("/runs/{run}")
 def one_run_page(run: str, service: Current) -> HTMLResponse:
-    return HTMLResponse(run_page(service.ledger, past_run(service.ledger, run.removesuffix(".html")), _INNER))
+    return HTMLResponse(
+        run_page(
+            service.ledger,
+            past_run(service.ledger, run.removesuffix(".html")),
+            links_in(service.ledger, _INNER),
+        )
+    )
+
+
+@router.get("/suites")
+@router.get("/suites/")
+@router.get("/suites/index.html")
+def list_of_suites(request: Request, service: Current) -> HTMLResponse:
+    ledger, links = service.ledger, links_in(service.ledger, _links(request))
+    return HTMLResponse(suites_page(ledger, suites_named(ledger, None), overview_of(ledger), links))
+
+
+@router.get("/suites/{suite}")
+def one_board(suite: str, service: Current) -> HTMLResponse:
+    ledger, found = service.ledger, one_suite(service.ledger, suite.removesuffix(".html"))
+    return HTMLResponse(board_page(ledger, found, overview_of(ledger), links_in(ledger, _INNER)))
 
 
 @router.get("/trends")
 @router.get("/trends.html")
 def trends_page(service: Current) -> HTMLResponse:
-    return HTMLResponse(listing.trends_page(service.ledger, overview_of(service.ledger), _TOP))
+    return HTMLResponse(
+        listing.trends_page(service.ledger, overview_of(service.ledger), links_in(service.ledger, _TOP))
+    )
 
 
 @router.get("/jobs/{job_id}")
@@ -60,7 +90,9 @@ def job_page(job_id: str, service: Current) -> HTMLResponse:
     if job is None:
         raise HTTPException(404, "there is no such job")
     row = row_of(past_run(service.ledger, job.run)) if job.run else None
-    return HTMLResponse(render("job.html", _INNER, log=service.ledger.identity, job=job, row=row))
+    return HTMLResponse(
+        render("job.html", links_in(service.ledger, _INNER), log=service.ledger.identity, job=job, row=row)
+    )
 
 
 @router.get("/sql")
@@ -74,7 +106,7 @@ def sql_page(service: Current, query: str = "") -> HTMLResponse:
     rows = answer.rows[: max(_MOST_CELLS // len(answer.columns), 1)] if answer else []
     page = render(
         "sql.html",
-        _TOP,
+        links_in(service.ledger, _TOP),
         log=service.ledger.identity,
         query=query,
         answer=answer,

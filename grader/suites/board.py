@@ -66,6 +66,14 @@ def suites_named(ledger: Ledger, name: str | None) -> list[Listed]:
     return [Listed(*row) for row in found.rows]
 
 
+def one_suite(ledger: Ledger, start: str) -> Listed:
+    """By its id or the start of that, for a stranger, whose words are never taken for a path."""
+    found = [each for each in suites_named(ledger, None) if len(start) > 3 and each.suite.startswith(start)]
+    if len(found) != 1:
+        raise NoSuchRecord(f"no one suite has the id {start[:80]}", "give its full id")
+    return found[0]
+
+
 def board_of(ledger: Ledger, suite: str) -> list[Place]:
     columns = ", ".join(f'"{name}"' for name in Place.__dataclass_fields__)
     found = query(

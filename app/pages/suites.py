@@ -1,0 +1,49 @@
+"""The list of suites, and a suite's board."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reperform.grader.suites.board import Listed, board_of
+from reperform.ledger.ledger import Ledger
+from reperform.pages.links import Links
+from reperform.pages.overview import Overview
+from reperform.pages.rendering import render
+from reperform.verify.checks.suites import cited
+from reperform.verify.evidence import Records
+from reperform.verify.records.score import Scoring
+from reperform.verify.records.suite import Answers, Reveal, Suite
+
+_MOST_PLACES = 2000
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """What a score's page says besides the run itself."""
+
+    suite: Suite
+    answers: Answers
+    revealed: bool
+
+    @classmethod
+    def of(cls, scoring: Scoring, records: Records) -> "Sitting":
+        revealed = any(reveal.body.about == scoring.suite for reveal in records.of(Reveal))
+        return cls(
+            cited(records, scoring.suite, Suite).body, cited(records, scoring.answers, Answers).body, revealed
+        )
+
+
+def links_in(ledger: Ledger, links: Links) -> Links:
+    """The navigation leads to suites only where there is one."""
+    with ledger.catalog() as catalog:
+        return replace(links, has_suites=bool(catalog.latest("suite", 1)))
+
+
+def suites_page(ledger: Ledger, suites: Sequence[Listed], overview: Overview, links: Links) -> bytes:
+    attempts = [row.score.suite for row in overview.rows if row.score]
+    return render("suites.html", links, log=ledger.identity, suites=suites, attempts=Counter(attempts))
+
+
+def board_page(ledger: Ledger, suite: Listed, overview: Overview, links: Links) -> bytes:
+    places = [(p, overview.by_id[p.run]) for p in board_of(ledger, suite.suite) if p.run in overview.by_id]
+    return render("board.html", links, log=ledger.identity, suite=suite, places=places, most=_MOST_PLACES)
