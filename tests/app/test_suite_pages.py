@@ -63,4 +63,5 @@ def test_published_pages_follow_gradings_and_the_reveal(scored, reader, tmp_path
 def test_a_ledger_without_suites_does_not_link_to_them(reader, published, tmp_path):
     reader("import", published.bundle)
     reader("publish", tmp_path / "site")
-    assert "suites" not in " ".join(Page((tmp_path / "site/index.html").read_text()).addresses)
+    assert "Runs Over time" in Page((tmp_path / "site/index.html").read_text()).text
+    assert not (tmp_path / "site/suites").exists()

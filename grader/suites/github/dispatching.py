@@ -4,6 +4,7 @@ import base64
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
 
 from github.Repository import Repository
@@ -79,7 +80,7 @@ def find(workflow: str, task: Task, seconds: float) -> Started:
         try:
             with github_client(token(), f"list the runs of {file} in {name}") as client:
                 runs = client.get_repo(name).get_workflow(file).get_runs(event="workflow_dispatch")
-                run = next((each for each in runs[:1000] if each.display_title == task.title), None)
+                run = next((each for each in islice(runs, 1000) if each.display_title == task.title), None)
                 if run and run.head_sha != commit:
                     raise InputError(
                         f"run {run.id} started at {run.head_sha}, and the suite pins {commit}",
