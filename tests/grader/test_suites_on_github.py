@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -203,7 +204,10 @@ def engine(hub, monkeypatch):
     described["config"] = {"Env": ["PATH=/opt/env/bin"]}
     with tempfile.TemporaryDirectory() as folder, serving_docker(Path(folder), workshop.sandbox) as engine:
         Path(folder).chmod(0o755)
-        root = build_image(workshop.conda, image_lock("3.12")).root
+        built = build_image(workshop.conda, image_lock("3.12")).root
+        root = shutil.copytree(built, Path(folder, "root"), symlinks=True)
+        # A real engine makes a mount point that is missing.
+        (root / "work").mkdir()
         engine.registry[IMAGE] = Image("sha256:" + "cd" * 32, root, described)
         for name in [name for name in os.environ if name.startswith("DOCKER_")]:
             monkeypatch.delenv(name)
