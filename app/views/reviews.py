@@ -27,7 +27,7 @@ def review_json(review: Review) -> dict[str, object]:
 def reviews_of(stands: Standing | None, records: Records) -> Iterator[tuple[Vote, Review]]:
     """Those that count first, and among them concerns, so that no later or cleaner review buries one."""
     for vote in sorted(
-        stands.reviews if stands else (), key=lambda v: (not v.trusted, v.agrees is not False)
+        stands.reviews if stands else (), key=lambda v: (bool(v.not_counted), v.agrees is not False)
     ):
         body = records.by_id[vote.record].body
         assert isinstance(body, Review), "only reviews are weighed as such"

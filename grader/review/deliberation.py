@@ -34,10 +34,8 @@ class Deliberation:
 
     def conclude(self, most_findings: int) -> Docket:
         while finding := self._next(most_findings):
-            try:
-                self._attempt(finding)
-            finally:
-                self._save(self._docket)
+            self._attempt(finding)
+            self._save(self._docket)
         for finding in self._findings.values():
             if finding.outcome == Outcome.UNREVIEWED:
                 self._findings[finding.id] = finding.model_copy(update={"cause": Obstacle.OVER_CAP})
@@ -77,6 +75,7 @@ class Deliberation:
                 step=step, obstacle=Obstacle.INTERRUPTED, detail=Obstacle.INTERRUPTED.meaning
             )
             self._fail(finding, cut_short)
+            self._save(self._docket)
             raise
         else:
             conversations = (*finding.conversations, Conversation(step=step, obstacle=None))

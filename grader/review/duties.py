@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from reperform.grader.review.history import GitLog
+from reperform.grader.review.vetting import fitted
 from reperform.runs.models.tools import Tools
 from reperform.runs.plans.reach import is_vendored
 from reperform.runs.sources.tree import Tree
@@ -32,6 +33,7 @@ _DATA_FILE = re.compile(
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _DEFINITION = re.compile(r"(\s*)(?:(?:export|async|pub|static)\s+)*(?:def|class|function|func|fn)\s+(\w+)")
 _ASSIGNED = re.compile(r"\s*(?:(?:for|const|let|var)\s+)?([\w.]+(?:\s*,\s*[\w.]+)*)\s*(?::?=(?!=)|<-|\sin\s)")
+_IMPORT = re.compile(r"\s*(?:(?:from\s+\S+\s+)?import\s(?!.*\bas\b).*|\w+,)")
 Place = tuple[str, int]
 
 
@@ -74,7 +76,8 @@ class Duties:
         folder, stem = posixpath.split(posixpath.splitext(file)[0])
         module = posixpath.basename(folder) if stem in ("__init__", "index", "mod") else stem
         importers = {name: self._code[name] for name, _ in _places(self._code, [module]) if name != file}
-        yield from _places(importers, (names & shared).union(owners))
+        mentions = _places(importers, (names & shared).union(owners))
+        yield from ((name, at) for name, at in mentions if not _IMPORT.fullmatch(importers[name][at - 1]))
         yield from sorted(_places({file: lines}, names), key=lambda place: abs(place[1] - line))
 
     @cached_property
@@ -98,7 +101,8 @@ class Duties:
 
     def _texts(self, kind: re.Pattern[str]) -> dict[str, list[str]]:
         tree = self._tree
-        names = sorted(n for n in tree.files if tree.listing[n].size <= MB) if tree else []
+        # A model could not ask for a file whose name is not text.
+        names = sorted(n for n in tree.files if tree.listing[n].size <= MB and fitted(n) == n) if tree else []
         texts = {n: self._tools.lines_of(n) for n in names if kind.fullmatch(n) and not is_vendored(n)}
         return {name: lines for name, lines in texts.items() if lines}
 

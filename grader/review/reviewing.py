@@ -25,7 +25,8 @@ from reperform.runs.rebuild import CannotRebuild, tree_of
 from reperform.runs.sources.code import fetch_code, local_path
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop
-from reperform.standards.errors import InputError
+from reperform.standards.errors import InputError, LimitError
+from reperform.standards.limits import format_size
 from reperform.standards.standard import built_in
 from reperform.standards.version import VERSION
 from reperform.verify.canonical import sha256
@@ -162,7 +163,9 @@ class _Sitting:
             return self._file(docket, gateway if gateway.chain.receipts else None, subject)
 
     def _file(self, docket: Docket, gateway: Gateway | None, subject: Mapping[str, Any]) -> Record[Review]:
-        attachments = self.attachments
+        attachments, most = self.attachments, self._ledger.limits.record
+        if gateway and len(gateway.chain.content) > most:
+            raise LimitError("the review's file of receipts", "record", format_size(most))
         asked = {
             "model": gateway and _use(gateway, docket, attachments),
             "standard": gateway and attachments.add("standard", self._standard.content),
