@@ -173,7 +173,7 @@ def answer_task(
     from reperform.sandbox.workshop import Workshop
 
     ledger, asked = Ledger(Home.from_environment()), Task(task, attempt, repository_name(repository), commit)
-    text = read_given(given).removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n")
+    text = read_given(given).removeprefix(b"\xef\xbb\xbf").strip()
     outcome, path = carry_out(Workshop(ledger.home, progress, sandbox), ledger, asked, text, output)
     if path.suffix == ".json":
         progress(_DISCLOSES)

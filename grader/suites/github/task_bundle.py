@@ -49,7 +49,7 @@ def decoded(text: bytes) -> bytes:
     except ValueError:
         content = b""
     if not content or base64.b64encode(content) != text:
-        raise _malformed("it is not strict base64, on one line")
+        raise _malformed("it is not strict base64, on one line" if text else "it is empty")
     return content
 
 
