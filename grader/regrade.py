@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from reperform.grader.suites.private import PrivateHalf
 from reperform.grader.suites.rescoring import rescore
@@ -43,13 +44,16 @@ class Allowance:
     """What a grader lets a recipe do. The run's standard is the author's, and allows nothing here.
 
     `origins` are besides the grader's usual ones, and `image` is for pulling one that the author names.
-    `private` is the private half of the suite that a run is scored on.
+    `private` is the private half of the suite that a run is scored on, and `age_key` opens sealed tests too.
+    `logs` is a folder for their output.
     """
 
     limits: RunLimits
     origins: Sequence[str] = ()
     image: bool = False
     private: PrivateHalf | None = None
+    age_key: Path | None = None
+    logs: Path | None = None
 
 
 @dataclass
@@ -98,9 +102,18 @@ def regrade(
                 )
             if scoring:
                 again = rescore(
-                    workshop, bundle, run.body, allowance.private, found, allowance.limits, scratch
+                    workshop,
+                    bundle,
+                    run.body,
+                    allowance.private,
+                    found,
+                    allowance.limits,
+                    scratch,
+                    allowance.age_key,
+                    allowance.logs,
                 )
-                rerun.score, rerun.sheet = again.score, rerun.attachments.add("sheet", again.sheet)
+                rerun.score = again.score
+                rerun.sheet = rerun.attachments.add("sheet", again.sheet) if again.sheet else None
             else:
                 bench = rebuild(workshop, run.body, bundle.objects, found, allowance.limits, store, scratch)
                 rerun, machine = _rerun(run.body, bundle.objects, bench), bench.machine

@@ -22,6 +22,7 @@ from reperform.verify.canonical import parse_model
 from reperform.verify.evidence import Objects, Withheld
 from reperform.verify.records.recipe import Recipe
 from reperform.verify.records.run import Run
+from reperform.verify.records.suite import Answers
 
 
 class CannotRebuild(Exception):
@@ -111,7 +112,7 @@ def document_of(workshop: Workshop, run: Run, objects: Objects, tree: Tree | Non
 
 
 def tree_of(
-    workshop: Workshop, run: Run, objects: Objects, upstream: Tree | None, scratch: Path
+    workshop: Workshop, run: Run | Answers, objects: Objects, upstream: Tree | None, scratch: Path
 ) -> Tree | None:
     if run.code is None:
         return None

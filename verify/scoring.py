@@ -7,9 +7,10 @@ from pydantic import ValidationError
 
 from reperform.standards.errors import IntegrityError
 from reperform.standards.model import Digest, Model, first_problem
-from reperform.standards.suites import Expectation, compact_json, is_expected, plain_json
-from reperform.verify.canonical import canonical, sha256, shaped
+from reperform.standards.suites import CaseName, Expectation, compact_json, is_expected, plain_json
+from reperform.verify.canonical import canonical, from_base64, sha256, shaped
 from reperform.verify.checks.outcome import require
+from reperform.verify.records.recipe import InnerPath
 from reperform.verify.records.score import CaseResult, CaseVerdict, Score
 from reperform.verify.records.suite import Suite
 
@@ -17,17 +18,49 @@ from reperform.verify.records.suite import Suite
 _SMALLEST_SHEET = 4096
 
 
+class SealedFile(Model):
+    """`content` is in base64."""
+
+    path: InnerPath
+    sha256: Digest
+    content: str
+
+
+class SealedTask(Model):
+    name: CaseName
+    files: tuple[SealedFile, ...]
+
+    @property
+    def tests(self) -> dict[str, bytes]:
+        return {file.path: from_base64(file.content, "a sealed file") for file in self.files}
+
+    def pin(self, salt: str) -> str:
+        """Salted, since a short test could be guessed from its digest."""
+        return sha256(compact_json([salt, [[file.path, file.sha256] for file in self.files]]))
+
+
 class Opening(Model):
-    """What the commitment hides. `identity` is the age key that opens every sheet."""
+    """What the commitment hides. `identity` is the age key that opens every sheet.
+
+    A blind suite has `cases`, and a sealed one `tasks`.
+    """
 
     format: Literal["reperform-suite-opening-1"] = "reperform-suite-opening-1"
     salt: Digest
     identity: str
-    cases: tuple[Expectation, ...]
+    cases: tuple[Expectation, ...] = ()
+    tasks: tuple[SealedTask, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        return [case.name for case in self.cases] + [task.name for task in self.tasks]
 
 
 class Sheet(Model):
-    """`answer` is the JSON that the probe printed, as text, and `log` the end of all that it printed."""
+    """`answer` is the JSON that the probe printed, as text, and `log` the end of all that it printed.
+
+    For a sealed suite, `answer` has the digest of each file, by task and path.
+    """
 
     suite: Digest
     tree: Digest
@@ -43,9 +76,13 @@ def opened(content: bytes, suite: Suite) -> Opening:
         problem = first_problem(error) if isinstance(error, ValidationError) else error
         raise IntegrityError(f"the suite's opening is malformed: {problem}") from None
     require(
-        len({c.name for c in opening.cases}) == len(opening.cases) == suite.total,
+        len(set(opening.names)) == len(opening.names) == suite.total
+        and not (opening.cases if suite.form == "sealed" else opening.tasks),
         "the suite miscounts its cases",
     )
+    for task in opening.tasks:
+        digests = [sha256(content) for content in task.tests.values()]
+        require(digests == [f.sha256 for f in task.files], f"a test of {task.name} is not the pinned file")
     return opening
 
 

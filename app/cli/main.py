@@ -23,6 +23,7 @@ from reperform.cli import (
     queries,
     reviewing,
     running,
+    sealing,
     serving,
     standards,
     submitting,
@@ -84,6 +85,8 @@ app.add_typer(identities.trust, name="trust")
 app.add_typer(serving.key, name="key")
 app.add_typer(working.fleet, name="fleet")
 suites.suite.add_typer(dispatching.commands)
+suites.suite.command()(sealing.pack)
+suites.suite.command()(sealing.key)
 app.add_typer(suites.suite, name="suite")
 app.add_typer(opinions.grader, name="grader")
 

@@ -18,6 +18,7 @@ from reperform.cli.options import (
     Timeout,
     run_limits,
 )
+from reperform.cli.suites import Logs
 from reperform.cli.terminal import AsJson, print_json, progress, say, say_field
 from reperform.standards.errors import InputError
 
@@ -25,7 +26,9 @@ grader = typer.Typer(help="Set up a grader that runs on GitHub.", no_args_is_hel
 
 
 def regrade(
-    bundle: Annotated[str, typer.Argument(metavar="FILE|URL", help="The bundle of a run.")],
+    bundle: Annotated[
+        str, typer.Argument(metavar="FILE|URL|FOLDER", help="The bundle of a run, or a verified-runs folder.")
+    ],
     output: BundleOutput = None,
     sigstore: Sigstore = False,
     signers: Signers = None,
@@ -36,6 +39,19 @@ def regrade(
     private: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="For a score: the private half of a suite not yet revealed."),
+    ] = None,
+    age_key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For sealed tests: an age key. Default: that of `suite key`."),
+    ] = None,
+    logs: Logs = None,
+    tests: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="For a FOLDER: its dataset, with TASK/tests/ for each task."),
+    ] = None,
+    packages: Annotated[
+        list[str] | None,
+        typer.Option("--with", metavar="PACKAGE", help="For a FOLDER: what its tests need. Repeatable."),
     ] = None,
     sandbox: SandboxName = None,
     timeout: Timeout = None,
@@ -64,8 +80,27 @@ def regrade(
     ledger, caps = Ledger(home), run_limits(home.limits.run, timeout, memory, disk, processes, max_output)
     _refuse_to_overwrite(bundle, output)
     delivery = Delivery(ledger, output, sigstore, signers)
+    if Path(bundle).is_dir():
+        from reperform.cli.sealing import conclude_folder
+        from reperform.grader.sealed.external import regrade_folder
+        from reperform.grader.suites.definition import Settings
+
+        if tests is None or signers or sigstore:
+            raise InputError(
+                "a verified-runs folder is regraded with --tests, and without --sigstore or --signer",
+                "give --tests the dataset's folder, which has TASK/tests/ for each task",
+            )
+        needs = Settings(
+            name="regrade", form="sealed", python="3.12", requirements=tuple(packages or ()), limits=caps
+        )
+        workshop = Workshop(home, progress, sandbox)
+        raise conclude_folder(regrade_folder(workshop, Path(bundle), tests, needs, output, logs), as_json)
+    if tests or packages:
+        raise InputError("a bundle pins its own tests and packages", "leave --tests and --with out")
     half = PrivateHalf.read(private) if private else None
-    allowance = regrading.Allowance(caps, list(map(parse_origin, origins or ())), allow_image, half)
+    allowance = regrading.Allowance(
+        caps, list(map(parse_origin, origins or ())), allow_image, half, age_key, logs
+    )
     with intact_bundle(bundle, home.limits) as opened:
         record = regrading.regrade(
             Workshop(home, progress, sandbox), ledger, opened, allowance, delivery.authorship
@@ -86,6 +121,10 @@ def regrade(
         )
     else:
         say_grading(record)
+        stated = run.scoring.score.cases if run.scoring and run.scoring.score else None
+        for theirs, ours in zip(stated or (), (grading.score and grading.score.cases) or (), strict=False):
+            if theirs != ours:
+                say_field("dissent", f"on {ours.name}: here {ours.verdict}, not {theirs.verdict}")
         say_recipe(run)
         say_standard(standard)
         delivery.say()

@@ -17,6 +17,9 @@ suite = typer.Typer(help="Score submissions against results that they cannot see
 Public = Annotated[
     str, typer.Argument(metavar="PUBLIC", help="The suite's public.zip, its folder or its URL.")
 ]
+Logs = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Keep the output of sealed tests here. It can quote them.")
+]
 Private = Annotated[Path, typer.Argument(metavar="PRIVATE", help="The suite's private.json, or its folder.")]
 Commit = Annotated[str | None, typer.Option(metavar="SHA", help="The submission's full SHA.")]
 PullRequest = Annotated[
@@ -36,12 +39,16 @@ Submitter = Annotated[
 
 @suite.command()
 def new(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")], as_json: AsJson = False
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
+    sealed: Annotated[
+        bool, typer.Option("--sealed", help="Tasks with pytest files, in place of cases.")
+    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Write a small suite that works, with a submission that passes it."""
     from reperform.grader.suites.freezing import write_example
 
-    written = write_example(folder)
+    written = write_example(folder, sealed=sealed)
     if as_json:
         print_json({"folder": str(folder), "files": written})
     else:
@@ -59,12 +66,19 @@ def freeze(
         list[str] | None,
         typer.Option("--runner", metavar="ID|FILE", help="A runner's identity or trust file. Repeatable."),
     ] = None,
+    graders: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--grader", metavar="AGE", help="Encrypt sealed tests to this age recipient. Repeatable."
+        ),
+    ] = None,
     sigstore: Sigstore = False,
     sandbox: SandboxName = None,
     as_json: AsJson = False,
 ) -> None:
     """Fix a suite for good. Publish the public half, and keep the private one from every runner."""
     from reperform.cli.delivery import Delivery
+    from reperform.grader.sealed.keys import ENCRYPTED_NAME
     from reperform.grader.suites import freezing
     from reperform.grader.suites.definition import read_definition
     from reperform.grader.suites.private import PRIVATE_NAME, PUBLIC_NAME
@@ -78,20 +92,24 @@ def freeze(
         Workshop(ledger.home, progress, sandbox),
     )
     named = [party for runner in runners or () for party in _parties(runner)]
-    record = freezing.freeze(workshop, ledger, definition, named, output, delivery.authorship)
+    record = freezing.freeze(workshop, ledger, definition, named, output, delivery.authorship, graders or ())
     delivery.deliver(record.id)
     halves = {"public": str(output / PUBLIC_NAME), "private": str(output / PRIVATE_NAME)}
     terms = record.body
+    halves |= {"encrypted": str(output / ENCRYPTED_NAME)} if terms.encrypted else {}
     if as_json:
-        facts = {"name": terms.name, "cases": terms.total, "commitment": terms.commitment}
+        facts = {"name": terms.name, "form": terms.form, "cases": terms.total, "commitment": terms.commitment}
         print_json(
             {"suite": record.id, **facts, **halves, "runners": [r.id for r in terms.runners], **delivery.json}
         )
     else:
-        say(f"froze {terms.name} as {record.title}, with {terms.total:,} cases")
+        noun = "tasks" if terms.form == "sealed" else "cases"
+        say(f"froze {terms.name} as {record.title}, with {terms.total:,} {noun}")
         for runner in (*(party.id for party in terms.runners), *terms.workflows):
             say_field("runner", runner)
         say_field("public", halves["public"])
+        if terms.encrypted:
+            say_field("graders", halves["encrypted"])
         say_field("private", halves["private"], ("  keep it secret, and back it up", "dim"))
     raise delivery.exit()
 
@@ -151,8 +169,12 @@ def answer(
 @suite.command()
 def judge(
     private: Private,
-    answers: Annotated[str, typer.Argument(metavar="ANSWERS", help="What `suite answer` wrote, or its URL.")],
+    answers: Annotated[
+        str, typer.Argument(metavar="ANSWERS", help="What `suite answer` or `suite pack` wrote, or its URL.")
+    ],
     output: BundleOutput = None,
+    logs: Logs = None,
+    sandbox: SandboxName = None,
     sigstore: Sigstore = False,
     as_json: AsJson = False,
 ) -> None:
@@ -167,12 +189,15 @@ def judge(
     from reperform.ledger.exchange import intact_bundle
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.sandbox.workshop import Workshop
 
     ledger, half = Ledger(Home.from_environment()), PrivateHalf.read(private)
     delivery = Delivery(ledger, output, sigstore)
     refuse_unsigned(Path(answers))
     with intact_bundle(answers, ledger.limits) as bundle:
-        judgement = judging.judge(ledger, half, bundle, delivery.authorship)
+        judgement = judging.judge(
+            ledger, half, bundle, delivery.authorship, Workshop(ledger.home, progress, sandbox), logs
+        )
     raise conclude(judgement, delivery, as_json)
 
 
@@ -180,7 +205,7 @@ def judge(
 def reveal(
     private: Private, output: BundleOutput = None, sigstore: Sigstore = False, as_json: AsJson = False
 ) -> None:
-    """End a suite: publish its expected results, so that anybody can check every score. This cannot be undone."""
+    """End a suite: publish its expected results or tests, for anybody to check. This cannot be undone."""
     from reperform.cli.delivery import Delivery
     from reperform.grader.suites import judging
     from reperform.grader.suites.private import PrivateHalf
@@ -194,7 +219,7 @@ def reveal(
     if as_json:
         print_json({"reveal": record.id, "suite": record.body.about, **delivery.json})
     else:
-        say(f"revealed suite {record.body.about[:12]}; bundles exported from now on prove their scores")
+        say(f"revealed suite {record.body.about[:12]}; bundles exported from now on hold what it kept secret")
         delivery.say()
     raise delivery.exit()
 

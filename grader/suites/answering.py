@@ -17,7 +17,7 @@ from reperform.standards.errors import InputError, SetupError
 from reperform.standards.version import VERSION
 from reperform.verify.bundle import Bundle
 from reperform.verify.records.record import Record
-from reperform.verify.records.suite import Answers, Suite
+from reperform.verify.records.suite import Answers, Form, Suite
 from reperform.verify.scoring import sealed
 
 
@@ -31,12 +31,17 @@ class Submission:
     pull_request: int | None = None
 
 
-def suite_in(public: Bundle) -> Record[Suite]:
+def suite_in(public: Bundle, form: Form = "blind") -> Record[Suite]:
     suite = public.main.of(Suite)
     if suite is None or not suite.checkable:
         raise InputError(
             f"this is the bundle of {public.main.title}, not the public half of a suite that this version knows",
             "give the public.zip that `suite freeze` wrote",
+        )
+    if suite.body.form != form:
+        command = "pack" if suite.body.form == "sealed" else "answer"
+        raise InputError(
+            f"{suite.body.name} is a {suite.body.form} suite", f"use `reperform suite {command}`"
         )
     return suite
 

@@ -9,6 +9,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, ValidationError, model_validator
 
+from reperform.grader.sealed.tasks import read_tasks
 from reperform.ledger.files import read_given
 from reperform.runs.choices import ImageByDigest, PythonVersion
 from reperform.standards.config import parse_config
@@ -21,7 +22,8 @@ from reperform.standards.text import decode
 from reperform.verify.checks.suites import LARGEST_OPENING
 from reperform.verify.records.observed import PinnedWorkflow
 from reperform.verify.records.recipe import Argument, VariableName
-from reperform.verify.records.suite import ProbeName
+from reperform.verify.records.suite import Form, ProbeName
+from reperform.verify.scoring import SealedTask
 
 FILE_NAME = "suite.toml"
 
@@ -39,6 +41,9 @@ def _share(given: object) -> str:
 
 class Settings(Config):
     name: CaseName
+    form: Form = "blind"
+    tasks: str = "tasks"
+    graders: tuple[str, ...] = ()
     probe: ProbeName = "probe.py"
     command: tuple[Argument, ...] | None = Field(None, min_length=1)
     cases: str = "cases.json"
@@ -52,14 +57,17 @@ class Settings(Config):
     workflows: tuple[PinnedWorkflow, ...] = ()
     accept: Annotated[Share, BeforeValidator(_share)] = "1"
     attempts: Annotated[int, Field(ge=1, le=10**6)] | None = None
-    show_cases: bool = False
+    show_cases: bool | None = None
     standard: str = "default"
     limits: RunLimits = Field(default_factory=RunLimits)
 
     @model_validator(mode="after")
-    def _has_one_image(self) -> Self:
+    def _fits_together(self) -> Self:
         if self.image and (self.python or self.requirements):
             raise ValueError("an `image` brings its own Python and packages; leave those out")
+        others = {"blind": {"tasks", "graders"}, "sealed": {"probe", "command", "cases", "workflows"}}
+        for key in sorted(others[self.form] & self.model_fields_set):
+            raise ValueError(f"a suite whose `form` is {self.form} has no `{key}`")
         return self
 
 
@@ -73,6 +81,7 @@ class Definition:
     settings: Settings
     probe: bytes
     cases: list[Case]
+    tasks: tuple[SealedTask, ...] = ()
 
 
 def read_definition(folder: Path) -> Definition:
@@ -81,6 +90,8 @@ def read_definition(folder: Path) -> Definition:
             f"{folder} has no {FILE_NAME}", "`reperform suite new DIR` writes a suite to start from"
         )
     settings = parse_config(Settings, read_given(folder / FILE_NAME), FILE_NAME)
+    if settings.form == "sealed":
+        return Definition(folder, settings, b"", [], tuple(read_tasks(folder / settings.tasks)))
     if settings.probe in (FILE_NAME, settings.cases):
         raise InputError(
             f"the probe is public, so it cannot be {settings.probe}", "name the script that asks"

@@ -3,6 +3,7 @@
 import json
 import secrets
 import shlex
+import tomllib
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -12,6 +13,8 @@ import pyrage
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from packaging.specifiers import SpecifierSet
 
+from reperform.grader.sealed.examining import COMMAND
+from reperform.grader.sealed.keys import ENCRYPTED_NAME, encrypted, recipient
 from reperform.grader.suites.definition import Definition, Settings
 from reperform.grader.suites.private import PRIVATE_NAME, PUBLIC_NAME, PrivateHalf
 from reperform.ledger.exchange import check_destination
@@ -20,8 +23,8 @@ from reperform.ledger.ledger import Ledger
 from reperform.ledger.signed_standards import load_standard
 from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.arrangement import Arrangement, set_up
-from reperform.runs.bench import Site
-from reperform.runs.environments.needs import Needs
+from reperform.runs.bench import Bench, Site
+from reperform.runs.environments.needs import Needs, name_of
 from reperform.runs.plans.plan import Plan
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.image.pythons import likely_pythons
@@ -33,20 +36,23 @@ from reperform.standards.standard import BUILT_IN
 from reperform.standards.suites import Expectation, compact_json
 from reperform.verify.canonical import sha256
 from reperform.verify.keys import identity_of
-from reperform.verify.records.recipe import Recipe
 from reperform.verify.records.record import Record
 from reperform.verify.records.suite import Probe, Suite
 from reperform.verify.scoring import Opening
 
 
-def write_example(folder: Path) -> list[str]:
+def write_example(folder: Path, *, sealed: bool = False) -> list[str]:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty", "name a new folder")
-    example = {each.name: each for each in files("reperform.grader.suites").joinpath("example").iterdir()}
-    names = sorted(name for name in example if not name.startswith("_"))
-    for name in names:
-        write_durably(folder / name, example[name].read_bytes())
-    return names
+    shipped = files("reperform.grader").joinpath("sealed" if sealed else "suites", "example")
+    example = {each.name: each.read_bytes() for each in shipped.iterdir() if not each.name.startswith("_")}
+    # Files in folders are shipped as one table, since the folders are no packages.
+    example |= {
+        n: text.encode() for n, text in tomllib.loads(example.pop("files.toml", b"").decode()).items()
+    }
+    for name, content in example.items():
+        write_durably(folder / name, content)
+    return sorted(example)
 
 
 def freeze(
@@ -56,11 +62,12 @@ def freeze(
     runners: Sequence[Party],
     out: Path,
     authorship: Authorship,
+    graders: Sequence[str] = (),
 ) -> Record[Suite]:
     """It writes the private half into `out`. With no runner named anywhere, this installation is the one."""
     ledger.require_writable()
     check_destination(ledger, out / PRIVATE_NAME)
-    if any((out / name).exists() for name in (PRIVATE_NAME, PUBLIC_NAME)):
+    if any((out / name).exists() for name in (PRIVATE_NAME, PUBLIC_NAME, ENCRYPTED_NAME)):
         raise InputError(
             f"{out} holds a frozen suite already", "name another folder: its keys cannot be made again"
         )
@@ -69,52 +76,65 @@ def freeze(
     named = tuple(dict.fromkeys((*settings.runners, *runners))) or own
     if len(named) + len(settings.workflows) > 64:
         raise InputError("a suite names at most 64 runners", "name fewer")
+    is_sealed, readers = settings.form == "sealed", sorted(set(map(recipient, (*settings.graders, *graders))))
+    if len(readers) > 64 * is_sealed:
+        raise InputError("only a sealed suite names graders, and at most 64", "name fewer")
+    command = shlex.join(COMMAND if is_sealed else settings.command or ("python", settings.probe))
     place = settings.standard if settings.standard in BUILT_IN else str(definition.folder / settings.standard)
-    standard, recipe = load_standard(place, ledger.limits, ledger), _recipe(workshop, settings, attachments)
+    standard = load_standard(place, ledger.limits, ledger)
+    recipe = bench_for(workshop, settings, command, attachments).recipe
     identity, judge = pyrage.x25519.Identity.generate(), Ed25519PrivateKey.generate()
     expected = tuple(
         Expectation(name=c.name, expected=c.expected, tolerance=c.tolerance) for c in definition.cases
     )
-    opening = compact_json(
-        Opening(salt=secrets.token_hex(32), identity=str(identity), cases=expected).model_dump()
+    secret = Opening(
+        salt=secrets.token_hex(32), identity=str(identity), cases=expected, tasks=definition.tasks
     )
-    inputs = json.dumps([{"name": case.name, "input": case.input} for case in definition.cases]).encode()
+    opening = compact_json(secret.model_dump(exclude={"cases" if is_sealed else "tasks"}))
+    asked = [{"name": case.name, "input": case.input} for case in definition.cases]
+    asked += [{"name": task.name, "tests": task.pin(secret.salt)} for task in definition.tasks]
+    for_graders = encrypted(opening, readers) if readers else None
     record = file_new(
         ledger,
         Suite,
         attachments,
         authorship,
         name=settings.name,
-        form="blind",
+        form=settings.form,
         recipe=recipe,
-        probe=Probe(name=settings.probe, digest=attachments.add("probe", definition.probe)),
-        inputs=attachments.add("inputs", inputs),
-        total=len(expected),
+        probe=None
+        if is_sealed
+        else Probe(name=settings.probe, digest=attachments.add("probe", definition.probe)),
+        inputs=attachments.add("inputs", json.dumps(asked).encode()),
+        total=len(asked),
         commitment=sha256(opening),
         recipient=str(identity.to_public()),
+        graders=tuple(readers),
+        encrypted=attachments.add("encrypted", for_graders) if for_graders else None,
         judge=identity_of(judge.public_key()),
         runners=named,
         workflows=settings.workflows,
         accept=settings.accept,
         attempts=settings.attempts,
-        shows_cases=settings.show_cases,
+        shows_cases=is_sealed if settings.show_cases is None else settings.show_cases,
         standard=attachments.add("standard", standard.content),
     )
     PrivateHalf(record.id, judge, opening).write(out / PRIVATE_NAME)
+    if for_graders:
+        write_durably(out / ENCRYPTED_NAME, for_graders)
     return record
 
 
-def _recipe(workshop: Workshop, settings: Settings, attachments: Attachments) -> Recipe:
+def bench_for(workshop: Workshop, settings: Settings, command: str, attachments: Attachments) -> Bench:
     now = datetime.now(UTC)
     pythons = (settings.python,) if settings.python else tuple(likely_pythons(now, SpecifierSet()))
-    command = shlex.join(settings.command or ("python", settings.probe))
+    lacks_pytest = settings.form == "sealed" and "pytest" not in map(name_of, settings.requirements)
+    requirements = settings.requirements + ("pytest",) * lacks_pytest
     variables = {"PYTHONDONTWRITEBYTECODE": "1", **settings.env}
     site = Site(workshop, None, settings.limits, Downloads(workshop, ()), None, None, settings.image)
-    arrangement = Arrangement(
-        Plan(command, ""), Needs(settings.requirements, (), (), (), pythons, now), variables
-    )
+    arrangement = Arrangement(Plan(command, ""), Needs(requirements, (), (), (), pythons, now), variables)
     try:
-        return set_up(site, arrangement, attachments).recipe
+        return set_up(site, arrangement, attachments)
     except Uninstallable as failure:
         raise InputError(
             f"the suite's packages cannot be installed: {failure}", "check `requirements`"

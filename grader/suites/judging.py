@@ -1,7 +1,9 @@
 """Score signed answers against the private half, and open its commitment when the suite is over."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from reperform.grader.sealed.grading import grade
 from reperform.grader.suites.private import PrivateHalf
 from reperform.ledger.exchange import import_bundle
 from reperform.ledger.files import locked
@@ -9,7 +11,9 @@ from reperform.ledger.history import PastRun, past_run
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
-from reperform.standards.errors import InputError, IntegrityError, NoSuchRecord, NotIntact
+from reperform.runs.rebuild import CannotRebuild, tree_of
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError, IntegrityError, NoSuchRecord, NotIntact, SetupError
 from reperform.standards.version import VERSION
 from reperform.verify.bundle import Bundle
 from reperform.verify.checks.suites import LARGEST_SHEET, cited
@@ -17,7 +21,7 @@ from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run, Source
 from reperform.verify.records.score import CaseResult, Score, Scoring
 from reperform.verify.records.suite import Answers, Reveal, Suite
-from reperform.verify.scoring import marked, score_of, unsealed
+from reperform.verify.scoring import Opening, Sheet, marked, score_of, unsealed
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,15 @@ class Judgement:
     cached: bool
 
 
-def judge(ledger: Ledger, private: PrivateHalf, bundle: Bundle, authorship: Authorship) -> Judgement:
+def judge(
+    ledger: Ledger,
+    private: PrivateHalf,
+    bundle: Bundle,
+    authorship: Authorship,
+    workshop: Workshop | None = None,
+    logs: Path | None = None,
+) -> Judgement:
+    """Only a sealed suite needs the `workshop`, and writes its tests' output into `logs`."""
     answers = bundle.main.of(Answers)
     if answers is None or not answers.checkable:
         raise InputError(
@@ -46,19 +58,22 @@ def judge(ledger: Ledger, private: PrivateHalf, bundle: Bundle, authorship: Auth
         sheet = unsealed(content, opening, suite.id, answers.body.code.tree)
     except IntegrityError as error:
         raise NotIntact(error.cause, "have a runner answer again") from None
-    cases = marked(sheet, opening)
     changes = {change.id for change in bundle.records.key_changes()}
     reveals = {record.id for record in bundle.records.of(Reveal)}
     import_bundle(ledger, bundle, only={suite.id, answers.id, *reveals, *changes})
+    cases, (run, attempt) = marked(sheet, opening), _place(ledger, answers)
+    # Attempts only grow, so one that is filed or past the limit now is so under the lock too.
+    if opening.tasks and not run and attempt <= (suite.body.attempts or attempt):
+        require_unrevealed(ledger, suite)
+        workshop = workshop or Workshop(ledger.home, lambda _: None)
+        cases = _tested(workshop, bundle, suite.body, answers.body, opening, sheet, logs)
     with locked(ledger.folder / ".judging.lock"):
-        earlier = scorings(ledger, suite.id)
-        run = next((run for run, scoring in earlier.items() if scoring.answers == answers.id), None)
-        attempt = 1 + sum(scoring.submitter == answers.body.submitter for scoring in earlier.values())
+        run, attempt = _place(ledger, answers)
         as_judge = replace(authorship, cosigners=(private.judge_key,))
         filed = run or _file(ledger, suite, answers, attempt, score_of(cases, opening, suite.body), as_judge)
     past = past_run(ledger, filed)
-    is_scored = past.record.body.scoring and past.record.body.scoring.score
-    return Judgement(past, cases if is_scored else [], sheet.log, cached=run is not None)
+    score = past.record.body.scoring.score if past.record.body.scoring else None
+    return Judgement(past, list(score.cases or cases) if score else [], sheet.log, cached=run is not None)
 
 
 def reveal(ledger: Ledger, private: PrivateHalf, authorship: Authorship) -> Record[Reveal]:
@@ -91,6 +106,35 @@ def require_unrevealed(ledger: Ledger, suite: Record[Suite]) -> None:
             f"the expected results of {suite.body.name} are revealed, so no further score would be blind",
             "freeze a new suite, with new cases",
         )
+
+
+def _place(ledger: Ledger, answers: Record[Answers]) -> tuple[str | None, int]:
+    """The run that has scored these answers already, and the number of their submitter's next attempt."""
+    earlier = scorings(ledger, answers.body.suite)
+    run = next((run for run, scoring in earlier.items() if scoring.answers == answers.id), None)
+    return run, 1 + sum(scoring.submitter == answers.body.submitter for scoring in earlier.values())
+
+
+def _tested(
+    workshop: Workshop,
+    bundle: Bundle,
+    suite: Suite,
+    answers: Answers,
+    opening: Opening,
+    sheet: Sheet,
+    logs: Path | None,
+) -> list[CaseResult]:
+    with workshop.cache.scratch() as scratch:
+        try:
+            tree = tree_of(workshop, answers, bundle.objects, None, scratch)
+            assert tree is not None
+            return grade(
+                workshop, suite, bundle.objects, opening, sheet, tree, workshop.limits.run, logs
+            ).results
+        except CannotRebuild as reason:
+            raise SetupError(
+                f"cannot run {suite.name} here: {reason}", "see [limits] in settings.toml"
+            ) from None
 
 
 def _require_a_named_runner(

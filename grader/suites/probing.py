@@ -49,15 +49,22 @@ class Questions:
     limits: RunLimits
 
 
-def probe(workshop: Workshop, suite: Record[Suite], objects: Objects, tree: Tree, caps: RunLimits) -> Probing:
-    terms, recipe = suite.body, suite.body.recipe
+def suites_environment(
+    workshop: Workshop, suite: Suite, objects: Objects, caps: RunLimits
+) -> tuple[BuiltImage, Path | None]:
+    recipe = suite.recipe
     # A submission must not fail for a limit that the suite did not set.
     if short := [name for name, most in recipe.limits if most > getattr(caps, name)]:
         raise CannotRebuild(f"the suite allows more `{short[0]}` than this installation's limits do")
     try:
-        image, packages = environment_of(workshop, recipe, objects, recipe.limits)
+        return environment_of(workshop, recipe, objects, recipe.limits)
     except Uninstallable as failure:
         raise CannotRebuild(str(failure)) from None
+
+
+def probe(workshop: Workshop, suite: Record[Suite], objects: Objects, tree: Tree, caps: RunLimits) -> Probing:
+    terms, recipe = suite.body, suite.body.recipe
+    image, packages = suites_environment(workshop, terms, objects, caps)
     files = {terms.probe.name: objects.read(terms.probe.digest, objects.limits.record)} if terms.probe else {}
     inputs = objects.read(terms.inputs, LARGEST_OPENING)
     workshop.progress(f"running the probe of {terms.name}")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from reperform.grader.sealed.grading import grade
+from reperform.grader.sealed.keys import decrypted, own_key
 from reperform.grader.suites.private import PrivateHalf
 from reperform.grader.suites.probing import probe
 from reperform.runs.rebuild import CannotRebuild, tree_of
@@ -10,18 +12,18 @@ from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.limits import RunLimits
 from reperform.verify.bundle import Bundle
-from reperform.verify.checks.suites import LARGEST_OPENING, cited
+from reperform.verify.checks.suites import LARGEST_OPENING, LARGEST_SHEET, cited
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 from reperform.verify.records.score import Score
-from reperform.verify.records.suite import Reveal, Suite
-from reperform.verify.scoring import Opening, marked, opened, score_of, sealed
+from reperform.verify.records.suite import Answers, Reveal, Suite
+from reperform.verify.scoring import Opening, marked, opened, score_of, sealed, unsealed
 
 
 @dataclass(frozen=True)
 class Rescoring:
     score: Score
-    sheet: bytes
+    sheet: bytes | None
 
 
 def rescore(
@@ -32,13 +34,27 @@ def rescore(
     upstream: Tree | None,
     caps: RunLimits,
     scratch: Path,
+    age_key: Path | None = None,
+    logs: Path | None = None,
 ) -> Rescoring:
     assert run.scoring is not None
     suite = cited(bundle.records, run.scoring.suite, Suite)
-    opening = private.opening_of(suite) if private else _revealed(bundle, suite)
+    opening = private.opening_of(suite) if private else _opened(workshop, bundle, suite, age_key)
     tree = tree_of(workshop, run, bundle.objects, upstream, scratch)
     if run.scoring.score is None or tree is None:
         raise CannotRebuild(f"the run has no score: {run.cause.meaning}")
+    if opening.tasks:
+        content = bundle.objects.read(
+            cited(bundle.records, run.scoring.answers, Answers).body.sheet, LARGEST_SHEET
+        )
+        sheet = unsealed(content, opening, suite.id, tree.code.tree)
+        graded = grade(workshop, suite.body, bundle.objects, opening, sheet, tree, caps, logs)
+        score, stated = score_of(graded.results, opening, suite.body), run.scoring.score
+        differing = {result.name for result in set(graded.results) - set(stated.cases or graded.results)}
+        # This machine may only be slower.
+        if score != stated and graded.stopped and differing <= graded.stopped:
+            raise CannotRebuild(f"the tests of {min(differing or graded.stopped)} met a limit here")
+        return Rescoring(score, None)
     probing = probe(workshop, suite, bundle.objects, tree, caps)
     # This machine may only be slower.
     if probing.outcome != run.scoring.outcome == "answered":
@@ -47,7 +63,15 @@ def rescore(
     return Rescoring(score, sealed(probing.sheet, suite.body))
 
 
-def _revealed(bundle: Bundle, suite: Record[Suite]) -> Opening:
+def _opened(workshop: Workshop, bundle: Bundle, suite: Record[Suite], age_key: Path | None) -> Opening:
     for reveal in (r for r in bundle.records.of(Reveal) if r.body.about == suite.id):
         return opened(bundle.objects.read(reveal.body.opening, LARGEST_OPENING), suite.body)
+    if suite.body.encrypted and (age_key or own_key(workshop.home).exists()):
+        content = bundle.objects.read(suite.body.encrypted, LARGEST_OPENING)
+        if plain := decrypted(content, age_key or own_key(workshop.home)):
+            return opened(plain, suite.body)
+    if suite.body.form == "sealed":
+        raise CannotRebuild(
+            "the tests are not revealed, nor encrypted to this grader; see --age-key and --private"
+        )
     raise CannotRebuild("the expected results are not revealed; --private gives the suite's private half")

@@ -17,15 +17,17 @@ from reperform.verify.records.recipe import Code
 _NOT_CODE = ("__pycache__", "node_modules", "__MACOSX")
 
 
-def snapshot_folder(folder: Path, archive: Path, limits: Limits, never: tuple[Path, ...]) -> Tree:
-    """Hidden files are left out: with no .gitignore to say otherwise, they are where secrets live."""
+def snapshot_folder(
+    folder: Path, archive: Path, limits: Limits, never: tuple[Path, ...], *, hidden: bool = False
+) -> Tree:
+    """Unless `hidden`, those are left out: with no .gitignore to say otherwise, they are where secrets live."""
     times = [0.0]
 
     def below(inside: Path) -> Iterator[Item]:
         # By name, since Windows orders paths without regard to case.
         for path in sorted(inside.iterdir(), key=lambda path: path.name):
             name, status = path.relative_to(folder).as_posix(), path.lstat()
-            if path.name.startswith(".") or path.name in _NOT_CODE or path in never:
+            if (path.name.startswith(".") and not hidden) or path.name in _NOT_CODE or path in never:
                 continue
             if stat.S_ISLNK(status.st_mode):
                 yield Item(name, "link", target=os.readlink(path))

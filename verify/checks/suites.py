@@ -1,6 +1,6 @@
 """Checks of suites, answers and scores. They are made only where there is a suite."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from reperform.standards.errors import IntegrityError
 from reperform.standards.limits import MB
@@ -54,7 +54,8 @@ def commitment(records: Records, objects: Objects) -> str:
     reveals = sorted(records.of(Reveal), key=lambda record: record.body.time)
     openings = {r.body.about: _opening(r, records, objects) for r in reveals}
     runs = [(run, run.body.scoring) for run in records.of(Run) if run.body.scoring]
-    for run, scoring in ((run, scoring) for run, scoring in runs if scoring.suite in openings):
+    blind = {suite_id for suite_id, opening in openings.items() if opening.cases}
+    for run, scoring in ((run, scoring) for run, scoring in runs if scoring.suite in blind):
         answers = cited(records, scoring.answers, Answers).body
         gradings = (g for g in records.of(Grading) if g.body.about == run.id)
         stated: list[tuple[str, str | None, Score | None]] = [(run.title, answers.sheet, scoring.score)]
@@ -69,12 +70,19 @@ def commitment(records: Records, objects: Objects) -> str:
                     f"{title} says {score.passed} passed, and its answers give {derived.passed}",
                 )
     if any(record.id not in openings for record in records.of(Suite)):
-        raise Unchecked(
-            "the expected results are not revealed" + ", so the score is the judge's word" * bool(runs)
-        )
+        secret = "tests" if all(r.body.form == "sealed" for r in records.of(Suite)) else "expected results"
+        raise Unchecked(f"the {secret} are not revealed" + ", so the score is the judge's word" * bool(runs))
     for run, scoring in runs:
         if run.body.time > next(r.body.time for r in reveals if r.body.about == scoring.suite):
-            raise Unchecked(f"the score follows, but {run.title} was judged after the results were revealed")
+            follows = "the score follows, but " * (scoring.suite in blind)
+            raise Unchecked(f"{follows}{run.title} was judged after the results were revealed")
+    if tasks := sum(len(opening.tasks) for opening in openings.values()):
+        if runs:
+            raise Unchecked(
+                "the revealed tests were fixed before the workspaces were packed, but nothing here runs them,"
+                " so each verdict is the word of the judge and of any grader"
+            )
+        return f"the tests of {counted(tasks, 'task')} are those that the suite froze"
     cases = counted(sum(len(opening.cases) for opening in openings.values()), "expected result")
     if runs:
         return f"the {cases} were fixed before the submission ran, and give this score"
@@ -96,15 +104,26 @@ def observed_for(run: Run | None, records: Records) -> Observed | None:
     return record.body.observed if record and isinstance(record.body, Answers) else None
 
 
+def asked(frozen: Suite, objects: Objects) -> list[dict[str, Any]]:
+    """The public list of cases or tasks, each with a `name`."""
+    try:
+        listed = plain_json(objects.read(frozen.inputs, LARGEST_OPENING))
+        if all(isinstance(each["name"], str) for each in listed):
+            return list(listed)
+    except (ValueError, TypeError, KeyError):
+        pass
+    raise IntegrityError("the suite's inputs are malformed")
+
+
 def _opening(reveal: Record[Reveal], records: Records, objects: Objects) -> Opening:
     frozen = cited(records, reveal.body.about, Suite).body
     opening = opened(objects.read(reveal.body.opening, LARGEST_OPENING), frozen)
-    try:
-        asked = [case["name"] for case in plain_json(objects.read(frozen.inputs, LARGEST_OPENING))]
-    except (ValueError, TypeError, KeyError):
-        raise IntegrityError("the suite's inputs are malformed") from None
+    listed = asked(frozen, objects)
     require(
-        asked == [case.name for case in opening.cases],
+        [each["name"] for each in listed] == opening.names
+        and all(
+            each.get("tests") == t.pin(opening.salt) for each, t in zip(listed, opening.tasks, strict=False)
+        ),
         "the expected results are of other cases than were asked",
     )
     return opening

@@ -13,6 +13,8 @@ from reperform.verify.records.recipe import Code, CommitId, Recipe
 from reperform.verify.records.run import Machine
 from reperform.verify.records.score import Ending, Submitter
 
+Form = Literal["blind", "sealed"]
+AgeRecipient = Annotated[str, StringConstraints(pattern=r"^age1[a-z0-9]{58}$")]
 ProbeName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_-]{1,40}\.[a-z0-9]{1,5}$")]
 
 
@@ -25,16 +27,19 @@ class Suite(Header):
     """The public half. Answers are encrypted to `recipient`, and only runs that `judge` attests are scores.
 
     The keys behind both are in the private half. `commitment` is the digest of its salted opening.
+    A sealed suite's `inputs` list its tasks, and `encrypted` is its opening, for its `graders` alone.
     """
 
     name: CaseName
-    form: Literal["blind"]
+    form: Form
     recipe: Recipe
     probe: Probe | None
     inputs: Digest
     total: Annotated[int, Field(ge=1, lt=2**53)]
     commitment: Digest
-    recipient: Annotated[str, StringConstraints(pattern=r"^age1[a-z0-9]{58}$")]
+    recipient: AgeRecipient
+    graders: tuple[AgeRecipient, ...] = Field((), max_length=64)
+    encrypted: Digest | None = None
     judge: KeyIdentity
     runners: tuple[Party, ...] = Field(max_length=64)
     # Not among the runners, whose signatures would count from any commit of the workflow.
@@ -51,6 +56,7 @@ class Suite(Header):
     @property
     def needs(self) -> set[tuple[str, str]]:
         named = {(self.inputs, "inputs"), (self.standard, "standard"), *self.recipe.needs}
+        named |= {(self.encrypted, "encrypted")} if self.encrypted else set()
         return named | ({(self.probe.digest, "probe")} if self.probe else set())
 
 

@@ -11,6 +11,7 @@ from reperform.standards.model import moment
 from reperform.verify.canonical import canonical, from_base64, parse_json, sha256
 from reperform.verify.checks.outcome import Unchecked, counted, require
 from reperform.verify.verified_runs.documents import (
+    Attempt,
     Manifest,
     Signed,
     Standard,
@@ -149,7 +150,15 @@ def calls(manifest: Manifest, files: Files) -> str:
 
 @on_loose_json
 def workspaces(manifest: Manifest, files: Files) -> str:
-    pinned, found = [attempt for attempt in manifest.attempts if attempt.workspace], set()
+    pinned, found = [a for a in manifest.attempts if a.workspace], archived_workspaces(manifest, files)
+    if len(found) < len(pinned):
+        raise Unchecked(f"{len(found)} of {len(pinned)} are supplied, and match")
+    return f"{counted(len(found), 'workspace')} match the manifest"
+
+
+def archived_workspaces(manifest: Manifest, files: Files) -> dict[Attempt, Any]:
+    """The `files` of each attempt's archive, checked against their digests and the manifest."""
+    found: dict[Attempt, Any] = {}
     for name in (name for name in files if name.startswith("workspace/")):
         archive = parse_json(files[name], name)
         for file in archive["files"]:
@@ -162,7 +171,7 @@ def workspaces(manifest: Manifest, files: Files) -> str:
         task = archive.get("task_id", name.removeprefix("workspace/").removesuffix(".json"))
         its = [
             attempt
-            for attempt in pinned
+            for attempt in manifest.attempts
             if attempt.workspace
             and (attempt.task_id, attempt.attempt) == (task, archive.get("attempt", attempt.attempt))
             and (attempt.workspace.digest, attempt.workspace.file_count) == (digest, len(archive["files"]))
@@ -171,10 +180,8 @@ def workspaces(manifest: Manifest, files: Files) -> str:
             its and archive.get("digest", digest) == digest,
             f"{name} is not a workspace that the manifest pins",
         )
-        found.update(its)
-    if len(found) < len(pinned):
-        raise Unchecked(f"{len(found)} of {len(pinned)} are supplied, and match")
-    return f"{counted(len(found), 'workspace')} match the manifest"
+        found |= dict.fromkeys(its, archive["files"])
+    return found
 
 
 @on_loose_json

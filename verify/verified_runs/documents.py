@@ -1,6 +1,7 @@
 """The three signed documents of the format, and the fields of them that are checked."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -225,7 +226,7 @@ def open_document(shape: type[D], content: bytes, name: str) -> Signed[D]:
     unsigned = tuple(sorted(whole.keys() - signed.keys() - {"digest", "signature"}))
     require(shape is not Standard or not unsigned, f"{name} has the unknown member {unsigned[:1]}")
     body = shaped(shape, canonical(signed), name)
-    message = f"scopeblind.{word.replace('_', '-')}.v1\0".encode() + canonical(signed)
+    message = _message(word, signed)
     require(whole.get("digest") == sha256(message), f"{name} does not have the digest that it states")
     seal = whole.get("signature")
     holds = isinstance(seal, dict) and seal.get("algorithm") == "Ed25519"
@@ -235,6 +236,22 @@ def open_document(shape: type[D], content: bytes, name: str) -> Signed[D]:
         f"the signature of {name} does not verify",
     )
     return Signed(body, sha256(message), unsigned)
+
+
+def signed_document(
+    shape: type[D], members: dict[str, Any], sign: Callable[[bytes], bytes]
+) -> dict[str, Any]:
+    word = _form_of(shape)[0]
+    body = {"type": f"scopeblind.{word}.v1", "version": 1, **members}
+    message = _message(word, body)
+    return body | {
+        "digest": sha256(message),
+        "signature": {"algorithm": "Ed25519", "value": sign(message).hex()},
+    }
+
+
+def _message(word: str, signed: dict[str, Any]) -> bytes:
+    return f"scopeblind.{word.replace('_', '-')}.v1\0".encode() + canonical(signed)
 
 
 def _form_of(shape: type[Model]) -> tuple[str, str, list[str]]:

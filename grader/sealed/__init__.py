@@ -1,0 +1,1 @@
+"""Grade archived workspaces with pytest files that their maker never saw."""
