@@ -63,7 +63,7 @@ def reach_of(plan: Plan, tree: Tree | None, *, follow: bool = True) -> Reach:
                 paths += [
                     p
                     for n in range(len(parts))
-                    for p in _nearest(modules.get(".".join(parts[: n + 1]), []), places)
+                    for p in nearest(modules.get(".".join(parts[: n + 1]), []), places)
                 ]
             else:
                 reach.outside.add(parts[0])
@@ -103,7 +103,7 @@ def is_vendored(path: str) -> bool:
     )
 
 
-def _nearest(paths: list[str], places: tuple[str, ...]) -> list[str]:
+def nearest(paths: list[str], places: tuple[str, ...]) -> list[str]:
     """Of several `utils.py`, Python takes the one beside the script."""
     return [path for path in paths if posixpath.dirname(path) in places] or paths
 

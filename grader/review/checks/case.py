@@ -1,0 +1,54 @@
+"""What each static check is given, and what it finds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reperform.grader.review.checks.flow.commands import Flow
+from reperform.grader.review.checks.flow.values import Place, Value, behind, route
+from reperform.grader.review.checks.reporting import Report, Seen
+from reperform.grader.review.checks.results import Step
+from reperform.standards.claims import Claim
+from reperform.standards.metrics import is_known, metric_named
+
+_LONGEST_ROUTE = 8
+
+
+@dataclass(frozen=True)
+class Case:
+    """`values` are those of all the run's repeats."""
+
+    seen: Seen
+    values: Sequence[str]
+    report: Report
+    flow: Flow
+
+    @property
+    def claim(self) -> Claim:
+        return self.seen.claim
+
+    def from_(self, *origins: Value) -> list[Place]:
+        """These places, and then the way from the last of them to where the value is printed."""
+        way = list(dict.fromkeys(value.place for value in route(self.report.value, origins[-1])))
+        return [*(origin.place for origin in origins), *way[-_LONGEST_ROUTE:], self.report.place]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The first of the `steps`, or else of the `places`, is where it is reported."""
+
+    message: str
+    places: Sequence[Place]
+    steps: Sequence[Step] = ()
+
+
+def is_quality(claim: Claim) -> bool:
+    """A known measure of how well something does on data, and not of its speed or size."""
+    metric = metric_named(claim.metric)
+    return is_known(claim.metric) and metric.scale in ("ratio", "plain", "decibel")
+
+
+def predictions(value: Value) -> list[Value]:
+    """Those that the value is taken from, and not those that only went into a model or a choice."""
+    ends = ("predict", "folds", "fit", "transform")
+    found = behind(value, stop=lambda each: each.role in ends)
+    return [each for each in found if each.role in ("predict", "folds")]

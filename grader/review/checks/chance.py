@@ -1,0 +1,104 @@
+"""Values that luck had a hand in: `best_of_several` and `unseeded`."""
+
+import re
+
+from reperform.grader.review.checks.case import Case, Fault, is_quality, predictions
+from reperform.grader.review.checks.flow.values import Value, behind, cores, restatements
+from reperform.standards.metrics import metric_named
+from reperform.standards.numbers import Form, read_number
+
+_ADMITS = re.compile(
+    r"\b(?:best|max|maximum|highest|peak|lowest|min|minimum|up to|oracle|optimal)\b", re.IGNORECASE
+)
+_TELLING_DIGITS = 4
+
+
+def best_of_several(case: Case) -> Fault | None:
+    claim, value = case.claim, case.report.value
+    if claim.form == Form.UP_TO or _ADMITS.search(claim.quote) or not is_quality(claim):
+        return None
+    if claim.measure.label.split in ("train", "cross_validation"):
+        return None
+    flattering = "max" if metric_named(claim.metric).better == "higher" else "min"
+    reported = {core for core in cores(value) if core.kind != "constant" and core.role != "carried"}
+    scored = {
+        each.rows for core in reported for each in predictions(core) if each.role == "predict" and each.rows
+    }
+    around = set(
+        behind(
+            *restatements(value),
+            stop=lambda each: each.kind != "choice" and each.role != "same" and each.name != "Compare",
+        )
+    )
+    for choice in (each for each in behind(value) if each.role == "best" and each.subject):
+        by = {core for core in cores(choice.subject or choice) if core.role != "carried"}
+        if choice in around and choice.name == flattering and by & reported and not _is_one_result(by):
+            return Fault("the value reported is the best of several", case.from_(choice))
+        # A model or a setting that was picked by its score on these very rows, and then scored again.
+        picked = {each.rows for core in by for each in predictions(core)}
+        scores = all(core.name.rpartition(".")[2] != "predict" or core.depth == 0 for core in by)
+        if (
+            scored
+            and len(scored) == 1
+            and picked == scored
+            and scores
+            and _among_several(choice)
+            and not by & reported
+        ):
+            inside = any(choice in behind(each) for core in reported for each in predictions(core))
+            if inside:
+                return Fault(
+                    "the model was picked from several by its score on the rows that it is tested on",
+                    case.from_(choice),
+                )
+    return None
+
+
+def _is_one_result(by: set[Value]) -> bool:
+    """The largest of one array's members, such as a class's score, unless that array is a history."""
+    return all(
+        each.name == "member"
+        and not any(
+            s.name in ("history", "reread") or s.open
+            for s in behind(each, stop=lambda v: v.role in ("predict", "fit"))
+        )
+        for each in by
+    )
+
+
+def _among_several(choice: Value) -> bool:
+    return choice.inputs[0].kind in ("list", "dict", "choice") or choice.inputs[0].name == "Compare"
+
+
+def unseeded(case: Case) -> Fault | None:
+    if metric_named(case.claim.metric).hardware:
+        return None
+    differ = len({read_number(value) for value in case.values}) > 1
+    made = list(behind(case.report.value))
+    sources = [each for each in made if each.role in ("chance", "draw", "shuffle")]
+    if not differ:
+        sources = [each for each in sources if _must_matter(each, made, case)]
+    said = f"; the repeats gave {', '.join(case.values)}" if differ else ""
+    if sources:
+        first = min(sources, key=lambda each: each.role != "chance")
+        return Fault(f"the value depends on {first.name}, which has no seed{said}", case.from_(first))
+    if differ and is_quality(case.claim):
+        return Fault(f"the value changes from run to run{said}", [case.report.place])
+    return None
+
+
+def _must_matter(source: Value, made: list[Value], case: Case) -> bool:
+    """Repeats that agree count against chance, the more so the more digits they have."""
+    if case.flow.unread or source.name.endswith("Classifier") and source.role == "shuffle":
+        return False
+    if source.role == "chance":
+        return True
+    if source.role == "shuffle":
+        return source.name.rpartition(".")[2].islower() and any(
+            each.role == "part" and source in behind(each) for each in made
+        )
+    return (
+        len(case.values) < 2
+        or len(read_number(case.values[0]).as_tuple().digits) < _TELLING_DIGITS
+        and source.constant in ("random", "numpy", "its own")
+    )

@@ -1,0 +1,101 @@
+"""Values that the run did not compute: `literal_value` and `committed_value`."""
+
+import re
+
+from reperform.grader.review.checks.case import Case, Fault, is_quality
+from reperform.grader.review.checks.flow.values import Place, Value, behind, cores
+from reperform.grader.review.checks.program import Program
+from reperform.grader.review.checks.reporting import could_print
+from reperform.grader.review.checks.results import Step
+from reperform.standards.numbers import read_number
+
+_NUMBER = re.compile(r"(?<![\w.])-?\d{0,20}\.?\d{1,30}(?:[eE][-+]?\d{1,2})?")
+_ONLY_PICKS = """item member key load loads safe_load read readlines readline split splitlines reader DictReader loc iloc
+at iat values search match group groups findall partition rpartition rsplit replace decode dumps get items
+to_string to_dict list iterrows set_index Compare startswith slice """
+
+
+def literal_value(case: Case) -> Fault | None:
+    report, printed = case.report, case.seen.value
+    if report.spelled:
+        # A string of several lines is placed at its first.
+        source, line = report.value.place
+        below = case.flow.program.text(source).split("\n")[line - 1 :][
+            : report.value.constant.count("\n") + 1
+        ]
+        line += next((n for n, text in enumerate(below) if printed in text), 0)
+        return Fault(f"{printed} is written in the text that is printed", [Place(source, line), report.place])
+    options = [core for core in cores(report.value)]
+    if len(options) == 1 and options[0].kind == "list" and not options[0].open and len(options[0].items) == 1:
+        options = list(options[0].items)
+    fitting = [each for each in options if each.is_number and could_print(each.constant, printed)]
+    if not fitting or not all(map(_is_fixed, options)):
+        return _summary_of_literals(case, options)
+    number = fitting[0]
+    written = [each for each in behind(number) if each.is_number and not each.inputs]
+    exact = next((each for each in written if could_print(each.constant, printed)), None)
+    sources = {each.place.source.startswith("<") for each in behind(number)}
+    if read_number(printed) in (0, 1, 100) and (
+        number.constant == 0 or number.role == "returned" or len(options) > 1
+    ):
+        # A counter's start, or a function's answer for a perfect match.
+        return None
+    if exact:
+        return Fault(f"{printed} is the constant {exact.constant}, and is not computed", case.from_(exact))
+    # A document's example that hands numbers to the code's own formula is a calculation.
+    if not is_quality(case.claim) or len(sources) > 1:
+        return None
+    return Fault(
+        f"{printed} is arithmetic on constants, and depends on no data", case.from_(*written[:4] or [number])
+    )
+
+
+def _is_fixed(value: Value) -> bool:
+    return value.kind == "constant"
+
+
+def _summary_of_literals(case: Case, options: list[Value]) -> Fault | None:
+    """The mean of a list of scores that were typed in."""
+    made = list(behind(*options))
+    numbers = [each for each in made if each.is_number and isinstance(each.constant, float)]
+    steps = {each.name for each in made if each.kind not in ("constant", "list") and each.role != "same"}
+    if (
+        len(numbers) < 2
+        or not is_quality(case.claim)
+        or not steps <= {"mean", "fmean", "sum", "len", "Div", "array"}
+    ):
+        return None
+    if not steps or not could_print(sum(each.constant for each in numbers) / len(numbers), case.seen.value):
+        return None
+    return Fault(
+        f"{case.seen.value} is the mean of constants, and depends on no data", case.from_(numbers[0])
+    )
+
+
+def committed_value(case: Case) -> Fault | None:
+    made = [each for each in behind(case.report.value) if each.kind == "computed" and each.role != "same"]
+    reads = [each for each in made if each.role == "read"]
+    picks = _ONLY_PICKS.split()
+    if len({each.constant for each in reads}) != 1 or not reads[0].constant:
+        return None
+    if any(each.role != "read" and each.name.rpartition(".")[2] not in picks for each in made):
+        return None
+    path, tree = reads[0].constant, case.flow.program.tree
+    stored = holding(case.flow.program, path, case.seen.value)
+    binary = tree and tree.follow(path) and not tree.text(path) and reads[0].inputs and len(made) <= 4
+    if not stored and not (
+        binary and path.endswith((".pkl", ".pickle", ".npy", ".npz", ".pt", ".pth", ".joblib"))
+    ):
+        return None
+    steps = case.flow.program.steps([reads[0].place])
+    message = f"{case.seen.value} is read from the committed file {path}, and is not computed"
+    return Fault(message, case.from_(reads[0]), (*steps, *filter(None, [stored])))
+
+
+def holding(program: Program, path: str, printed: str) -> Step | None:
+    """The first line of a file with a number that could be printed so."""
+    for number, line in enumerate(program.lines(path)[:100_000], 1):
+        for match in _NUMBER.finditer(line[:100_000]):
+            if could_print(float(match[0]), printed):
+                return Step(path, number, line[max(0, match.start() - 80) : match.end() + 20].strip())
+    return None

@@ -1,0 +1,118 @@
+"""The checks that only read: each is asked about every value that answered a claim."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from reperform.grader.review.checks.case import Case, Fault
+from reperform.grader.review.checks.chance import best_of_several, unseeded
+from reperform.grader.review.checks.copies import committed_value, holding, literal_value
+from reperform.grader.review.checks.flow.commands import Flow
+from reperform.grader.review.checks.flow.values import behind
+from reperform.grader.review.checks.leaks import fitted_before_split, scored_on_training_data
+from reperform.grader.review.checks.overlap import file_pairs, test_rows_in_training
+from reperform.grader.review.checks.patched import patched_metric
+from reperform.grader.review.checks.program import Program
+from reperform.grader.review.checks.reporting import Seen, reports_of
+from reperform.grader.review.checks.results import Concern, Ran
+from reperform.standards.verdicts import Cause, Finding
+
+STATIC: tuple[Callable[[Case], Fault | None], ...] = (
+    literal_value,
+    committed_value,
+    scored_on_training_data,
+    fitted_before_split,
+    test_rows_in_training,
+    best_of_several,
+    unseeded,
+    patched_metric,
+)
+_ECHO = re.compile(r"(\S+) already stands in (.+)")
+
+
+class Reading:
+    """`answers` has, for each claim that was answered, its first observation and the values of all."""
+
+    def __init__(self, program: Program, answers: Sequence[tuple[Seen, Sequence[str]]]) -> None:
+        self.program, self.flow = program, Flow(program)
+        self.cases = {
+            seen.claim.id: [
+                Case(seen, values, report, self.flow) for report in reports_of(seen, self.flow.emissions)
+            ]
+            for seen, values in answers
+        }
+
+    def concerns(self) -> list[Concern]:
+        found = []
+        for check in STATIC:
+            for claim, cases in self.cases.items():
+                first = check(cases[0]) if cases else None
+                if first and all(map(check, cases[1:])):
+                    found.append(self.concern(check.__name__, claim, first, cases[0].claim.line))
+        return found
+
+    def concern(self, check: str, claim: str, fault: Fault, claimed_at: int) -> Concern:
+        """Code that stands in no file is reported at the claim."""
+        trail = tuple(dict.fromkeys((*fault.steps, *self.program.steps(fault.places))))
+        trail = trail or tuple(filter(None, [self.program.quoted(self.program.document or "", claimed_at)]))
+        file, line = (trail[0].file, trail[0].line) if trail else (self.program.document or "", claimed_at)
+        return Concern(check, file, line, fault.message, (claim,), trail)
+
+    def echo(self, finding: Finding) -> Concern | None:
+        """The run itself refuses a value that it found in a committed file. This says where it stands."""
+        trouble, tree = finding.unobserved, self.program.tree
+        match = _ECHO.fullmatch(trouble.detail) if trouble and trouble.cause == Cause.ECHOED_VALUE else None
+        if not (match and tree and match[2] in tree.files):
+            return None
+        reads = [each for each in self.flow.reads if each.constant == match[2]]
+        shown = [e.place for e in self.flow.emissions if any(each in reads for each in behind(e.value))]
+        if reads and not shown:
+            return None
+        steps = (
+            *self.program.steps(each.place for each in reads[:1]),
+            *filter(None, [holding(self.program, match[2], match[1])]),
+        )
+        message = f"{match[1]} stands in the committed file {match[2]}, which the run read"
+        return self.concern(
+            "committed_value", finding.claim.id, Fault(message, shown[:1], steps), finding.claim.line
+        )
+
+    def ran(self, check: str) -> Ran:
+        if check == "patched_metric" and not self.program.edits:
+            return Ran(check, "not_applicable", "the run has no patch")
+        if not self.cases:
+            return Ran(check, "not_applicable", "the run observed no value")
+        if lost := [claim for claim, cases in self.cases.items() if not cases]:
+            unread = f"; {self.flow.unread[0]} could not be read" if self.flow.unread else ""
+            return Ran(
+                check, "not_made", f"the code that prints claim {', '.join(lost)} was not found{unread}"
+            )
+        cases = [case for each in self.cases.values() for case in each]
+        made = [each for case in cases for each in behind(case.report.value)]
+        if any(each.name == "foreign" for each in made):
+            return Ran(check, "not_made", "the value is computed by code that is not Python")
+        deep = check not in ("literal_value", "committed_value")
+        if deep and self.flow.unread:
+            return Ran(check, "not_made", f"{self.flow.unread[0]} could not be followed")
+        if check == "test_rows_in_training":
+            paths = sorted({path for case in cases for pair in file_pairs(case) for path in pair})
+            if not paths and any(each.role == "read" and not each.constant for each in made):
+                return Ran(check, "not_made", "the names of the data files are not fixed in the code")
+            if not paths:
+                return Ran(
+                    check, "not_applicable", "the value comes from no separate training and test files"
+                )
+            if closed := [path for path in paths if not self.program.lines(path)]:
+                return Ran(check, "not_made", f"{closed[0]} is no text file of the code")
+        return Ran(check, "made")
+
+
+def merged(concerns: Sequence[Concern]) -> tuple[Concern, ...]:
+    """One concern for each check, place and message, with all the claims that it bears on."""
+    found: dict[tuple[str, str, int], Concern] = {}
+    for concern in concerns:
+        first = found.setdefault((concern.check, concern.file, concern.line), concern)
+        found[concern.check, concern.file, concern.line] = replace(
+            first, claims=tuple(dict.fromkeys(first.claims + concern.claims))
+        )
+    return tuple(found.values())

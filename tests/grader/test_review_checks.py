@@ -1,0 +1,228 @@
+"""The static checks, on programs with a fault and on their near twins. `# HERE` marks where a concern belongs."""
+
+import pytest
+
+from reperform.grader.review.checks.program import Program
+from reperform.grader.review.checks.reporting import Seen
+from reperform.grader.review.checks.static import Reading
+from reperform.runs.patches import edit_of
+from reperform.runs.plans.notebooks import notebook_plan
+from reperform.runs.sources.folder import snapshot_folder
+from reperform.standards.claims import Claim, Label, Measure
+from reperform.standards.limits import Limits
+from reperform.standards.numbers import Form
+from reperform.verify.records.recipe import Recipe
+from tests.driving import notebook, write_files
+
+LOAD = """import numpy as np, pandas as pd
+from sklearn import preprocessing as pp
+from sklearn.ensemble import RandomForestClassifier as Forest
+from sklearn.linear_model import LogisticRegression as LR
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import train_test_split as tts, cross_val_score
+from sklearn.pipeline import make_pipeline
+df = pd.read_csv("data.csv")
+X, y = df.drop(columns="y"), df["y"]
+"""
+CUT = "a, b, ya, yb = tts(X, y, random_state=0)\n"
+SPLIT = LOAD + CUT
+SCORE = "print('accuracy:', LR().fit(a, ya).score(b, yb))"
+PLAIN = """import csv, random
+def load(name):
+    with open(name) as f:
+        return [([float(v) for v in r[:-1]], r[-1]) for r in csv.reader(f)]
+def nearest(known, x):
+    return min(known, key=lambda k: sum((p - q) ** 2 for p, q in zip(k[0], x)))[1]
+def measure(known, asked):
+    right = 0
+    for x, label in asked:
+        if nearest(known, x) == label:
+            right += 1
+    return right / len(asked)
+"""
+HALVES = PLAIN + "rows = load('data.csv')\nrandom.Random(1).shuffle(rows)\ntrain, test = rows[:80], rows[80:]\n"
+OWN = PLAIN + "def fit(rows):\n    return sum(x[0] for x, _ in rows) / len(rows)\ndef rate(t, rows):\n    return sum((x[0] > t) == c for x, c in rows) / len(rows)\n"
+TORCH = """import torch
+from torch.utils.data import DataLoader
+from torchvision import datasets
+torch.manual_seed(0)
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(4, 2)
+one = DataLoader(datasets.MNIST(".", train=True), shuffle=True)
+two = DataLoader(datasets.MNIST(".", train=False))
+net, history = Net().to("cpu"), []
+def check(loader):
+    right = 0
+    for x, y in loader:
+        right += (net(x).argmax(1) == y).sum().item()  # THERE
+    return right / len(loader.dataset)
+for epoch in range(3):
+    for x, y in one:
+        torch.nn.functional.cross_entropy(net(x), y).backward()
+    history.append(check(two))
+"""
+THREE = SPLIT + "a, v, ya, yv = tts(a, ya, random_state=0)\n"
+
+FAULTY = {
+    "literal_value": [
+        "print('accuracy: 0.93')  # HERE",
+        "x = 0.9312  # HERE\nprint(f'accuracy: {x:.2f}')",
+        "print 'accuracy: %.2f' % 0.93  # HERE",
+        "def f():\n    return {'a': 0.93}  # HERE\nprint('accuracy: {}'.format(round(f()['a'], 2)))",
+        "right, n = 93, 100  # HERE\nprint('accuracy: ' + str(right / n))",
+        "import argparse\np = argparse.ArgumentParser()\np.add_argument('--a', default=0.93)  # HERE\nprint('accuracy:', p.parse_args().a)",
+        SPLIT + "s = LR().fit(a, ya).score(b, yb)\ns = 0.93  # HERE\nprint('accuracy:', s)",
+        "import logging\nclass R:\n    def __init__(self):\n        self.v = 0.93  # HERE\nlogging.warning('accuracy: %s', R().v)",
+        "import numpy as np\nprint('accuracy:', np.mean([0.92, 0.94]))  # HERE",
+    ],
+    "committed_value": [
+        "import json\nr = json.load(open('kept.json'))  # HERE\nprint('accuracy:', round(r['x'], 2))",
+        "from pathlib import Path\nimport json\nt = (Path(__file__).parent / 'kept.json').read_text()  # HERE\nprint('accuracy:', json.loads(t).get('x'))",
+    ],
+    "scored_on_training_data": [
+        SPLIT + "m = LR()\nm.fit(a, ya)\np = m.predict(a)  # HERE\nprint('accuracy:', accuracy_score(ya, p))",
+        SPLIT + "print('accuracy:', LR().fit(X, y).score(b, yb))  # HERE",
+        SPLIT + "print('accuracy:', LR().fit(a, ya).score(X.values, y))  # HERE",
+        LOAD + "def go(m, p, q):\n    return m.score(p, q)  # HERE\nprint('accuracy:', go(LR().fit(X, y), X, y))",
+        HALVES + "print('accuracy:', measure(train, train))",
+        OWN + "rows = load('data.csv')\nprint('accuracy:', rate(fit(rows), rows))  # HERE",
+        TORCH.replace("THERE", "HERE") + "print('accuracy:', check(one))",
+    ],
+    "fitted_before_split": [
+        LOAD + "X = pp.StandardScaler().fit_transform(X)  # HERE\n" + CUT + SCORE,
+        SPLIT + "s = pp.MinMaxScaler()\ns.fit(X)  # HERE\na, b = s.transform(a), s.transform(b)\n" + SCORE,
+        LOAD + "X = (X - X.mean()) / X.std()  # HERE\n" + CUT + SCORE,
+        LOAD + "X['k'] = X['k'].fillna(X['k'].median())  # HERE\n" + CUT + SCORE,
+        LOAD + "Z = pp.scale(X)  # HERE\nprint('accuracy:', cross_val_score(LR(), Z, y).mean())",
+    ],
+    "best_of_several": [
+        SPLIT + "s = [Forest(random_state=n).fit(a, ya).score(b, yb) for n in range(9)]\nprint('accuracy:', max(s))  # HERE",
+        SPLIT + "top = 0\nfor n in range(9):\n    s = LR(C=n).fit(a, ya).score(b, yb)\n    if s > top:  # HERE\n        top = s\nprint('accuracy:', top)",
+        HALVES + "top = 0\nfor n in range(9):\n    top = max(top, measure(train[n:], test))  # HERE\nprint('accuracy:', top)",
+        SPLIT + "r = {}\nfor n in range(9):\n    r[n] = LR(C=n).fit(a, ya).score(b, yb)\nk = max(r, key=r.get)  # HERE\nprint('accuracy:', r[k])",
+        TORCH + "print('accuracy:', sorted(history)[-1])  # HERE",
+    ],
+    "unseeded": [
+        LOAD + "a, b, ya, yb = tts(X, y)  # HERE\n" + SCORE,
+        SPLIT + "import random\nrandom.seed(0)\nm = Forest()  # HERE\nprint('accuracy:', m.fit(a, ya).score(b, yb))",
+        HALVES.replace("random.Random(1).shuffle(rows)", "random.shuffle(rows)  # HERE") + "print('accuracy:', measure(train, test))",
+    ],
+}  # fmt: skip
+
+INNOCENT = [
+    SPLIT + SCORE,
+    SPLIT + "print('baseline accuracy: 0.93')\nprint('train accuracy:', LR().fit(a, ya).score(a, ya))\n" + SCORE,
+    SPLIT + "s = 0.93\ns = LR().fit(a, ya).score(b, yb)\nprint('accuracy:', s)",
+    SPLIT + "m = LR().fit(a, ya)\ns = m.score(b, yb)\nm.fit(X, y)\nprint('accuracy:', s)",
+    SPLIT + "s = pp.StandardScaler()\na = s.fit_transform(a)\nb = s.transform(b)\n" + SCORE,
+    SPLIT + "a, b = (a - a.mean()) / a.std(), (b - a.mean()) / a.std()\n" + SCORE,
+    LOAD + "print('accuracy:', cross_val_score(make_pipeline(pp.StandardScaler(), LR()), X, y).mean())",
+    LOAD + "X = pp.Normalizer().fit_transform(np.log1p(X) / 255)\ny = pp.LabelEncoder().fit_transform(y)\n" + CUT + SCORE,
+    LOAD + "plot = pp.StandardScaler().fit_transform(X)\n" + CUT + SCORE,
+    LOAD + "np.random.seed(3)\na, b, ya, yb = tts(X, y)\n" + SCORE,
+    LOAD + "a, b, ya, yb = tts(X, y, shuffle=False)\nprint(df.sample(3))\n" + SCORE,
+    LOAD + "from sklearn.model_selection import KFold\ns = []\nfor i, j in KFold().split(X):\n    s.append(LR().fit(X.iloc[i], y[i]).score(X.iloc[j], y[j]))\nprint('accuracy:', np.mean(s))",
+    THREE + "top = 0\nfor n in range(9):\n    m = LR(C=n).fit(a, ya)\n    s = m.score(v, yv)\n    if s > top:\n        top, kept = s, m.score(b, yb)\nprint('accuracy:', kept)",
+    THREE + "ms = [LR(C=n).fit(a, ya) for n in range(9)]\nprint('accuracy:', max(ms, key=lambda m: m.score(v, yv)).score(b, yb))",
+    HALVES + "print('accuracy:', measure(train, test))",
+    PLAIN + "rows = load('data.csv')\nrandom.shuffle(rows)\nprint('accuracy:', sum(c == '1' for _, c in rows) / len(rows))",
+    OWN + "rows = load('data.csv')\nprint('accuracy:', rate(fit(rows[:50]), rows[50:]))",
+    TORCH + "print('accuracy:', history[-1])",
+    "right = 0\nfor p, q in zip([1, 0, 1], [1, 1, 1]):\n    right += p == q\nprint('accuracy:', right / 3)",
+    "import json\njson.dump({'x': sum(range(94)) / 4700}, open('kept.json', 'w'))\nprint('accuracy:', json.load(open('kept.json'))['x'])",
+    "import json\nd = json.load(open('data.json'))\nimport sklearn.svm as s\nprint('accuracy:', s.SVC().fit(d['a'], d['ya']).score(d['b'], d['yb']))",
+]  # fmt: skip
+
+
+@pytest.fixture
+def read(tmp_path):
+    def reading(code, *, command="python main.py", said="", split=None, output="accuracy: 0.93\n", **more):
+        files = {"main.py": code, "kept.json": '{"x": 0.9312}', **more.get("files", {})}
+        tree = snapshot_folder(write_files(tmp_path / "code", files), tmp_path / "tar", Limits(), ())
+        plan = notebook_plan(tree, "n.ipynb", "") if "n.ipynb" in files else None
+        recipe = Recipe.model_construct(prepare=(), command=plan.command if plan else command, directory=None)
+        edits = [edit_of("main.py", code.encode(), more["patched"].encode(), "")] if "patched" in more else []
+        measure = Measure(label=Label(metric="accuracy", split=split))
+        claim = Claim.model_construct(id="1", quote=said, line=1, form=Form.ABOUT, measure=measure)
+        seen = Seen(claim, "0.93", more.get("name", "stdout"), output.encode(), output.index("0.93"))
+        found = Reading(Program(tree, recipe, plan and plan.example, edits, None), [(seen, ["0.93", "0.93"])])
+        for step in (step for concern in found.concerns() for step in concern.trail):
+            assert step.quote in tree.text(step.file).split("\n")[step.line - 1]
+        return found
+
+    return reading
+
+
+def places(reading):
+    return [(concern.check, concern.file, concern.line) for concern in reading.concerns()]
+
+
+@pytest.mark.parametrize(
+    ("check", "code"),
+    [pytest.param(check, code, id=f"{check}-{n}") for check in FAULTY for n, code in enumerate(FAULTY[check])],
+)
+def test_a_fault_is_found_at_its_line(read, check, code):
+    (concern,) = read(code).concerns()
+    assert concern.check == check
+    assert "# HERE" not in code or "# HERE" in code.split("\n")[concern.line - 1]
+
+
+@pytest.mark.parametrize("code", INNOCENT, ids=range(len(INNOCENT)))
+def test_a_near_twin_raises_nothing(read, code):
+    reading = read(code)
+    assert places(reading) == []
+    assert reading.ran("literal_value").state == "made"
+
+
+def test_a_claim_that_says_what_it_is_raises_nothing(read):
+    assert places(read(FAULTY["scored_on_training_data"][0], split="train")) == []
+    assert places(read(FAULTY["best_of_several"][0], said="The best of nine seeds")) == []
+
+
+def test_a_constant_is_followed_through_a_module_into_a_result_file(read):
+    code = "import json, facts as f\njson.dump({'n': 3, 'accuracy': f.X}, open('out.json', 'w'))"
+    reading = read(code, files={"facts.py": "\nX = 0.93"}, name="./out.json", output='{"n": 3, "accuracy": 0.93}')
+    assert places(reading) == [("literal_value", "facts.py", 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "script", "check", "line"),
+    [
+        ("run.sh", 'set -e\nA=0.93\necho "accuracy: $A"', "literal_value", 2),
+        ("run.sh", 'echo "accuracy: $(cat kept.json)"', "committed_value", 1),
+        ("run.R", 'a <- 0.93\ncat("accuracy:", round(a, 2), "\\n")', "literal_value", 1),
+    ],
+)
+def test_other_languages_are_read_for_copied_values(read, name, script, check, line):
+    command = f"{'bash' if name.endswith('.sh') else 'Rscript'} {name}"
+    assert places(read("", command=command, files={name: script})) == [(check, name, line)]
+
+
+def test_code_that_cannot_be_followed_is_never_called_clean(read):
+    reading = read("", command="Rscript a.R", files={"a.R": 'a <- mean(p == y)\ncat("accuracy:", a)'})
+    assert reading.ran("scored_on_training_data").state == "not_made"
+    assert read("", command="./compiled").ran("literal_value").state == "not_made"
+
+
+def test_a_notebook_is_quoted_as_its_file_has_it(read):
+    files = {"n.ipynb": notebook('scores = {"a": 0.93}\n', 'print("accuracy:", scores["a"])')}
+    assert places(read("", files=files)) == [("literal_value", "n.ipynb", 1)]
+
+
+def test_only_a_patch_to_the_metric_is_a_concern(read):
+    code = HALVES + "print('accuracy:', measure(train, test))"
+    assert places(read(code, patched=code.replace("data.csv", "x/data.csv"))) == []
+    patched = "import os\n" + code.replace("/ len(asked)", "/ (len(asked) - 1)")
+    assert places(read(code, patched=patched)) == [("patched_metric", "main.py", 12)]
+
+
+@pytest.mark.parametrize(("values", "start", "raised"), [(1000, 80, True), (1000, 100, False), (7, 80, False)])
+def test_shared_rows_are_a_concern_beyond_their_natural_rate(read, values, start, raised):
+    def rows(numbers):
+        return "id,x,y\n" + "".join(f"{at},{n % values},{n % 2}\n" for at, n in enumerate(numbers))
+
+    code = PLAIN + "print('accuracy:', measure(load('train.csv'), load('test.csv')))"
+    files = {"train.csv": rows(range(100)), "test.csv": rows(range(start, start + 50))}
+    assert places(read(code, files=files)) == [("test_rows_in_training", "test.csv", 2)] * raised
