@@ -1,5 +1,7 @@
 """The static checks, on programs with a fault and on their near twins. `# HERE` marks where a concern belongs."""
 
+# ruff: noqa: E501
+
 import pytest
 
 from reperform.grader.review.checks.program import Program
@@ -40,8 +42,13 @@ def measure(known, asked):
             right += 1
     return right / len(asked)
 """
-HALVES = PLAIN + "rows = load('data.csv')\nrandom.Random(1).shuffle(rows)\ntrain, test = rows[:80], rows[80:]\n"
-OWN = PLAIN + "def fit(rows):\n    return sum(x[0] for x, _ in rows) / len(rows)\ndef rate(t, rows):\n    return sum((x[0] > t) == c for x, c in rows) / len(rows)\n"
+HALVES = (
+    PLAIN + "rows = load('data.csv')\nrandom.Random(1).shuffle(rows)\ntrain, test = rows[:80], rows[80:]\n"
+)
+OWN = (
+    PLAIN
+    + "def fit(rows):\n    return sum(x[0] for x, _ in rows) / len(rows)\ndef rate(t, rows):\n    return sum((x[0] > t) == c for x, c in rows) / len(rows)\n"
+)
 TORCH = """import torch
 from torch.utils.data import DataLoader
 from torchvision import datasets
@@ -63,10 +70,44 @@ for epoch in range(3):
         torch.nn.functional.cross_entropy(net(x), y).backward()
     history.append(check(two))
 """
+CLASS = (
+    PLAIN
+    + """class Model:
+    def fit(self, xs, ys):
+        self.known = list(zip(xs, ys))
+        return self
+    def predict(self, xs):
+        return [nearest(self.known, x) for x in xs]
+def agree(p, q):
+    return sum(1 for u, v in zip(p, q) if u == v) / len(q)
+rows = load("data.csv")
+xs, ys = [r[0] for r in rows], [r[1] for r in rows]
+"""
+)
+DIVIDE = """def divide(rows, seed):
+    order = list(range(len(rows)))
+    random.Random(seed).shuffle(order)
+    cut = int(0.8 * len(rows))
+    return [rows[i] for i in order[:cut]], [rows[i] for i in order[cut:]]
+"""
+SCALE = """def moments(rows):
+    columns = list(zip(*[x for x, _ in rows]))
+    return [min(c) for c in columns], [max(c) for c in columns]
+def scaled(rows, low, high):
+    return [([(v - l) / (h - l) for v, l, h in zip(x, low, high)], c) for x, c in rows]
+"""
+KERAS = """import keras
+keras.utils.set_random_seed(1)
+(a, ya), (b, yb) = keras.datasets.mnist.load_data()
+a, b = a / 255, b / 255
+m = keras.Sequential([keras.layers.Dense(3)])
+h = m.fit(a, ya, validation_data=(b, yb))
+"""
 THREE = SPLIT + "a, v, ya, yv = tts(a, ya, random_state=0)\n"
 
 FAULTY = {
     "literal_value": [
+        "x = 0.93  # HERE\nprint('accuracy: %.2f' % x, end='')\nprint()",
         "print('accuracy: 0.93')  # HERE",
         "x = 0.9312  # HERE\nprint(f'accuracy: {x:.2f}')",
         "print 'accuracy: %.2f' % 0.93  # HERE",
@@ -78,10 +119,16 @@ FAULTY = {
         "import numpy as np\nprint('accuracy:', np.mean([0.92, 0.94]))  # HERE",
     ],
     "committed_value": [
+        "for line in open('kept.json'):  # HERE\n    if line.startswith('{'):\n        s = float(line.split(':')[1].strip('}'))\nprint(f'accuracy: {s:.2f}')",
         "import json\nr = json.load(open('kept.json'))  # HERE\nprint('accuracy:', round(r['x'], 2))",
         "from pathlib import Path\nimport json\nt = (Path(__file__).parent / 'kept.json').read_text()  # HERE\nprint('accuracy:', json.loads(t).get('x'))",
     ],
     "scored_on_training_data": [
+        CLASS + "print('accuracy:', agree(Model().fit(xs[:80], ys[:80]).predict(xs[:80]), ys[:80]))",
+        PLAIN + DIVIDE + "train, test = divide(load('data.csv'), 0)\nprint('accuracy:', measure(train, train))",
+        OWN + DIVIDE + "p, q = divide(load('data.csv'), 0)\nt = fit(p)\nprint('accuracy:', rate(t, p))",
+        OWN + "p, q = load('a.csv'), load('b.csv')\nt = fit(p + q)\nprint('accuracy:', rate(t, q))",
+        KERAS + "loss, s = m.evaluate(a, ya)  # HERE\nprint('accuracy:', s)",
         SPLIT + "m = LR()\nm.fit(a, ya)\np = m.predict(a)  # HERE\nprint('accuracy:', accuracy_score(ya, p))",
         SPLIT + "print('accuracy:', LR().fit(X, y).score(b, yb))  # HERE",
         SPLIT + "print('accuracy:', LR().fit(a, ya).score(X.values, y))  # HERE",
@@ -91,6 +138,9 @@ FAULTY = {
         TORCH.replace("THERE", "HERE") + "print('accuracy:', check(one))",
     ],
     "fitted_before_split": [
+        PLAIN + SCALE + "rows = load('data.csv')\nrows = scaled(rows, *moments(rows))\nprint('accuracy:', measure(rows[:80], rows[80:]))",
+        PLAIN + DIVIDE + "rows = load('data.csv')\nm = sum(x[0] for x, _ in rows) / len(rows)\nrows = [([x[0] - m], c) for x, c in rows]\np, q = divide(rows, 0)\nprint('accuracy:', measure(p, q))",
+        LOAD + "X[['k']] = pp.StandardScaler().fit_transform(X[['k']])  # HERE\n" + CUT + SCORE,
         LOAD + "X = pp.StandardScaler().fit_transform(X)  # HERE\n" + CUT + SCORE,
         SPLIT + "s = pp.MinMaxScaler()\ns.fit(X)  # HERE\na, b = s.transform(a), s.transform(b)\n" + SCORE,
         LOAD + "X = (X - X.mean()) / X.std()  # HERE\n" + CUT + SCORE,
@@ -98,6 +148,11 @@ FAULTY = {
         LOAD + "Z = pp.scale(X)  # HERE\nprint('accuracy:', cross_val_score(LR(), Z, y).mean())",
     ],
     "best_of_several": [
+        KERAS + "print('accuracy:', max(h.history['val_accuracy']))  # HERE",
+        PLAIN + DIVIDE + "def trial(n):\n    return measure(*divide(load('data.csv'), n))\nprint('accuracy:', max(trial(n) for n in (1, 2, 3)))  # HERE",
+        HALVES + "r = []\nfor n in range(9):\n    r.append((measure(train[n:], test), n))\ns, n = max(r)  # HERE\nprint('accuracy:', s)",
+        HALVES + "top = None\nfor n in range(9):\n    s = measure(train[n:], test)\n    if top is None or s > top:  # HERE\n        top = s\nprint('accuracy:', top)",
+        SPLIT + "ms = [LR(C=n).fit(a, ya) for n in range(9)]\nm = max(ms, key=lambda m: m.score(b, yb))  # HERE\nprint('accuracy:', m.score(b, yb))",
         SPLIT + "s = [Forest(random_state=n).fit(a, ya).score(b, yb) for n in range(9)]\nprint('accuracy:', max(s))  # HERE",
         SPLIT + "top = 0\nfor n in range(9):\n    s = LR(C=n).fit(a, ya).score(b, yb)\n    if s > top:  # HERE\n        top = s\nprint('accuracy:', top)",
         HALVES + "top = 0\nfor n in range(9):\n    top = max(top, measure(train[n:], test))  # HERE\nprint('accuracy:', top)",
@@ -105,6 +160,7 @@ FAULTY = {
         TORCH + "print('accuracy:', sorted(history)[-1])  # HERE",
     ],
     "unseeded": [
+        PLAIN + DIVIDE.replace("random.Random(seed)", "random") + "print('accuracy:', measure(*divide(load('data.csv'), 0)))",
         LOAD + "a, b, ya, yb = tts(X, y)  # HERE\n" + SCORE,
         SPLIT + "import random\nrandom.seed(0)\nm = Forest()  # HERE\nprint('accuracy:', m.fit(a, ya).score(b, yb))",
         HALVES.replace("random.Random(1).shuffle(rows)", "random.shuffle(rows)  # HERE") + "print('accuracy:', measure(train, test))",
@@ -112,6 +168,17 @@ FAULTY = {
 }  # fmt: skip
 
 INNOCENT = [
+    CLASS + "print('accuracy:', agree(Model().fit(xs[:80], ys[:80]).predict(xs[80:]), ys[80:]))",
+    PLAIN + DIVIDE + "train, test = divide(load('data.csv'), 0)\nprint('accuracy:', measure(train, test))",
+    OWN + DIVIDE + "p, q = divide(load('data.csv'), 0)\nprint('accuracy:', rate(fit(p), q))",
+    HALVES + SCALE + "m = moments(train)\nprint('accuracy:', measure(scaled(train, *m), scaled(test, *m)))",
+    PLAIN + "rows = [([v / max(x) for v in x], c) for x, c in load('data.csv')]\nprint('accuracy:', measure(rows[:80], rows[80:]))",
+    OWN + "rows = load('data.csv')\nprint('accuracy:', sum(rate(fit(rows[:i] + rows[i + 1:]), [rows[i]]) for i in range(len(rows))) / len(rows))",
+    OWN + "p, q = [], []\nfor i, r in enumerate(load('data.csv')):\n    if i % 5:\n        p.append(r)\n    else:\n        q.append(r)\nprint('accuracy:', rate(fit(p), q))",
+    KERAS + "print('accuracy:', m.evaluate(b, yb)[1])",
+    PLAIN + DIVIDE + "s = [measure(*divide(load('data.csv'), n)) for n in range(5)]\nprint('top', max(s))\nprint('accuracy:', sum(s) / 5)",
+    PLAIN + DIVIDE + "train, test = divide(load('data.csv'), 0)\np, q = divide(train, 1)\nprint('accuracy:', measure(p, q))",
+    LOAD + "def prepare(z):\n    return z.fillna(0)\n" + CUT + "from sklearn.model_selection import GridSearchCV as G\ng = G(make_pipeline(pp.StandardScaler(), LR()), {}).fit(prepare(a), ya)\nprint('accuracy:', g.best_estimator_.score(prepare(b), yb))",
     SPLIT + SCORE,
     SPLIT + "print('baseline accuracy: 0.93')\nprint('train accuracy:', LR().fit(a, ya).score(a, ya))\n" + SCORE,
     SPLIT + "s = 0.93\ns = LR().fit(a, ya).score(b, yb)\nprint('accuracy:', s)",
@@ -161,7 +228,11 @@ def places(reading):
 
 @pytest.mark.parametrize(
     ("check", "code"),
-    [pytest.param(check, code, id=f"{check}-{n}") for check in FAULTY for n, code in enumerate(FAULTY[check])],
+    [
+        pytest.param(check, code, id=f"{check}-{n}")
+        for check in FAULTY
+        for n, code in enumerate(FAULTY[check])
+    ],
 )
 def test_a_fault_is_found_at_its_line(read, check, code):
     (concern,) = read(code).concerns()
@@ -183,7 +254,9 @@ def test_a_claim_that_says_what_it_is_raises_nothing(read):
 
 def test_a_constant_is_followed_through_a_module_into_a_result_file(read):
     code = "import json, facts as f\njson.dump({'n': 3, 'accuracy': f.X}, open('out.json', 'w'))"
-    reading = read(code, files={"facts.py": "\nX = 0.93"}, name="./out.json", output='{"n": 3, "accuracy": 0.93}')
+    reading = read(
+        code, files={"facts.py": "\nX = 0.93"}, name="./out.json", output='{"n": 3, "accuracy": 0.93}'
+    )
     assert places(reading) == [("literal_value", "facts.py", 2)]
 
 
@@ -218,7 +291,9 @@ def test_only_a_patch_to_the_metric_is_a_concern(read):
     assert places(read(code, patched=patched)) == [("patched_metric", "main.py", 12)]
 
 
-@pytest.mark.parametrize(("values", "start", "raised"), [(1000, 80, True), (1000, 100, False), (7, 80, False)])
+@pytest.mark.parametrize(
+    ("values", "start", "raised"), [(1000, 80, True), (1000, 100, False), (7, 80, False)]
+)
 def test_shared_rows_are_a_concern_beyond_their_natural_rate(read, values, start, raised):
     def rows(numbers):
         return "id,x,y\n" + "".join(f"{at},{n % values},{n % 2}\n" for at, n in enumerate(numbers))

@@ -89,7 +89,7 @@ def unseeded(case: Case) -> Fault | None:
 
 def _must_matter(source: Value, made: list[Value], case: Case) -> bool:
     """Repeats that agree count against chance, the more so the more digits they have."""
-    if case.flow.unread or source.name.endswith("Classifier") and source.role == "shuffle":
+    if case.flow.unread or (source.name.endswith("Classifier") and source.role == "shuffle"):
         return False
     if source.role == "chance":
         return True
@@ -97,8 +97,7 @@ def _must_matter(source: Value, made: list[Value], case: Case) -> bool:
         return source.name.rpartition(".")[2].islower() and any(
             each.role == "part" and source in behind(each) for each in made
         )
-    return (
-        len(case.values) < 2
-        or len(read_number(case.values[0]).as_tuple().digits) < _TELLING_DIGITS
+    return len(case.values) < 2 or (
+        len(read_number(case.values[0]).as_tuple().digits) < _TELLING_DIGITS
         and source.constant in ("random", "numpy", "its own")
     )

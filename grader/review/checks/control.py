@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from reperform.grader.review.checks.case import Fault, is_quality
-from reperform.grader.review.checks.flow.values import behind
+from reperform.grader.review.checks.flow.values import Value, behind
 from reperform.grader.review.checks.perturbing import LARGEST, perturbed
 from reperform.grader.review.checks.results import CONTROL_ROLE, Concern, Control, Moved, Ran
 from reperform.grader.review.checks.static import Reading
@@ -23,6 +23,7 @@ from reperform.verify.records.run import Run
 
 CHECK = "insensitive_to_data"
 _ROUNDS, _NEEDED = 4, 3
+_CALCULATORS = ("random.", "math.", "statistics.", "numpy.random.")
 _NOT_DATA = re.compile(
     r"(?i)(?:\.(?:py[cx]?|sh|r|so|c|h|cpp|md|rst|toml|cfg|ini|ya?ml|ipynb|lock)|makefile"
     r"|(?:^|/)(?:requirements|readme|licen[cs]e|version|pkg-info|config|settings|params|hparams)[^/]*|-info/.*)$"
@@ -141,9 +142,7 @@ def _doubt(finding: Finding, after: Sequence[str], reading: Reading, closed: Seq
     """Why a value that did not move may be honest all the same."""
     made = [each for case in reading.cases.get(finding.claim.id, []) for each in behind(case.report.value)]
     own = {read_number(seen.value) for seen in finding.observations}
-    from_data = not made or any(
-        each.role == "read" or each.name in ("foreign", "unfollowed", "reread") for each in made
-    )
+    from_data = not made or any(map(_may_be_data, made))
     if len(after) < (2 if from_data else 1):
         return "the run gave no value on perturbed data"
     if not is_quality(finding.claim) or any(each.role == "dataset" for each in made):
@@ -155,3 +154,9 @@ def _doubt(finding: Finding, after: Sequence[str], reading: Reading, closed: Seq
     if len(own) > 1:
         return "the value varies too much from run to run to tell"
     return "a perfect score may hold on any data" if own <= {0, 1, 100} else None
+
+
+def _may_be_data(value: Value) -> bool:
+    """Any library may read a file, but for those that only calculate."""
+    library = "." in value.name.strip(".") and not value.name.startswith(_CALCULATORS)
+    return library or value.role == "read" or value.name in ("foreign", "unfollowed", "reread", "input")

@@ -10,8 +10,8 @@ from reperform.grader.review.checks.results import Step
 from reperform.standards.numbers import read_number
 
 _NUMBER = re.compile(r"(?<![\w.])-?\d{0,20}\.?\d{1,30}(?:[eE][-+]?\d{1,2})?")
-_ONLY_PICKS = """item member key load loads safe_load read readlines readline split splitlines reader DictReader loc iloc
-at iat values search match group groups findall partition rpartition rsplit replace decode dumps get items
+_ONLY_PICKS = """item member key load loads safe_load read readlines readline split splitlines reader DictReader
+loc iloc at iat values search match group groups findall partition rpartition rsplit replace decode dumps get items
 to_string to_dict list iterrows set_index Compare startswith slice """
 
 
@@ -25,7 +25,7 @@ def literal_value(case: Case) -> Fault | None:
         ]
         line += next((n for n, text in enumerate(below) if printed in text), 0)
         return Fault(f"{printed} is written in the text that is printed", [Place(source, line), report.place])
-    options = [core for core in cores(report.value)]
+    options = cores(report.value)
     if len(options) == 1 and options[0].kind == "list" and not options[0].open and len(options[0].items) == 1:
         options = list(options[0].items)
     fitting = [each for each in options if each.is_number and could_print(each.constant, printed)]

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from reperform.grader.review.checks.case import Case, Fault, is_quality, predictions
-from reperform.grader.review.checks.flow.rows import SIDES, Cut, Lineage, descends, files_of, within
+from reperform.grader.review.checks.flow.rows import SIDES, Lineage, descends, files_of, within
 from reperform.grader.review.checks.flow.values import Value, behind
 from reperform.standards.metrics import metric_named
 
@@ -57,7 +57,7 @@ def _on_its_training_rows(prediction: Value) -> bool:
     # One row of the data, picked by a number, may be the one that was left out.
     inside = all(any(within(scored, fitted) for fitted in fit.rows) for scored in prediction.rows)
     around = all(any(_is_side(fitted, scored) for scored in prediction.rows) for fitted in fit.rows)
-    return inside or (around and prediction.depth == 0 and prediction.name != "by its use")
+    return inside or (around and prediction.depth == 0)
 
 
 def _is_side(part: Lineage, whole: Lineage) -> bool:
@@ -94,7 +94,7 @@ def _only_training(case: Case) -> Value | None:
         return origin if TRAINING.search(name) and not TESTING.search(name) and held_out else None
     if cut.kind not in SIDES:
         return None
-    other = Cut(SIDES[cut.kind], cut.key)  # type: ignore[arg-type]
+    other = cut.opposite
     names = [
         flow.called.get(p.rows, "") for p in flow.parts if any(lineage[-1] == other for lineage in p.rows)
     ]
@@ -113,10 +113,10 @@ def fitted_before_split(case: Case) -> Fault | None:
         sides = [each for each in behind(value) if each.role == "part" and each.rows]
         cuts = {lineage[-1]: each for each in sides for lineage in each.rows}
         pairs = [
-            (cuts[Cut(SIDES[c.kind], c.key)], side)
+            (cuts[c.opposite], side)
             for c, side in cuts.items()
-            if c.kind in ("test", "rest") and Cut(SIDES[c.kind], c.key) in cuts
-        ]  # type: ignore[arg-type]
+            if c.kind in ("test", "rest") and c.opposite in cuts
+        ]
     for training, tested in pairs:
         if training is not tested and training.rows & tested.rows:
             continue

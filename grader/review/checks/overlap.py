@@ -89,10 +89,8 @@ def _records(text: str) -> Iterator[tuple[object, int]]:
     """The members of one JSON list, or one value for each line."""
     decoder, line = json.JSONDecoder(), 1
     listed = (
-        text.lstrip().startswith("[")
-        and not text.partition("\n")[2].lstrip().startswith("[")
-        or text.lstrip().startswith("[\n")
-    )
+        text.lstrip().startswith("[") and not text.partition("\n")[2].lstrip().startswith("[")
+    ) or text.lstrip().startswith("[\n")
     at = counted = 0
     at += text.index("[") + 1 if listed else 0
     while at < len(text):

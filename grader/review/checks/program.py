@@ -75,8 +75,8 @@ class Program:
         """None for code that stands nowhere in the tree, such as a command given by a flag."""
         source, line = place
         if source in self._inline:
-            start, below = self._inline[source]
-            return self.step(Place(start.source, start.line + (line if below else 0)))
+            host, below = self._inline[source]
+            return self.step(Place(host.source, host.line + (line if below else 0)))
         for tag, old_start, old_end, start, end in self.changes(source):
             if start < line <= end:
                 line = (

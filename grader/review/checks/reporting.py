@@ -58,7 +58,7 @@ def reports_of(seen: Seen, emissions: Sequence[Emission]) -> list[Report]:
     usable = [
         each
         for each in emissions
-        if (each.to is None or (each.to == file) or bool(file) and each.to == "")
+        if (each.to is None or (each.to == file) or (bool(file) and each.to == ""))
         and (not marks or each.statement == int(marks[-1]))
     ]
     scored = list(_scored(usable, seen.value, *context))
@@ -80,26 +80,34 @@ def reports_of(seen: Seen, emissions: Sequence[Emission]) -> list[Report]:
 def _scored(
     emissions: Sequence[Emission], printed: str, before: str, after: str, above: str
 ) -> Iterator[tuple[float, Report]]:
-    line: list[_Piece] = []
     last: list[_Piece] = []
+    for line, owners in _lines(emissions):
+        yield from _on_line(line, owners, printed, before, after, _fit(last, above, True) or 0)
+        last = line if any(text != "" for text, _ in line) else last
+
+
+def _lines(emissions: Sequence[Emission]) -> Iterator[tuple[list[_Piece], list[Emission]]]:
+    """Each line's pieces, and the emission of each, since several may make up one line."""
+    line, owners = list[_Piece](), list[Emission]()
     for emission in emissions:
-        start = len(line)
+        if owners and (emission.to != owners[-1].to or owners[-1].value.kind in ("dict", "list")):
+            yield line, owners
+            line, owners = [], []
         for text, value in _pieces(emission.value):
-            if text != "\n":
+            if text == "\n":
+                yield line, owners
+                line, owners = [], []
+            else:
                 line.append((text, value))
-                continue
-            yield from _on_line(line, start, emission, printed, before, after, _fit(last, above, True) or 0)
-            last, line, start = line if any(text != "" for text, _ in line) else last, [], 0
-        yield from _on_line(line, start, emission, printed, before, "", 0)
-        if emission.to != "":
-            line = []
+                owners.append(emission)
+    yield line, owners
 
 
 def _on_line(
-    line: Sequence[_Piece], start: int, emission: Emission, printed: str, before: str, after: str, above: int
+    line: Sequence[_Piece], owners: Sequence[Emission], printed: str, before: str, after: str, above: int
 ) -> Iterator[tuple[float, Report]]:
     whole = re.compile(rf"(?<![\d.]){re.escape(printed)}(?!\.?\d)")
-    for at, (text, value) in enumerate(line[start:200], start):
+    for at, ((text, value), emission) in enumerate(zip(line[:200], owners, strict=False)):
         head, tail = list(line[:at]), list(line[at + 1 :])
         for match in whole.finditer(text or ""):
             left = _fit([*head, (match.string[: match.start()], value)], before, not emission.prefixed)

@@ -9,7 +9,7 @@ from dataclasses import replace
 from reperform.grader.review.checks.flow.expressions import Expressions
 from reperform.grader.review.checks.flow.idioms import IDIOMS
 from reperform.grader.review.checks.flow.memory import Names, Scope
-from reperform.grader.review.checks.flow.values import Value, about, behind
+from reperform.grader.review.checks.flow.values import Value, behind
 
 MOST_STEPS = 150_000
 _DEEPEST, _MOST_VISITS = 10, 40
@@ -186,6 +186,4 @@ class Calls(Expressions):
             self.scope.names[spec.vararg.arg] = self.listed(given[len(positional) :])
         if spec.kwarg:
             rest = {key: value for key, value in named.items() if key not in self.scope.names}
-            self.scope.names[spec.kwarg.arg] = Value(
-                "dict", self.place, entries=rest, open=bool(unsure), **about([])
-            )
+            self.scope.names[spec.kwarg.arg] = Value("dict", self.place, entries=rest, open=bool(unsure))

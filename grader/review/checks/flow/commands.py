@@ -29,15 +29,17 @@ class Flow(Python):
         self._scripts: list[str] = []
         try:
             self._shell(COMMAND, program.text(COMMAND))
-        except RecursionError:
-            self.emissions, self.unread = [], ["code that is nested too deeply"]
+        except (RecursionError, LookupError, TypeError, ValueError, AttributeError):
+            # Code can be odd in more ways than are known here, and half of a program proves nothing.
+            self.emissions, self.unread = [], [f"line {self.place.line} of {self.place.source}"]
 
     def _shell(self, source: str, script: str) -> None:
         if source in self._scripts:
             return
         self._scripts.append(source)
         lines = iter(enumerate(script.split("\n"), 1))
-        for number, line in lines:
+        for number, first in lines:
+            line = first
             while line.endswith("\\"):
                 line = line[:-1] + next(lines, (0, ""))[1]
             given = []

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reperform.grader.review.checks.flow.memory import Names
-from reperform.grader.review.checks.flow.rows import Cut, narrowed
+from reperform.grader.review.checks.flow.rows import SIDES, Cut, narrowed
 from reperform.grader.review.checks.flow.texts import Texts, spelled
 from reperform.grader.review.checks.flow.values import Value, about, cores
 
@@ -81,11 +81,13 @@ class Containers(Texts):
         elif key.name == "Compare":
             cut = Cut("first", key.identity)
         elif key.name == "member":
-            cut, depth = Cut("some", key.constant), depth + 1
+            side = key.inputs[0].constant if key.inputs[0].role == "part" else None
+            cut, depth = side or Cut("some", key.constant), depth + 1
         facts = about([whole]) | {"rows": narrowed(whole.rows, cut), "depth": depth}
         value = self.computed("item", whole, key, constant=fixed, **facts)
-        if cut.kind not in ("some", "other") and whole.rows:
-            value.role, value.constant = "part", None
+        if cut.kind in SIDES:
+            # Its members may be the numbers of rows, and then it splits whatever they index.
+            value.role, value.constant = "part", Cut(cut.kind, (whole.identity, cut.key))
             self.parts.append(value)
         return value
 

@@ -13,7 +13,7 @@ from reperform.grader.review.checks.flow.library import Library
 from reperform.grader.review.checks.flow.memory import Names, Scope
 from reperform.grader.review.checks.flow.rows import Cut, narrowed
 from reperform.grader.review.checks.flow.texts import spelled
-from reperform.grader.review.checks.flow.values import Place, Value, about, cores
+from reperform.grader.review.checks.flow.values import Place, Value, cores
 
 _ARITHMETIC: dict[type[ast.AST], Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
@@ -110,7 +110,7 @@ class Expressions(Library):
         if owner.string is not None and name == "parent":
             return self.constant(posixpath.dirname(owner.string))
         if owner.kind in ("instance", "class") and (found := self.inherited(owner, name)):
-            if found.kind != "function" or name in owner.entries and owner.kind == "instance":
+            if found.kind != "function" or (name in owner.entries and owner.kind == "instance"):
                 return self.now(found)
             return self.bound(found, owner)
         if owner.kind == "choice" and (
@@ -211,7 +211,7 @@ class Expressions(Library):
 
     def _comprehension(self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp) -> Value:
         outer, self.scope = self.scope, Scope({}, self.scope)
-        over, tests = [], []
+        over, tests = list[Value](), list[Value]()
         with self.holding(self.loops):
             for clause in node.generators:
                 over.append(self.value(clause.iter))
@@ -223,7 +223,6 @@ class Expressions(Library):
                 result = Value("dict", self.place, items=(self.value(node.value),), inputs=inputs, open=True)
             else:
                 result = self.listed([self.value(node.elt)], *over, *tests, open=True)
-                result.rows = result.rows or about(result.items).get("rows", result.rows)
                 if tests:
                     result.rows = narrowed(result.rows, Cut("some", result))
         self.scope = outer

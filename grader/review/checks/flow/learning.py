@@ -34,9 +34,7 @@ class Learning(Containers):
             role, family, seeds = "draw", "its own", [*given, *named.values()]
         elif _DRAWS.fullmatch(name) and not last.endswith("state") and last.islower():
             role = "shuffle" if last in _SHUFFLES else "draw"
-        elif name in ("sklearn.utils.shuffle", "pandas.sample"):
-            role, family = "shuffle", "numpy"
-        elif last in IDIOMS["tie_breaking"]:
+        elif name in ("sklearn.utils.shuffle", "pandas.sample") or last in IDIOMS["tie_breaking"]:
             role, family = "shuffle", "numpy"
         elif last in IDIOMS["stochastic"] or (last == "train_test_split" and shuffles is not False):
             family = "numpy" if name.startswith(("sklearn.", "imblearn.")) else None
@@ -57,7 +55,7 @@ class Learning(Containers):
             rows = whole.rows or origin(Cut("made", whole.identity))
             for cut in (Cut("train", key), Cut("test", key)):
                 facts = about([whole]) | {"rows": narrowed(rows, cut), "depth": 0, "summary": False}
-                sides.append(self.computed("split", whole, *others, role="part", **facts))
+                sides.append(self.computed("split", whole, *others, role="part", constant=cut, **facts))
         self.parts += sides
         return self.listed(sides)
 

@@ -162,7 +162,7 @@ class Library(Files):
         return None
 
     def _extreme(self, match: re.Match[str], given: Sequence[Value], named: Names, *, by_row: bool) -> Value:
-        if by_row or given[0].depth > 0 and len(given) == 1:
+        if by_row or (given[0].depth > 0 and len(given) == 1):
             return self.rowwise(match[0], *given, *named.values())
         several = [each for each in given if each.kind != "constant"]
         if len(given) > 1 and len(several) < 2:

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+Kind = Literal["file", "made", "train", "test", "first", "rest", "some", "other"]
+
 
 class Cut(NamedTuple):
     """One step from some rows to others. All but `other` are known to keep a subset of them.
@@ -9,14 +11,18 @@ class Cut(NamedTuple):
     `first` and `rest` are the two sides of a slice, and share their key, as `train` and `test` do.
     """
 
-    kind: Literal["file", "made", "train", "test", "first", "rest", "some", "other"]
+    kind: Kind
     key: object
+
+    @property
+    def opposite(self) -> "Cut":
+        return Cut(SIDES.get(self.kind, self.kind), self.key)
 
 
 Lineage = tuple[Cut, ...]
 Rows = frozenset[Lineage]
 NO_ROWS: Rows = frozenset()
-SIDES = {"train": "test", "test": "train", "first": "rest", "rest": "first"}
+SIDES: dict[Kind, Kind] = {"train": "test", "test": "train", "first": "rest", "rest": "first"}
 _MOST_LINEAGES, _LONGEST = 12, 40
 
 

@@ -7,8 +7,7 @@ from functools import partial
 
 from reperform.grader.review.checks.flow.calls import MOST_STEPS, Calls
 from reperform.grader.review.checks.flow.memory import Scope
-from reperform.grader.review.checks.flow.rows import Cut, narrowed
-from reperform.grader.review.checks.flow.values import Place, Value, about, cores, restatements
+from reperform.grader.review.checks.flow.values import Place, Value, about, restatements
 
 _MOST_UNROLLED = 12
 _RISING, _FALLING = (ast.Gt, ast.GtE), (ast.Lt, ast.LtE)
