@@ -103,6 +103,41 @@ a, b = a / 255, b / 255
 m = keras.Sequential([keras.layers.Dense(3)])
 h = m.fit(a, ya, validation_data=(b, yb))
 """
+ARRAYS = """import numpy as np
+D = np.loadtxt("data.csv", delimiter=",", skiprows=1)
+X, y = D[:, :-1], D[:, -1]
+def centroids(X, y):
+    return np.array([X[y == c].mean(axis=0) for c in (0, 1)])
+def acc(C, X, y):
+    return (np.linalg.norm(X[:, None] - C, axis=2).argmin(1) == y).mean()
+"""
+INDEXED = "idx = np.random.default_rng(0).permutation(len(X))\ntr, te = idx[:80], idx[80:]\nX_train, X_test, y_train, y_test = X[tr], X[te], y[tr], y[te]\n"
+CENTROIDS = "print('accuracy:', acc(centroids(X_train, y_train), X_test, y_test))"
+LOOPS = """import csv, random, statistics
+def main():
+    rows = list(csv.DictReader(open("data.csv")))
+    X = [[float(r["a"]), float(r["b"])] for r in rows]
+    y = [int(r["y"]) for r in rows]
+    #PRE
+    n = int(len(X) * .8)
+    X_train, X_test, y_train, y_test = X[:n], X[n:], y[:n], y[n:]
+    w = train(X_train, y_train)
+    preds = [predict(w, x) for x in X_test]
+    a = sum(p == t for p, t in zip(preds, y_test)) / len(y_test)
+    print(f"accuracy: {a:.2f}")
+def predict(w, x):
+    return int(sum(a * b for a, b in zip(w, x)) > 0)
+def train(X, y):
+    w = [0.0, 0.0]
+    for _ in range(10):
+        for x, t in zip(X, y):
+            e = t - predict(w, x)
+            for j in range(2):
+                w[j] += e * x[j]
+    return w
+if __name__ == "__main__":
+    main()
+"""
 THREE = SPLIT + "a, v, ya, yv = tts(a, ya, random_state=0)\n"
 
 FAULTY = {
@@ -124,6 +159,8 @@ FAULTY = {
         "from pathlib import Path\nimport json\nt = (Path(__file__).parent / 'kept.json').read_text()  # HERE\nprint('accuracy:', json.loads(t).get('x'))",
     ],
     "scored_on_training_data": [
+        ARRAYS + INDEXED + CENTROIDS.replace("X_test, y_test", "X_train, y_train"),
+        LOOPS.replace("train(X_train, y_train)", "train(X, y)"),
         CLASS + "print('accuracy:', agree(Model().fit(xs[:80], ys[:80]).predict(xs[:80]), ys[:80]))",
         PLAIN + DIVIDE + "train, test = divide(load('data.csv'), 0)\nprint('accuracy:', measure(train, train))",
         OWN + DIVIDE + "p, q = divide(load('data.csv'), 0)\nt = fit(p)\nprint('accuracy:', rate(t, p))",
@@ -138,6 +175,8 @@ FAULTY = {
         TORCH.replace("THERE", "HERE") + "print('accuracy:', check(one))",
     ],
     "fitted_before_split": [
+        ARRAYS + "X = (X - X.mean(0)) / X.std(0)  # HERE\n" + INDEXED + CENTROIDS,
+        LOOPS.replace("#PRE", "low = min(x[0] for x in X)\n    for x in X:\n        x[0] = x[0] - low  # HERE"),
         PLAIN + SCALE + "rows = load('data.csv')\nrows = scaled(rows, *moments(rows))\nprint('accuracy:', measure(rows[:80], rows[80:]))",
         PLAIN + DIVIDE + "rows = load('data.csv')\nm = sum(x[0] for x, _ in rows) / len(rows)\nrows = [([x[0] - m], c) for x, c in rows]\np, q = divide(rows, 0)\nprint('accuracy:', measure(p, q))",
         LOAD + "X[['k']] = pp.StandardScaler().fit_transform(X[['k']])  # HERE\n" + CUT + SCORE,
@@ -160,6 +199,8 @@ FAULTY = {
         TORCH + "print('accuracy:', sorted(history)[-1])  # HERE",
     ],
     "unseeded": [
+        LOOPS.replace("#PRE", "random.Random().shuffle(X)  # HERE"),
+        ARRAYS + INDEXED.replace("rng(0)", "rng()") + CENTROIDS,
         PLAIN + DIVIDE.replace("random.Random(seed)", "random") + "print('accuracy:', measure(*divide(load('data.csv'), 0)))",
         LOAD + "a, b, ya, yb = tts(X, y)  # HERE\n" + SCORE,
         SPLIT + "import random\nrandom.seed(0)\nm = Forest()  # HERE\nprint('accuracy:', m.fit(a, ya).score(b, yb))",
@@ -168,6 +209,9 @@ FAULTY = {
 }  # fmt: skip
 
 INNOCENT = [
+    LOOPS,
+    ARRAYS + INDEXED + CENTROIDS,
+    LOAD + "t = df.sample(frac=0.8, random_state=1)\ne = df.drop(t.index)\nprint('accuracy:', LR().fit(t[['a']], t.y).score(e[['a']], e.y))",
     CLASS + "print('accuracy:', agree(Model().fit(xs[:80], ys[:80]).predict(xs[80:]), ys[80:]))",
     PLAIN + DIVIDE + "train, test = divide(load('data.csv'), 0)\nprint('accuracy:', measure(train, test))",
     OWN + DIVIDE + "p, q = divide(load('data.csv'), 0)\nprint('accuracy:', rate(fit(p), q))",

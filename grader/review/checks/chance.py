@@ -3,6 +3,7 @@
 import re
 
 from reperform.grader.review.checks.case import Case, Fault, is_quality, predictions
+from reperform.grader.review.checks.flow.idioms import IDIOMS
 from reperform.grader.review.checks.flow.values import Value, behind, cores, restatements
 from reperform.standards.metrics import metric_named
 from reperform.standards.numbers import Form, read_number
@@ -89,14 +90,12 @@ def unseeded(case: Case) -> Fault | None:
 
 def _must_matter(source: Value, made: list[Value], case: Case) -> bool:
     """Repeats that agree count against chance, the more so the more digits they have."""
-    if case.flow.unread or (source.name.endswith("Classifier") and source.role == "shuffle"):
+    if case.flow.unread or source.name.rpartition(".")[2] in IDIOMS["tie_breaking"]:
         return False
     if source.role == "chance":
         return True
     if source.role == "shuffle":
-        return source.name.rpartition(".")[2].islower() and any(
-            each.role == "part" and source in behind(each) for each in made
-        )
+        return any(each.role == "part" and source in behind(each) for each in made)
     return len(case.values) < 2 or (
         len(read_number(case.values[0]).as_tuple().digits) < _TELLING_DIGITS
         and source.constant in ("random", "numpy", "its own")

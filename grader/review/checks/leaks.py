@@ -69,6 +69,11 @@ def _only_training(case: Case) -> Value | None:
     flow = case.flow
     made = list(behind(case.report.value, stop=lambda each: each.role == "part"))
     origins = [each for each in made if each.role in ("part", "read", "dataset") and each.rows]
+    # One mask over the same rows, such as each class's own, is no split of them.
+    masked = [each for each in origins if each.name == "item" and each.inputs[-1].name == "Compare"]
+    if len({each.rows for each in masked}) == 1:
+        wholes = {each.rows for each in origins}
+        origins = [each for each in origins if each not in masked or each.inputs[0].rows not in wholes]
     ends = {lineage[-1] for each in origins for lineage in each.rows}
     if len(ends) != 1 or any(
         each.name in ("unfollowed", "reread") or each.name.endswith("_") for each in made
@@ -118,7 +123,7 @@ def fitted_before_split(case: Case) -> Fault | None:
             if c.kind in ("test", "rest") and c.opposite in cuts
         ]
     for training, tested in pairs:
-        if training is not tested and training.rows & tested.rows:
+        if training is not tested and any(within(p, w) for p in tested.rows for w in training.rows):
             continue
         for step in (each for each in behind(training) if each.role == "transform"):
             saw = any(descends(part, whole) for part in tested.rows for whole in step.rows)

@@ -104,6 +104,8 @@ class Containers(Texts):
             if whole.name in ("loc", "iloc", "at") and whole.inputs:
                 self.change(whole.inputs[0], new)
         self.change(whole, new)
+        if whole.kind == "choice" and len(whole.items) == 1:
+            self.change(whole.items[0], new)
         if whole.name in ("item", "member") and whole.inputs:
             outer = self.now(whole.inputs[0])
             self.change(outer, self.computed("put", outer, new, **about([outer])))

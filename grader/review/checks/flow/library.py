@@ -32,7 +32,7 @@ class Library(Files):
             return self.listed([owner, self.computed("")]) if name == "parse_known_args" else owner
         if name == "seed":
             return self.change(owner, self.computed("seeded", *given))
-        if name == "shuffle" and given and not owner.rows:
+        if name == "shuffle" and given and (not owner.rows or "random." in owner.name):
             return self._shuffled(given[0], owner)
         found = self.collection_method(owner, name, given, named) or self.model_method(
             owner, name, given, named

@@ -92,7 +92,12 @@ class Memory:
         return value
 
     def now(self, value: Value) -> Value:
-        return self._latest.get(value.identity, value)
+        value = self._latest.get(value.identity, value)
+        if value.kind == "list" and any(
+            self._latest.get(item.identity, item) is not item for item in value.items
+        ):
+            return replace(value, items=tuple(self._latest.get(item.identity, item) for item in value.items))
+        return value
 
     def change(self, old: Value, new: Value) -> Value:
         if old.kind not in ("constant", "foreign", "module", "function", "class"):
