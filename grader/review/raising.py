@@ -56,7 +56,7 @@ def _concern(number: int, concern: Concern, tools: Tools) -> Finding:
     return Finding(
         id=f"F{number}",
         check=concern.check,
-        file=tools.file_at(concern.file) or concern.file,
+        file=tools.file_at(concern.file) or concern.file or DOCUMENT,
         line=concern.line or None,
         message=fitted(concern.message),
         claims=concern.claims,
