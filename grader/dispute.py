@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from reperform.ledger.files import locked
-from reperform.ledger.history import PastRun, past_run
+from reperform.ledger.history import Past, past_of
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.standards.errors import InputError, NotAllowed
 from reperform.verify.records.dispute import LONGEST_TEXT, MOST_DISPUTES, MOST_EVIDENCE, Dispute
+from reperform.verify.records.header import Judged
 from reperform.verify.records.record import Record
 from reperform.verify.signer import Signer
 from reperform.verify.standing import may_dispute
@@ -15,7 +16,7 @@ from reperform.verify.standing import may_dispute
 
 def dispute(
     ledger: Ledger,
-    past: PastRun,
+    past: Past[Judged],
     reason: str,
     evidence: Sequence[str],
     authorship: Authorship,
@@ -33,14 +34,16 @@ def dispute(
         )
     us = [Signer(name) for name in authorship.named_at(ledger.home)]
     with locked(ledger.folder / ".opinions.lock"):
-        require_room_for_dispute(past_run(ledger, past.record.id), us, check_party=not keyless)
+        require_room_for_dispute(past_of(ledger, past.record.id), us, check_party=not keyless)
         said = {"reason": texts[0], "evidence": tuple(texts[1:])}
         return file_new(ledger, Dispute, Attachments(), authorship, about=past.record.id, **said)
 
 
-def require_room_for_dispute(past: PastRun, makers: Sequence[Signer], *, check_party: bool) -> None:
+def require_room_for_dispute(past: Past[Judged], makers: Sequence[Signer], *, check_party: bool) -> None:
     dossier, run, terms, trust = past.dossier, past.record, past.standard.terms, past.dossier.trust
-    if check_party and not may_dispute(makers, dossier.attesters(run), terms, trust):
+    if check_party and not may_dispute(
+        makers, dossier.attesters(run), terms.with_parties(run.body.own_parties), trust
+    ):
         raise NotAllowed(
             f"the standard `{terms.name}` lets only the parties dispute {run.title}, and you are not one",
             "anybody may `regrade` it",

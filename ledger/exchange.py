@@ -23,6 +23,7 @@ from reperform.verify.canonical import canonical, sha256
 from reperform.verify.checks.content import check_content
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.merkle import inclusion_proof
+from reperform.verify.records.header import Judged
 from reperform.verify.records.listing import (
     CHECKPOINT,
     LISTING,
@@ -34,7 +35,6 @@ from reperform.verify.records.listing import (
     Proofs,
     object_member,
 )
-from reperform.verify.records.run import Run
 from reperform.verify.trust import joined
 
 _WHOLE = "ask for the whole bundle, made without --thin"
@@ -51,7 +51,7 @@ def export_bundle(ledger: Ledger, name: str, destination: Path, *, thin: bool = 
 def bearing_on(ledger: Ledger, catalog: Catalog, members: list[Filed]) -> list[Filed]:
     """A family, with what it cites, the signatures of its standards, and what became of its signers' keys."""
     records = ledger.records(filed.entry for filed in members)
-    digests = {run.body.standard for run in records.of(Run)}
+    digests = {run.body.standard for run in records.of(Judged)}
     # A signature adds nothing to a standard that names nobody, and anybody could add one to every bundle.
     naming = [d for d in digests if (terms := ledger.objects.standard(d).terms).graders or terms.parties]
     members = [*members, *cited_by(catalog, records), *signed_standards(catalog, naming)]
@@ -134,10 +134,10 @@ def intact_bundle(address: str | Path, limits: Limits) -> Iterator[Bundle]:
 def import_bundle(ledger: Ledger, bundle: Bundle, only: Collection[str] | None = None) -> list[Entry]:
     """File what is new, and return it. The ledger must hold whatever the records in `only` are about."""
     ledger.require_writable()
-    if not (bundle.run or bundle.main).checkable:
+    if not (bundle.judged or bundle.main).checkable:
         raise InputError(f"this version cannot read {bundle.main.title}", "upgrade Reperform")
     # The index reads the standard of every run, also of one under rules that this version lacks.
-    for run in bundle.records.of(Run):
+    for run in bundle.records.of(Judged):
         bundle.objects.standard(run.body.standard)
     if bundle.listing.withheld:
         _check_against_what_is_held(ledger, bundle)

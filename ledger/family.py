@@ -49,7 +49,8 @@ def family(catalog: Catalog, record_id: str) -> list[Filed]:
 def cited_by(catalog: Catalog, records: Records) -> list[Filed]:
     """The families that these records rest on. A record cites all that it needs, so one step is enough."""
     cited = {each for record in records.by_id.values() for each in record.body.cites} - records.by_id.keys()
-    return below(catalog, (filed for each in sorted(cited) for filed in catalog.with_id(each)))
+    roots = sorted({root_of(catalog, each) for each in cited})
+    return below(catalog, (filed for root in roots for filed in catalog.with_id(root)))
 
 
 def below(catalog: Catalog, roots: Iterable[Filed]) -> list[Filed]:

@@ -37,6 +37,10 @@ class NotFound(InputError):
     """The server answered, and has no such thing."""
 
 
+class ConnectionRefused(InfrastructureError):
+    """Nothing listens there."""
+
+
 class Fetcher:
     def __init__(self, client: httpx.Client) -> None:
         self._client = client
@@ -57,6 +61,19 @@ class Fetcher:
                 return response, next(response.iter_bytes(), b"")
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError):
             return None
+
+    def once(self, url: str, into: IO[bytes], most: int) -> httpx.Response:
+        """One try, whose answer is kept whatever its status."""
+        try:
+            with self._client.stream("GET", url, timeout=30) as response:
+                _copy(response, into, most, url)
+                return response
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            problem = str(error) or type(error).__name__
+            is_refused = isinstance(error, httpx.ConnectError) and "refused" in problem.lower()
+            raise (ConnectionRefused if is_refused else InfrastructureError)(
+                f"no answer: {problem}", _RETRY
+            ) from None
 
     def exchange(
         self,

@@ -1,24 +1,31 @@
-"""Read past runs back, as they stand now with this installation."""
+"""Read past runs and decisions back, as they stand now with this installation."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Generic, TypeVar
 
 from reperform.ledger.family import family
+from reperform.ledger.home import Home
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.standards.errors import InputError, NotAllowed
 from reperform.standards.standard import Standard
 from reperform.verify.dossier import Dossier
 from reperform.verify.evidence import Records
+from reperform.verify.records.decision import Decision
+from reperform.verify.records.header import Judged
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 from reperform.verify.signer import Signer
 from reperform.verify.standing import Standing
 
+J = TypeVar("J", bound=Judged, covariant=True)
+K = TypeVar("K", bound=Judged)
+
 
 @dataclass(frozen=True)
-class PastRun:
-    record: Record[Run]
+class Past(Generic[J]):
+    record: Record[J]
     standard: Standard
     standing: Standing
     dossier: Dossier
@@ -28,17 +35,29 @@ class PastRun:
         return tuple(dict.fromkeys(signer.id for signer in self.dossier.attesters(self.record)))
 
     @property
-    def history(self) -> list["PastRun"]:
-        return [PastRun(r.record, r.standard, r.standing, self.dossier) for r in self.dossier.history()]
+    def history(self) -> list["Past[J]"]:
+        revisions = ((r.record.of(type(self.record.body)), r) for r in self.dossier.history())
+        return [Past(record, r.standard, r.standing, self.dossier) for record, r in revisions if record]
+
+    def of(self, shape: type[K]) -> "Past[K] | None":
+        record = self.record.of(shape)
+        return Past(record, self.standard, self.standing, self.dossier) if record else None
+
+
+PastRun = Past[Run]
+
+
+def past_of(ledger: Ledger, name: str) -> Past[Judged]:
+    """The run or decision with this id, or the one that the record with this id is about."""
+    return _past(ledger, name, Judged, "a run or a decision")
 
 
 def past_run(ledger: Ledger, name: str) -> PastRun:
-    """The run with this id, or the one that the record with this id is about."""
-    named, records = ledger.concerning(name)
-    run = records.run_of(named)
-    if run is None:
-        raise InputError(f"{named.title} is not a run, nor about one", "see `reperform list`")
-    return _assess(ledger, run, records)
+    return _past(ledger, name, Run, "a run")
+
+
+def past_decision(ledger: Ledger, name: str) -> Past[Decision]:
+    return _past(ledger, name, Decision, "a decision")
 
 
 def latest_runs(ledger: Ledger, count: int) -> list[PastRun]:
@@ -68,21 +87,32 @@ def earlier_answer(ledger: Ledger, request: str) -> PastRun | None:
 
 def revisable(ledger: Ledger, name: str, owner: str | None = None) -> PastRun:
     """The latest revision of a run that this installation owns, or the `owner` for whom it works."""
-    past = past_run(ledger, name)
-    if not past.dossier.lineage.is_owner([Signer(owner or ledger.home.identity)]):
-        own = ledger.home.keys.own().keys() & set(past.dossier.lineage.first.named)
+    return latest_revision(past_run(ledger, name), ledger.home, owner)
+
+
+def latest_revision(past: Past[K], home: Home, owner: str | None = None) -> Past[K]:
+    if not past.dossier.lineage.is_owner([Signer(owner or home.identity)]):
+        own = home.keys.own().keys() & set(past.dossier.lineage.first.named)
         raise NotAllowed(
             f"only the owner of {past.record.title} can revise it, and this installation's key is not",
             f"attest its first revision with the present key: `reperform sign {past.dossier.lineage.first.id[:12]}`"
             if own
-            else "use `regrade` or `dispute`, or make a run of your own",
+            else "use `regrade` or `dispute`, or make one of your own",
         )
     return past.history[-1]
 
 
-def _assess(ledger: Ledger, run: Record[Run], records: Records) -> PastRun:
-    standards = {r.body.standard: ledger.objects.standard(r.body.standard) for r in records.of(Run)}
+def _past(ledger: Ledger, name: str, shape: type[K], what: str) -> Past[K]:
+    named, records = ledger.concerning(name)
+    judged = records.judged_of(named)
+    if judged is None or (found := judged.of(shape)) is None:
+        raise InputError(f"{named.title} is not {what}, nor about one", "see `reperform list`")
+    return _assess(ledger, found, records)
+
+
+def _assess(ledger: Ledger, run: Record[K], records: Records) -> Past[K]:
+    standards = {r.body.standard: ledger.objects.standard(r.body.standard) for r in records.of(Judged)}
     records += knowledge(ledger.home, standards)
     dossier = Dossier(run, records, standards, ledger.home.trust(), datetime.now(UTC))
     revision = dossier.revision(run)
-    return PastRun(run, revision.standard, revision.standing, dossier)
+    return Past(run, revision.standard, revision.standing, dossier)

@@ -16,7 +16,8 @@ from reperform.ledger.store import Store
 from reperform.ledger.tiles import Tiles
 from reperform.standards.errors import InputError, IntegrityError, LimitError
 
-_BUNDLED = ("run", "standard", "rotation", "revocation", "suite")
+_JUDGED = ("run", "decision")
+_BUNDLED = (*_JUDGED, "standard", "rotation", "revocation", "suite")
 # GitHub Pages would hide some files, and git on Windows would change line ends that digests cover.
 _FOR_GIT_HOSTS = {".nojekyll": b"", ".gitattributes": b"* -text\n"}
 _BADGES = """
@@ -111,7 +112,7 @@ def _write_bundles(
     missing = {entry.id for entry in bundled if not (folder / f"{entry.id}.zip").exists()}
     roots = {root_of(catalog, record) for record in (*missing, *(filed.entry.id for filed in new))}
     # These bear on bundles outside their own families.
-    if any(filed.entry.kind in _BUNDLED[1:] for root in roots for filed in catalog.with_id(root)):
+    if any(filed.entry.kind in _BUNDLED[len(_JUDGED) :] for root in roots for filed in catalog.with_id(root)):
         roots |= {root_of(catalog, entry.id) for entry in bundled}
     for root in sorted(roots):
         members = family(catalog, root)

@@ -103,8 +103,8 @@ def _objections(home: Home, bundles: Sequence[Bundle]) -> dict[str, Records]:
         return {}
     ledger, found = Ledger(home), dict[str, Records]()
     with ledger.catalog() as catalog:
-        for bundle in (bundle for bundle in bundles if bundle.run):
-            about = catalog.about(bundle.run.id) if bundle.run else ()
+        for bundle in (bundle for bundle in bundles if bundle.judged):
+            about = catalog.about(bundle.judged.id) if bundle.judged else ()
             records = ledger.records(
                 f.entry
                 for f in below(
@@ -114,7 +114,7 @@ def _objections(home: Home, bundles: Sequence[Bundle]) -> dict[str, Records]:
             objecting = [
                 r
                 for r in records.by_id.values()
-                if r.body.about == (bundle.run and bundle.run.id)
+                if r.body.about == (bundle.judged and bundle.judged.id)
                 and getattr(r.body, "agrees", False) is False
             ]
             ids = {record.id for record in objecting}

@@ -1,10 +1,11 @@
 """Sign a record under a key that is made for it and then forgotten, and attest who made it."""
 
+import io
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -12,11 +13,12 @@ from reperform.ledger.files import chunks_of
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
 from reperform.standards.errors import LimitError
-from reperform.standards.limits import format_size
+from reperform.standards.limits import Limits, format_size
 from reperform.standards.model import Model, timestamp
 from reperform.standards.version import RULES
 from reperform.verify.canonical import canonical, measure, sha256
 from reperform.verify.dsse import Envelope
+from reperform.verify.evidence import Objects
 from reperform.verify.keys import identity_of, to_pem
 from reperform.verify.records.header import (
     Header,
@@ -70,6 +72,15 @@ class Attachments:
 
     def read(self, digest: str) -> bytes:
         return b"".join(_chunks(self._contents[digest]))
+
+    def objects(self, limits: Limits) -> Objects:
+        """So that what is about to be signed can be read as a check will read it."""
+
+        def opened(digest: str) -> IO[bytes]:
+            content = self._contents[digest]
+            return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+
+        return Objects(opened, limits)
 
     def update(self, other: "Attachments") -> None:
         self._contents |= other._contents

@@ -121,7 +121,7 @@ def _settled(workshop: Workshop, ledger: Ledger, request: Request) -> Request:
     fresh = request.fresh or previous is not None or request.authorship != Authorship()
     own = workshop.home.settings.download_origins
     origins = [origin for origin in request.standard.terms.origins if own is None or origin in own]
-    limits = request.standard.cap(request.limits)
+    limits = request.standard.for_a_run().cap(request.limits)
     return replace(
         request, limits=limits, fresh=fresh, revises=previous, origins=(*origins, *request.origins)
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
@@ -13,6 +14,7 @@ from pydantic import Field, model_validator
 from reperform.standards.config import parse_config
 from reperform.standards.errors import InputError
 from reperform.standards.identities import Party
+from reperform.standards.inquiries import InquiryTerms
 from reperform.standards.limits import RunLimits
 from reperform.standards.model import Config
 from reperform.standards.origins import USUAL_ORIGINS, Origin
@@ -20,7 +22,12 @@ from reperform.standards.spread import MOST_REPEATS
 
 Tool = Literal["list", "read", "search", "history"]
 ReviewDemand = Literal["none", "clean", "independent"]
-BUILT_IN = ("default", "strict", "independent")
+FOR_RUNS = ("default", "strict", "independent")
+FOR_QUESTIONS = (
+    *("grant-v1", "dao-proposal-v1", "company-status-v1"),
+    *("insurance-claim-v1", "service-status-v1", "artifact-v1"),
+)
+BUILT_IN = (*FOR_RUNS, *FOR_QUESTIONS)
 _PARTIES = """
 # Graders that count for every reader who trusts whoever signs this standard.
 # [[graders]]
@@ -69,6 +76,10 @@ class Terms(Config):
     tolerance: Tolerance = Field(default_factory=Tolerance)
     repeats: Repeats = Field(default_factory=Repeats)
     limits: RunLimits = Field(default_factory=RunLimits)
+    inquiry: InquiryTerms | None = None
+
+    def with_parties(self, more: Sequence[Party]) -> "Terms":
+        return self.model_copy(update={"parties": (*self.parties, *more)}) if more else self
 
 
 @dataclass(frozen=True)
@@ -88,6 +99,18 @@ class Standard:
             or ours.tolerance.approximate > default.tolerance.approximate
             or any(getattr(ours.repeats, n) < getattr(default.repeats, n) for n in Repeats.model_fields)
         )
+
+    @property
+    def needs_a_model(self) -> bool:
+        return bool(self.terms.inquiry and self.terms.inquiry.for_a_model)
+
+    def for_a_run(self) -> "Standard":
+        if self.terms.inquiry:
+            raise InputError(
+                f"the standard `{self.terms.name}` is for questions",
+                f"use it with `ask`, or use {', '.join(FOR_RUNS)}",
+            )
+        return self
 
     def cap(self, limits: RunLimits) -> RunLimits:
         """Only the limits that the standard states bind."""

@@ -15,7 +15,7 @@ from reperform.verify.container import Container
 from reperform.verify.evidence import Objects, Records, Withheld
 from reperform.verify.keys import to_pem
 from reperform.verify.merkle import is_included, leaf_hash
-from reperform.verify.records.header import Header
+from reperform.verify.records.header import Header, Judged
 from reperform.verify.records.key_change import KeyChange
 from reperform.verify.records.listing import CHECKPOINT, LISTING, PROOFS, Listing, Proofs, object_member
 from reperform.verify.records.provenance import open_keyless, open_provenance
@@ -41,6 +41,10 @@ class Bundle:
         return self.records.run_of(self.main)
 
     @property
+    def judged(self) -> Record[Judged] | None:
+        return self.records.judged_of(self.main)
+
+    @property
     def root(self) -> Record[Header]:
         return self.records.root_of(self.main)
 
@@ -48,7 +52,7 @@ class Bundle:
     def standard(self) -> Standard | None:
         """The one that the run is judged under, if this version can judge it, or that the bundle signs."""
         signed = self.main.of(SignedStandard)
-        record = self.run or signed
+        record = self.judged or signed
         return self.standards[record.body.standard] if record and record.checkable else None
 
 
@@ -190,9 +194,13 @@ class _Reader:
         for missing in sorted({*self.listed.records, self.listed.about} - present.keys()):
             raise IntegrityError(f"the listing names the record {missing[:12]}, which is missing")
         main = present[self.listed.about]
-        root, standards = self.records.root_of(main).id, {run.body.standard for run in self.records.of(Run)}
+        root, standards = (
+            self.records.root_of(main).id,
+            {run.body.standard for run in self.records.of(Judged)},
+        )
         own = [record for record in present.values() if self.records.root_of(record).id == root]
-        roots = {root}.union(*(record.body.cites for record in own))
+        cited = (present[each] for record in own for each in record.body.cites if each in present)
+        roots = {root, *(self.records.root_of(record).id for record in cited)}
         for record in present.values():
             body = record.body
             require(record.id in self.listed.records, f"the listing does not name {record.title}")
@@ -205,7 +213,7 @@ class _Reader:
             )
         for attestation in self.records.provenance:
             require(attestation.about in present, "an attestation is about a record that is not here")
-        subject = self.records.run_of(main) or main
+        subject = self.records.judged_of(main) or main
         if subject.body.log != self.listed.log:
             raise Unchecked(f"{self.listed.log.origin} listed this, and is not the home of {subject.title}")
         return f"all that {self.listed.log.origin} held on this {subject.kind} at {self.listed.time}"
@@ -227,14 +235,18 @@ def require_needs_are_pinned(record: Record[Header]) -> None:
 
 def require_links_are_present(record: Record[Header], records: Records) -> None:
     body = record.body
-    require(not isinstance(body, Run) or body.about is None, f"{record.title} cannot be about another record")
+    require(
+        not isinstance(body, Judged) or body.about is None, f"{record.title} cannot be about another record"
+    )
     for cited in sorted(body.cites - records.by_id.keys()):
         raise IntegrityError(f"the record {cited[:12]}, which {record.title} rests on, is missing")
     if body.about:
         concerned = records.by_id.get(body.about)
         require(concerned, f"the record that {record.title} is about is missing")
-        on_a_run = record.kind not in ("grading", "dispute") or (concerned and concerned.kind == "run")
-        require(on_a_run, f"{record.title} is not about a run")
+        on_a_run = record.kind not in ("grading", "dispute") or (
+            concerned and concerned.kind in ("run", "decision")
+        )
+        require(on_a_run, f"{record.title} is not about a run or a decision")
     if body.previous:
         earlier = records.by_id.get(body.previous)
         require(

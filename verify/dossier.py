@@ -1,16 +1,16 @@
-"""The records about one run and its revisions, as one reader weighs them."""
+"""The records about one run or decision and its revisions, as one reader weighs them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import get_args
+from typing import Generic, TypeVar, get_args
 
 from reperform.standards.agreement import agrees_on, overall_agreement
 from reperform.standards.judging import rejudge
 from reperform.standards.standard import ReviewDemand, Standard, Terms, Tolerance
 from reperform.verify.evidence import Records
 from reperform.verify.records.grading import Grading
-from reperform.verify.records.header import Header
+from reperform.verify.records.header import Header, Judged
 from reperform.verify.records.record import Record
 from reperform.verify.records.review import Review
 from reperform.verify.records.run import Run
@@ -19,10 +19,13 @@ from reperform.verify.signer import Signer
 from reperform.verify.standing import Act, Lineage, Rules, Standing
 from reperform.verify.trust import Trust
 
+J = TypeVar("J", bound=Judged, covariant=True)
+K = TypeVar("K", bound=Judged)
+
 
 @dataclass(frozen=True)
-class Revision:
-    record: Record[Run]
+class Revision(Generic[J]):
+    record: Record[J]
     standard: Standard
     standing: Standing
 
@@ -32,7 +35,7 @@ class Dossier:
 
     def __init__(
         self,
-        run: Record[Run],
+        run: Record[Judged],
         records: Records,
         standards: Mapping[str, Standard],
         trust: Trust,
@@ -48,26 +51,28 @@ class Dossier:
     def attesters(self, record: Record[Header]) -> tuple[Signer, ...]:
         return self.trust.attesters(record, self.records)
 
-    def revision(self, run: Record[Run]) -> Revision:
+    def revision(self, run: Record[K]) -> Revision[K]:
         standard = self._applied or self._standards[run.body.standard]
         makers = makers_of(standard.digest, self.records, self.trust)
         rules = Rules(
-            _no_laxer(standard.terms, self._standards[run.body.standard].terms),
+            _no_laxer(standard.terms, self._standards[run.body.standard].terms).with_parties(
+                run.body.own_parties
+            ),
             makers,
             applied_by_reader=self._applied is not None,
         )
         return Revision(run, standard, self.lineage.standing(run.id, rules, self._now))
 
-    def history(self) -> list[Revision]:
+    def history(self) -> list[Revision[Judged]]:
         """The owner's revisions that this version can judge, the first one first."""
-        runs = (self.records.by_id[act.id].of(Run) for act in self.lineage.revisions)
+        runs = (self.records.by_id[act.id].of(Judged) for act in self.lineage.revisions)
         return [self.revision(run) for run in runs if run and run.body.standard in self._standards]
 
     def _act(self, record: Record[Header]) -> Act:
         body, run = record.body, self.records.run_of(record)
         topic = body.topic if body.topic in self.records.by_id else None
         # A later version of a dispute or a run cannot be read, and so cannot be weighed.
-        kind = record.kind if type(body) is not Header else "unknown"
+        kind = "unknown" if type(body) is Header else "run" if isinstance(body, Judged) else record.kind
         act = Act(record.id, kind, body.time, topic, body.signers, self.attesters(record))
         if isinstance(body, Review):
             return replace(act, agrees=body.agrees, checkable=record.checkable)

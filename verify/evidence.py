@@ -8,7 +8,7 @@ from typing import IO, TypeVar
 from reperform.standards.errors import InputError, IntegrityError
 from reperform.standards.limits import MB, Limits, format_size
 from reperform.standards.standard import Standard, parse_standard
-from reperform.verify.records.header import Header
+from reperform.verify.records.header import Header, Judged
 from reperform.verify.records.key_change import KeyChange
 from reperform.verify.records.provenance import Provenance
 from reperform.verify.records.record import Record
@@ -66,9 +66,14 @@ class Records:
         changes = self.of(KeyChange)
         return [c for c in changes if c.body.keys <= {p.signer.id for p in self.provenance_of(c)}]
 
-    def run_of(self, record: Record[Header]) -> Record[Run] | None:
+    def judged_of(self, record: Record[Header]) -> Record[Judged] | None:
+        """The run or decision that a record is, or is about."""
         concerned = self.by_id.get(record.body.about or record.id)
-        return concerned.of(Run) if concerned else None
+        return concerned.of(Judged) if concerned else None
+
+    def run_of(self, record: Record[Header]) -> Record[Run] | None:
+        judged = self.judged_of(record)
+        return judged.of(Run) if judged else None
 
     def root_of(self, record: Record[Header]) -> Record[Header]:
         """The first revision of what a record concerns, as far back as these records go."""
@@ -100,6 +105,6 @@ class Objects:
 
     def standards_of(self, records: Records) -> dict[str, Standard]:
         """By digest, each standard that these records are judged under, or sign."""
-        used = {run.body.standard for run in records.of(Run) if run.checkable}
+        used = {run.body.standard for run in records.of(Judged) if run.checkable}
         used |= {signed.body.standard for signed in records.of(SignedStandard)}
         return {digest: self.standard(digest) for digest in used}

@@ -10,6 +10,8 @@ from reperform.verify.bundle import Bundle
 from reperform.verify.checks.outcome import Check, counted
 from reperform.verify.checks.suites import observed_for
 from reperform.verify.dossier import Revision
+from reperform.verify.records.decision import Decision
+from reperform.verify.records.header import Judged
 from reperform.verify.records.observed import Observed
 from reperform.verify.records.run import Run
 from reperform.verify.report import Report
@@ -24,13 +26,13 @@ class Grounds:
     """
 
     kind: str
-    run: Run | None
+    run: Judged | None
     verdict: Verdict | None
     checked: bool
     vouching: Sequence[str]
     standard: Standard | None
     standing: Standing | None
-    other_revisions: Sequence[Revision]
+    other_revisions: Sequence[Revision[Judged]]
     withheld: bool
     unseen: str | None
     trusts: str = "you trust"
@@ -47,7 +49,11 @@ class Grounds:
         said, stands = ["Its records are unchanged since they were signed."], self.standing
         if self.checked and self._is_opened:
             said.append("The suite's expected results were fixed when it was frozen.")
-        if self.checked and self.run and self.run.scoring:
+        if self.checked and isinstance(self.run, Decision):
+            said.append(
+                f"The decision `{self.run.outcome}` follows from the criteria and sources that it records."
+            )
+        elif self.checked and isinstance(self.run, Run) and self.run.scoring:
             origin = "it says it saw on GitHub" if self.observed else "one of its runners signed"
             said.append(f"The holder of the suite's private half judged answers that {origin}.")
             said += ["The score follows from those answers."] * self._is_opened
@@ -75,7 +81,7 @@ class Grounds:
             unsaid.append("That its conclusions follow: this version cannot check them.")
         if self.run is None:
             return unsaid
-        if self.run.scoring and not self._is_opened:
+        if isinstance(self.run, Run) and self.run.scoring and not self._is_opened:
             why = (
                 self.commitment.detail
                 if self.commitment
@@ -98,7 +104,7 @@ class Grounds:
                 if stands.superseded_by
                 else "it has expired under its standard"
             )
-            unsaid.append(f"That the run still holds: {ended}.")
+            unsaid.append(f"That it still holds: {ended}.")
         objected = (
             r for r in self.other_revisions if r.standing.disputed or r.standing.reviewed == "concerns"
         )
@@ -108,7 +114,7 @@ class Grounds:
             unsaid.append(
                 f"That the verdict holds under `default`: the standard `{self.standard.terms.name}` is looser."
             )
-        if self.run.recipe and self.run.recipe.patches:
+        if isinstance(self.run, Run) and self.run.recipe and self.run.recipe.patches:
             unsaid.append(
                 "That the code gives this as it was published: the verdict was reached with patches."
             )
@@ -116,8 +122,17 @@ class Grounds:
             unsaid.append("That quotes and code match their sources, which are withheld.")
         if self.unseen:
             unsaid.append(self.unseen)
-        unsaid.append("That any signer really ran the code, or that the code measures what the claim means.")
-        return unsaid
+        if not isinstance(self.run, Decision):
+            return [
+                *unsaid,
+                "That any signer really ran the code, or that the code measures what the claim means.",
+            ]
+        if self.run.inquiry.rests_on_model:
+            unsaid.append("That a model read the sources rightly: only its quotes are checked.")
+        return [
+            *unsaid,
+            "That the sources really served these bytes, are true, or are about what the question asks.",
+        ]
 
 
 def establishes(report: Report) -> list[str]:
@@ -133,7 +148,7 @@ def does_not_establish(report: Report) -> list[str]:
 def _grounds(report: Report, bundle: Bundle) -> Grounds:
     return Grounds(
         kind=bundle.main.kind,
-        run=bundle.run.body if bundle.run else None,
+        run=bundle.judged.body if bundle.judged else None,
         verdict=report.verdict,
         checked=report.checked,
         vouching=report.trusted_signers if report.attributed else (),
@@ -153,6 +168,6 @@ def _unseen(report: Report, bundle: Bundle) -> str | None:
         return "That no dissent was left out: the run's home ledger does not vouch for this bundle."
     if any(check.name == "against" for check in report.checks):
         return "That no dissent exists outside the ledgers that were consulted."
-    if bundle.run and listing.log == bundle.run.body.log:
+    if bundle.judged and listing.log == bundle.judged.body.log:
         return f"That no dissent exists outside the log {listing.log.origin}, or after {listing.time}."
     return None

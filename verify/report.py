@@ -13,8 +13,10 @@ from reperform.verify.checks.against import Consulted, against
 from reperform.verify.checks.outcome import Check
 from reperform.verify.dossier import Dossier, Revision
 from reperform.verify.evidence import Records
-from reperform.verify.records.header import Header
+from reperform.verify.records.decision import Decision
+from reperform.verify.records.header import Header, Judged
 from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
 from reperform.verify.standing import Standing
 from reperform.verify.trust import Trust
 
@@ -44,7 +46,7 @@ class Report:
     standing: Standing | None = None
     findings: tuple[Finding, ...] = ()
     records: Records = field(default_factory=Records)
-    other_revisions: tuple[Revision, ...] = ()
+    other_revisions: tuple[Revision[Judged], ...] = ()
 
     @property
     def intact(self) -> bool:
@@ -68,7 +70,17 @@ class Report:
         """Whether this version could check the conclusions of the bundle's own record and of its run."""
         if self.bundle is None or self.bundle.main.kind == "external":
             return False
-        return self.bundle.main.checkable and (self.bundle.run or self.bundle.main).checkable
+        return self.bundle.main.checkable and (self.bundle.judged or self.bundle.main).checkable
+
+    @property
+    def decision(self) -> Record[Decision] | None:
+        judged = self.bundle.judged if self.bundle and self.standing else None
+        return judged.of(Decision) if judged else None
+
+    @property
+    def awaits_validators(self) -> bool:
+        """A reader has only the asker's word for validators that the asker ran."""
+        return self.decision is not None and self.decision.body.inquiry.rests_on_model and not self.confirmed
 
     @property
     def exit_status(self) -> int:
@@ -78,6 +90,7 @@ class Report:
         compared = all(
             check.result == "passed" for check in self.checks if check.name in ("against", "review")
         )
+        stands = stands and not self.awaits_validators
         return 0 if self.attributed and stands and compared and self.complete and self.checked else 3
 
     def _passed(self, name: str) -> bool:
@@ -100,7 +113,7 @@ def _report(inspection: Inspection, by_root: dict[str, list[Bundle]], reading: R
     bundle = inspection.bundle
     if bundle is None:
         return Report(inspection.checks)
-    main, run, together = bundle.main, bundle.run, by_root[bundle.root.id]
+    main, run, together = bundle.main, bundle.judged, by_root[bundle.root.id]
     consulted = reading.consulted.get(bundle.root.id, ()) if run else ()
     sources: list[Bundle | Consulted] = [*together, *consulted]
     records = sum((source.records for source in sources), reading.known)
@@ -120,9 +133,10 @@ def _report(inspection: Inspection, by_root: dict[str, list[Bundle]], reading: R
     if run is None or bundle.standard is None:
         return Report((*checks, *compared), bundle, signers, trusted, complete, bundle.standard)
     standards = {digest: found for source in sources for digest, found in source.standards.items()}
+    # Criteria cannot be changed after the fact, as a tolerance can, so of a decision only the graders and quorum are.
     dossier = Dossier(run, records, standards, trust, reading.now, reading.standard)
-    this, findings = dossier.revision(run), run.body.findings
-    if reading.standard:
+    this, findings = dossier.revision(run), run.body.findings if isinstance(run.body, Run) else ()
+    if reading.standard and isinstance(run.body, Run):
         findings = tuple(rejudge(f, run.body.attempts, reading.standard.terms.tolerance) for f in findings)
     checks += [reader.quorum(this.standing), reader.currency(this.standing), *compared]
     checks += reader.review(this.standing)

@@ -61,7 +61,10 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class Act:
-    """All that a status needs of a record. `topic` is the run that it is about, or that it revises."""
+    """All that a status needs of a record. `topic` is the run that it is about, or that it revises.
+
+    A decision stands as a run does, and has that `kind` here.
+    """
 
     id: str
     kind: str

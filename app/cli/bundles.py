@@ -34,7 +34,10 @@ def export(
     named, records = ledger.concerning(record)
     destination = output or Path(f"{named.id[:12]}.zip")
     listing = export_bundle(ledger, named.id, destination, thin=thin)
-    size, is_home = destination.stat().st_size, (records.run_of(named) or named).body.log == ledger.identity
+    size, is_home = (
+        destination.stat().st_size,
+        (records.judged_of(named) or named).body.log == ledger.identity,
+    )
     if as_json:
         held = {"records": listing.records, "withheld": listing.withheld, "complete": is_home}
         print_json({"file": str(destination), "run": named.body.about or named.id, "size": size, **held})
@@ -93,4 +96,4 @@ def _import_one(ledger: "Ledger", name: str, maintainer_keys: list[str]) -> tupl
         return "a run for the view `external_runs`", None, [record] * is_new
     with intact_bundle(name, ledger.limits) as bundle:
         filed = [entry.id for entry in import_bundle(ledger, bundle) if entry.type == "record"]
-    return bundle.main.title, bundle.run.id if bundle.run else None, filed
+    return bundle.main.title, bundle.judged.id if bundle.judged else None, filed

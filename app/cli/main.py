@@ -12,6 +12,7 @@ import typer
 
 from reperform.cli import (
     announcing,
+    asking,
     bundles,
     dispatching,
     identities,
@@ -51,6 +52,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "plan": planning.plan,
     "init": planning.init,
     "run": running.run,
+    "ask": asking.ask,
     "reverify": running.reverify,
     "show": queries.show,
     "report": publishing.report,

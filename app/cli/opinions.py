@@ -10,6 +10,7 @@ from reperform.cli.options import (
     Disk,
     MaxOutput,
     Memory,
+    ModelName,
     Origins,
     Processes,
     SandboxName,
@@ -27,7 +28,10 @@ grader = typer.Typer(help="Set up a grader that runs on GitHub.", no_args_is_hel
 
 def regrade(
     bundle: Annotated[
-        str, typer.Argument(metavar="FILE|URL|FOLDER", help="The bundle of a run, or a verified-runs folder.")
+        str,
+        typer.Argument(
+            metavar="FILE|URL|FOLDER", help="The bundle of a run or a decision, or a verified-runs folder."
+        ),
     ],
     output: BundleOutput = None,
     sigstore: Sigstore = False,
@@ -53,6 +57,11 @@ def regrade(
         list[str] | None,
         typer.Option("--with", metavar="PACKAGE", help="For a FOLDER: what its tests need. Repeatable."),
     ] = None,
+    live: Annotated[
+        bool,
+        typer.Option("--live", help="For a decision: fetch its sources again, in place of the pinned bytes."),
+    ] = False,
+    model: ModelName = None,
     sandbox: SandboxName = None,
     timeout: Timeout = None,
     memory: Memory = None,
@@ -65,11 +74,12 @@ def regrade(
 
     Exits 0 for agreement, 1 for dissent or a bundle that is not intact, and 3 if it could not regrade.
     """
+    from reperform.cli.asking import validate
     from reperform.cli.delivery import Delivery
     from reperform.cli.present import say_grading, say_recipe, say_standard
     from reperform.grader import regrade as regrading
     from reperform.grader.suites.private import PrivateHalf
-    from reperform.ledger.exchange import intact_bundle
+    from reperform.ledger.exchange import import_bundle, intact_bundle
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.sandbox.workshop import Workshop
@@ -102,6 +112,12 @@ def regrade(
         caps, list(map(parse_origin, origins or ())), allow_image, half, age_key, logs
     )
     with intact_bundle(bundle, home.limits) as opened:
+        if opened.judged and opened.judged.kind == "decision":
+            import_bundle(ledger, opened)
+            wary = Workshop(home.allowing(allowance.origins), progress, sandbox, for_strangers=True)
+            raise validate(wary, opened.judged.id, model, live, delivery, as_json)
+        if live or model:
+            raise InputError("--live and --model are for a decision", "leave them out")
         record = regrading.regrade(
             Workshop(home, progress, sandbox), ledger, opened, allowance, delivery.authorship
         )
@@ -148,14 +164,14 @@ def dispute(
     from reperform.cli.delivery import Delivery
     from reperform.grader import dispute as disputing
     from reperform.ledger.exchange import filed_id
-    from reperform.ledger.history import past_run
+    from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
 
     ledger = Ledger(Home.from_environment())
     _refuse_to_overwrite(run, output)
     delivery = Delivery(ledger, output, sigstore, signers)
-    past = past_run(ledger, filed_id(ledger, run))
+    past = past_of(ledger, filed_id(ledger, run))
     record = disputing.dispute(ledger, past, reason, evidence or (), delivery.authorship, keyless=sigstore)
     delivery.deliver(record.id)
     if as_json:

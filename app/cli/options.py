@@ -119,6 +119,15 @@ PrivateOrigins = Annotated[
         help="Let submitted sources reach this private origin. Repeatable.",
     ),
 ]
+Evidence = Annotated[
+    list[str] | None, typer.Option("--evidence", metavar="URL", help="A source of evidence. Repeatable.")
+]
+Validators = Annotated[
+    int,
+    typer.Option(
+        min=0, max=16, metavar="N", help="Have this many validators of your own repeat a decision, at once."
+    ),
+]
 Server = Annotated[str, typer.Option(metavar="URL", envvar="REPERFORM_SERVER", help="The server's address.")]
 ApiKey = Annotated[
     str | None, typer.Option("--key", metavar="KEY", help="Its key. Default, and safer: REPERFORM_KEY.")

@@ -16,6 +16,7 @@ from reperform.verify.checks.outcome import counted
 from reperform.verify.dossier import Revision
 from reperform.verify.evidence import Records
 from reperform.verify.records.grading import Grading
+from reperform.verify.records.header import Judged
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 from reperform.verify.standing import Standing, Vote
@@ -180,13 +181,13 @@ def say_opinions(stands: Standing, records: Records) -> None:
         say_review_in_brief(vote.record, review, _by(vote))
 
 
-def say_revision(revision: Revision, records: Records) -> None:
+def say_revision(revision: Revision[Judged], records: Records) -> None:
     run, stands = revision.record.body, revision.standing
-    observed = f" ({observed_text(run.findings[0])})" if run.findings else ""
+    observed = f" ({observed_text(run.findings[0])})" if isinstance(run, Run) and run.findings else ""
     remarks = [f", expires {stands.expires}"] * bool(stands.expires)
     remarks += [", looser standard"] * revision.standard.looser_than_default
     when = f"{revision.record.id[:12]} {run.time} "
-    say_field("revision", when, coloured(run.verdict), f"{observed}, ", coloured(stands.status), *remarks)
+    say_field("revision", when, coloured(run.outcome), f"{observed}, ", coloured(stands.status), *remarks)
     say_opinions(stands, records)
 
 

@@ -14,7 +14,7 @@ from reperform.standards.text import harmless
 
 def show(
     record: Annotated[
-        str, typer.Argument(metavar="RUN", help="The id of a run, grading or review, or its start.")
+        str, typer.Argument(metavar="RUN", help="The id of a run, decision, grading or review, or its start.")
     ],
     logs: Annotated[
         bool, typer.Option("--logs", help="Also print what the last attempt printed and wrote.")
@@ -22,12 +22,14 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a past run, with its attempts, patches and gradings. The JSON holds the whole manifest."""
+    from reperform.cli.deciding import show_decision
     from reperform.cli.present import say_grading, say_run
     from reperform.cli.present_reviews import say_review
     from reperform.cli.reviewing import filed_json
-    from reperform.ledger.history import past_run
+    from reperform.ledger.history import past_of, past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.verify.records.decision import Decision
     from reperform.verify.records.grading import Grading
     from reperform.verify.records.review import Review
     from reperform.views.runs import run_json
@@ -39,6 +41,9 @@ def show(
             print_json(filed_json(review))
         else:
             say_review(review.id, review.body)
+        return
+    if decided := past_of(ledger, record).of(Decision):
+        show_decision(decided, named.of(Grading), as_json)
         return
     past, grading = past_run(ledger, record), named.of(Grading)
     attempts = (grading or past.record).body.attempts if logs else ()
@@ -85,14 +90,15 @@ def list_runs(
 
 
 def history(record: RunId, as_json: AsJson = False) -> None:
-    """Show every revision of a run, the first one first, with all its gradings and disputes."""
+    """Show every revision of a run or a decision, the first one first, with all its gradings and disputes."""
     from reperform.cli.present import say_revision
-    from reperform.ledger.history import past_run
+    from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.verify.records.decision import Decision
     from reperform.views.runs import revision_json
 
-    past = past_run(Ledger(Home.from_environment()), record)
+    past = past_of(Ledger(Home.from_environment()), record)
     dossier, revisions = past.dossier, past.dossier.history()
     rightful = {revision.record.id for revision in revisions}
     usurping = [
@@ -102,7 +108,8 @@ def history(record: RunId, as_json: AsJson = False) -> None:
         listed = [revision_json(revision, dossier.records) for revision in revisions]
         print_json({"run": past.record.id, "revisions": listed, "not_the_owners": usurping})
         return
-    say((past.record.body.source.address, "bold"))
+    body = past.record.body
+    say((body.question if isinstance(body, Decision) else body.subject.name, "bold"))
     for revision in revisions:
         say_revision(revision, dossier.records)
     for other in usurping:

@@ -11,6 +11,7 @@ from reperform.verify.checks.outcome import Check
 from reperform.verify.meaning import does_not_establish, establishes
 from reperform.verify.records.review import Review
 from reperform.verify.report import Report
+from reperform.verify.standing import Standing
 from reperform.views.reviews import review_json
 from reperform.views.runs import finding_json, opinions_json, recipe_json, revision_json, standard_json
 
@@ -75,7 +76,8 @@ def _bundle_json(report: Report) -> dict[str, object]:
         "verdict": report.verdict,
         "record": bundle and bundle.main.id,
         "kind": bundle and bundle.main.kind,
-        "run": run and run.id,
+        "run": bundle and bundle.judged and bundle.judged.id,
+        **_decision_json(report),
         "signers": report.signers,
         **(recipe_json(run.body) if run else {}),
         **standard_json(report.standard),
@@ -88,6 +90,14 @@ def _bundle_json(report: Report) -> dict[str, object]:
     }
 
 
+def _decision_json(report: Report) -> dict[str, object]:
+    if not (report.decision and report.bundle and report.bundle.standard and report.standing):
+        return {}
+    from reperform.views.decisions import conclusion_json
+
+    return conclusion_json(report.decision.body, report.bundle.standard, report.standing, report.records)
+
+
 def _say_run(report: Report, rejudged: bool) -> None:
     run = report.bundle.run if report.bundle else None
     if run and report.standard and report.standing:
@@ -96,14 +106,24 @@ def _say_run(report: Report, rejudged: bool) -> None:
         say_recipe(run.body)
         authors = [f"; under the author's, the verdict is {run.body.verdict}"] if rejudged else []
         say_standard(report.standard, *authors)
-        say_opinions(report.standing, report.records)
-        say_field("status", coloured(report.standing.status))
-        for revision in report.other_revisions:
-            say_revision(revision, report.records)
+        _say_standing(report, report.standing)
     elif review := report.bundle and report.bundle.main.of(Review):
         say_review(review.id, review.body)
+    elif report.decision and report.bundle and report.bundle.standard and report.standing:
+        from reperform.cli.deciding import say_conclusion
+
+        say_conclusion(report.decision.body, report.bundle.standard, report.standing)
+        say_standard(report.bundle.standard)
+        _say_standing(report, report.standing)
     elif report.standard:
         say_standard(report.standard)
+
+
+def _say_standing(report: Report, stands: Standing) -> None:
+    say_opinions(stands, report.records)
+    say_field("status", coloured(stands.status))
+    for revision in report.other_revisions:
+        say_revision(revision, report.records)
 
 
 def _external_json(report: "ExternalReport") -> dict[str, object]:

@@ -13,6 +13,7 @@ from reperform.cli.options import (
     Directory,
     Disk,
     Document,
+    Evidence,
     Fresh,
     MaxOutput,
     Memory,
@@ -32,6 +33,7 @@ from reperform.cli.options import (
     Sigstore,
     Source,
     Timeout,
+    Validators,
     Variables,
     run_limits,
     variables_of,
@@ -217,6 +219,9 @@ def run(
 
 def reverify(
     record: RunId,
+    evidence: Evidence = None,
+    validators: Validators = 0,
+    model: ModelName = None,
     output: BundleOutput = None,
     sigstore: Sigstore = False,
     sandbox: SandboxName = None,
@@ -225,17 +230,26 @@ def reverify(
     """Run the recipe of a run of yours again, as a new revision with a new expiry.
 
     Its gradings and disputes stay on view, and the new revision starts unconfirmed. Exits as `run` does.
+    A decision is asked again, of its sources as they are now and of any that disputes or --evidence bring.
     """
+    from reperform.cli.asking import revise
     from reperform.cli.delivery import Delivery
+    from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.runs import reverify as reverifying
     from reperform.runs.pipeline import Answer
     from reperform.sandbox.workshop import Workshop
+    from reperform.verify.records.decision import Decision
 
     ledger = Ledger(Home.from_environment())
     delivery = Delivery(ledger, output, sigstore)
-    revision = reverifying.reverify(Workshop(ledger.home, progress, sandbox), ledger, record)
+    workshop = Workshop(ledger.home, progress, sandbox)
+    if decided := past_of(ledger, record).of(Decision):
+        raise revise(workshop, decided, evidence or [], validators, model, delivery, as_json)
+    if evidence or validators or model:
+        raise InputError("--evidence, --validators and --model are for a decision", "leave them out")
+    revision = reverifying.reverify(workshop, ledger, record)
     raise _conclude(ledger, Answer(revision, False, ()), delivery, as_json)
 
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 _COLOURS = {
-    **dict.fromkeys(("verified", "passed", "confirmed", "agrees", "ok", "yes"), "green"),
-    **dict.fromkeys(("contradicted", "failed", "disputed", "dissents"), "red"),
+    **dict.fromkeys(("verified", "passed", "confirmed", "agrees", "ok", "yes", "PASS"), "green"),
+    **dict.fromkeys(("contradicted", "failed", "disputed", "dissents", "FAIL"), "red"),
 }
 
 # A piece of a line is plain text, or text and its style.

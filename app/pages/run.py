@@ -10,11 +10,10 @@ from reperform.pages.excerpts import Excerpt, Excerpts
 from reperform.pages.links import Links
 from reperform.pages.plots import Series, ValuePlot, value_plot
 from reperform.pages.rendering import by_weight, render
-from reperform.pages.rows import Row, leading_finding, row_of
+from reperform.pages.rows import leading_finding, row_of
 from reperform.pages.suites import Sitting
 from reperform.standards.identities import abbreviated
 from reperform.standards.verdicts import Attempt, Finding
-from reperform.verify.dossier import Revision
 from reperform.verify.meaning import Grounds
 from reperform.verify.records.grading import Grading
 from reperform.verify.standing import Discount, Vote
@@ -49,7 +48,7 @@ class RunView:
         self.excerpts, self._origin = Excerpts(ledger, self.run), ledger.identity.origin
         self.lead = leading_finding(self.run.findings)
         self.sitting = Sitting.of(self.run.scoring, past.dossier.records) if self.run.scoring else None
-        self.revisions = past.dossier.history()
+        self.revisions = past.history
 
     @cached_property
     def others(self) -> list[Finding]:
@@ -88,7 +87,7 @@ class RunView:
             vouching=[signer for signer, trusted in self.signers if trusted],
             standard=self.past.standard,
             standing=self.past.standing,
-            other_revisions=[r for r in self.revisions if r.record.id != self.past.record.id],
+            other_revisions=[r for r in self.past.dossier.history() if r.record.id != self.past.record.id],
             withheld=not all(map(self.excerpts.holds, self.run.withholdable)),
             unseen=f"That no dissent exists outside the log {self._origin}, or since this page was made.",
             trusts="this ledger trusts",
@@ -96,8 +95,7 @@ class RunView:
             observed=self.sitting.answers.observed if self.sitting else None,
         )
 
-    def row_for(self, revision: Revision) -> Row:
-        return row_of(PastRun(revision.record, revision.standard, revision.standing, self.past.dossier))
+    row_for = staticmethod(row_of)
 
     def tone_for(self, finding: Finding) -> str:
         """A run is confirmed on its first claim, so no other claim takes its green."""

@@ -112,7 +112,7 @@ def _check(service: Service, order: RunOrder) -> None:
             "regrades need other workers, and this server does its own work",
             "leave out `regrades`, and upload a grading to /api/gradings",
         )
-    offered_standard(service.ledger, order.standard)
+    offered_standard(service.ledger, order.standard).for_a_run()
     check_submitted(service.home, order.url, choices_of(order))
 
 

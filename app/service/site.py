@@ -34,7 +34,10 @@ def front_page(service: Current) -> HTMLResponse:
     ledger = service.ledger
     return HTMLResponse(
         listing.front_page(
-            ledger, overview_of(ledger), links_in(service.ledger, _TOP), offered_standards(ledger)
+            ledger,
+            overview_of(ledger),
+            links_in(service.ledger, _TOP),
+            [s for s in offered_standards(ledger) if not s.terms.inquiry],
         )
     )
 

@@ -10,6 +10,7 @@ from reperform.standards.verdicts import Attempt, Finding
 from reperform.verify.dossier import Revision
 from reperform.verify.evidence import Records
 from reperform.verify.records.dispute import Dispute
+from reperform.verify.records.header import Judged
 from reperform.verify.records.run import Run
 from reperform.verify.records.score import Scoring
 from reperform.verify.standing import Standing, Vote
@@ -107,11 +108,12 @@ def opinions_json(stands: Standing | None, records: Records) -> dict[str, object
     }
 
 
-def revision_json(revision: Revision, records: Records) -> dict[str, object]:
+def revision_json(revision: Revision[Judged], records: Records) -> dict[str, object]:
     run = revision.record.body
     return {
         "run": revision.record.id,
-        **run.model_dump(mode="json", include={"time", "previous", "verdict"}),
+        **run.model_dump(mode="json", include={"time", "previous"}),
+        "verdict" if isinstance(run, Run) else "decision": run.outcome,
         "status": revision.standing.status,
         **standard_json(revision.standard),
         **opinions_json(revision.standing, records),

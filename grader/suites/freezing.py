@@ -81,7 +81,7 @@ def freeze(
         raise InputError("only a sealed suite names graders, and at most 64", "name fewer")
     command = shlex.join(COMMAND if is_sealed else settings.command or ("python", settings.probe))
     place = settings.standard if settings.standard in BUILT_IN else str(definition.folder / settings.standard)
-    standard = load_standard(place, ledger.limits, ledger)
+    standard = load_standard(place, ledger.limits, ledger).for_a_run()
     recipe = bench_for(workshop, settings, command, attachments).recipe
     identity, judge = pyrage.x25519.Identity.generate(), Ed25519PrivateKey.generate()
     expected = tuple(

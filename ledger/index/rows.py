@@ -8,6 +8,7 @@ from reperform.standards.scale import observed_as_printed, observed_unit, scale_
 from reperform.standards.spread import mean_of
 from reperform.standards.verdicts import Finding, leading_cause
 from reperform.standards.version import RULES
+from reperform.verify.records.decision import Decision
 from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.external import External
 from reperform.verify.records.grading import Grading
@@ -69,6 +70,22 @@ TABLES = {
         LIST="claims",
         BIGINT="line",
         BOOLEAN="stands",
+    ),
+    "decisions": columns(
+        VARCHAR="id question decision reason standard standard_digest model previous ledger parties",
+        LIST="signers",
+        TIMESTAMP="time expires",
+        BIGINT="confidence sources challenges position",
+        BOOLEAN="rests_on_model",
+    ),
+    "criteria": columns(
+        VARCHAR="id criterion result decided_by reason", BIGINT="confidence citations", BOOLEAN="mandatory"
+    ),
+    "evidence": columns(
+        VARCHAR="id url final_url fate category digest",
+        BIGINT="source status",
+        TIMESTAMP="fetched",
+        BOOLEAN="counted",
     ),
     "suites": columns(
         VARCHAR="suite name form commitment",
@@ -141,6 +158,10 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
             said = found.model_dump(include=set(TABLES["review_findings"]))
             named = {"review": entry.id, "finding": found.id, "rule": found.check}
             yield "review_findings", {**said, **named, "listed": found.listed, "stands": found.stands}
+    elif isinstance(body, Decision):
+        from reperform.ledger.index.decisions import decision_rows
+
+        yield from decision_rows(ledger, position, entry.id, body)
     elif isinstance(body, Suite):
         terms = {
             "cases": body.total,
@@ -200,7 +221,9 @@ def _grading(grading: Grading) -> Row:
         "time": grading.time,
         "signers": grading.signers,
         "agrees": grading.agrees,
-        "verdict": leading_cause(grading.findings).verdict if grading.findings else None,
+        "verdict": leading_cause(grading.findings).verdict
+        if grading.findings
+        else grading.inquiry and grading.inquiry.decision,
         "could_not_rebuild": grading.could_not_rebuild,
         "upstream": grading.upstream,
         "attempts": len(grading.attempts),

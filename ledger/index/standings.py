@@ -4,8 +4,10 @@ Those are the runs with a grading, a dispute, a review, a revision, an endorseme
 through the same rules as a bundle does, from the index's rows, so that no signature is checked twice.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import cache
 from typing import Any
@@ -15,7 +17,9 @@ import duckdb
 from reperform.ledger.index.rows import Row, columns
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
+from reperform.standards.identities import Party
 from reperform.verify.dossier import makers_of
+from reperform.verify.inquiries.consensus import is_provisional
 from reperform.verify.signer import Signer
 from reperform.verify.standing import Act, Lineage, Rules
 from reperform.verify.trust import Trust
@@ -26,7 +30,7 @@ READER_TABLES = {
         VARCHAR="run signer status superseded_by reviewed",
         TIMESTAMP="expires",
         BIGINT="agreeing dissenting disputes",
-        BOOLEAN="trusted",
+        BOOLEAN="trusted provisional",
     ),
     "votes": columns(VARCHAR="record signer operator not_counted", BOOLEAN="trusted"),
 }
@@ -44,6 +48,7 @@ WITH comments AS (
     SELECT id, kind, time, run AS topic, signers AS named, agrees, checkable, NULL AS standard FROM comments
     UNION ALL SELECT run, 'run', time, previous, signers, NULL, true, standard_digest
     FROM stored.runs SEMI JOIN eventful USING (run)
+    UNION ALL SELECT id, 'run', time, previous, signers, NULL, true, standard_digest FROM stored.decisions
 ), attesters AS (
     SELECT record AS id, list((identity, aliases, owner_id, time, endorses)) AS signers
     FROM stored.signers WHERE record IN (SELECT id FROM acts) GROUP BY record
@@ -75,19 +80,25 @@ def reader_rows(
     for author in trust.as_role(map(Signer, keys), "author"):
         yield "authors", {"identity": author.id}
 
+    asked = connection.sql("SELECT id, parties, rests_on_model FROM stored.decisions").fetchall()
+    decisions = {id_: ([Party(**party) for party in json.loads(named)], rests) for id_, named, rests in asked}
+
     @cache
     def rules(digest: str) -> Rules:
         return Rules(ledger.objects.standard(digest).terms, makers_of(digest, known, trust))
 
     for lineage in _lineages(acts, trust):
         for run in lineage.acts.keys() & standards.keys():
-            stands = lineage.standing(run, rules(standards[run]), now)
+            parties, rests_on_model = decisions.get(run, ((), False))
+            held = rules(standards[run])
+            stands = lineage.standing(run, replace(held, terms=held.terms.with_parties(parties)), now)
             counts = {"agreeing": stands.count(agrees=True), "dissenting": stands.count(agrees=False)}
             counts["disputes"] = sum(dispute.not_counted is None for dispute in stands.disputes)
             facts = {
                 name: getattr(stands, name)
                 for name in ("signer", "status", "superseded_by", "expires", "reviewed")
             }
+            facts["provisional"] = is_provisional(rests_on_model, stands)
             yield "standings", {"run": run, "trusted": stands.attributed, **facts, **counts}
             yield from (("votes", vars(vote)) for vote in (*stands.votes, *stands.disputes, *stands.reviews))
 

@@ -5,11 +5,12 @@ CREATE VIEW gradings AS
 SELECT
     g.grading, g.run, g.time, g.agrees, g.verdict, f.metric, f.claimed, f.observed, v.signer, v.operator,
     v.trusted, v.record IS NOT NULL AND v.not_counted IS NULL AS counted, v.not_counted,
-    f.pointed AS needed_pointer, g.upstream, g.could_not_rebuild, r.standard, r.looser, g.attempts,
+    f.pointed AS needed_pointer, g.upstream, g.could_not_rebuild, coalesce(r.standard, d.standard) AS standard, r.looser, g.attempts,
     g.ledger, g.position
 FROM stored.gradings g
 LEFT JOIN reader.votes v ON v.record = g.grading
 LEFT JOIN stored.runs r ON r.run = g.run
+LEFT JOIN stored.decisions d ON d.id = g.run
 LEFT JOIN stored.findings f ON f.record = g.grading AND f.rank = 0;
 
 CREATE VIEW disputes AS
@@ -116,3 +117,15 @@ SELECT
         PARTITION BY suite, blind, submitter ORDER BY passed DESC NULLS LAST, position
     ) = 1 AS best
 FROM attempts;
+
+-- Every decision has a row in reader.standings.
+CREATE VIEW decisions AS
+SELECT
+    d.id, d.time, d.question, d.decision, d.confidence, d.reason, t.provisional, t.status, d.standard, d.sources,
+    d.challenges, d.model, t.signer, t.trusted, t.agreeing, t.dissenting, t.disputes, d.previous, t.superseded_by,
+    t.expires, d.ledger, d.position
+FROM stored.decisions d JOIN reader.standings t ON t.run = d.id;
+
+CREATE VIEW criteria AS FROM stored.criteria;
+
+CREATE VIEW evidence AS FROM stored.evidence;

@@ -7,7 +7,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -16,10 +15,10 @@ from reperform.runs.sources.tree import Tree, pack
 from reperform.sandbox.workspace import walk
 from reperform.standards.errors import InfrastructureError, InputError, LimitError, SetupError
 from reperform.standards.limits import Limits, format_size
-from reperform.standards.model import timestamp
 from reperform.standards.text import without_credentials
 from reperform.verify.archive import Item, git_tree_id
 from reperform.verify.canonical import sha256
+from reperform.verify.checks.parts import commit_date
 from reperform.verify.records.recipe import Code
 
 if TYPE_CHECKING:
@@ -181,13 +180,12 @@ class Repository:
 
     def snapshot(self, commit: str, address: str, archive: Path, limits: Limits) -> Tree:
         commit_object = self._git("cat-file", "commit", commit).stdout
-        signed = re.search(rb"^committer .* (\d{1,10}) [-+]\d+$", commit_object, re.MULTILINE)
         code = Code(
             kind="git",
             repository=address,
             tree=pack(self._items(commit, limits), archive, limits),
             format="tar",
-            date=timestamp(datetime.fromtimestamp(int(signed[1]) if signed else 0, UTC)),
+            date=commit_date(commit_object),
             commit=commit,
             commit_object=sha256(commit_object),
         )

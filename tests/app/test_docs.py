@@ -33,6 +33,18 @@ def block(name, language):
     return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
 
 
+def play(user, session, folder):
+    printed, run = "", ""
+    for line in session.splitlines():
+        if line.startswith("$ reperform"):
+            result = user.text(*shlex.split(line.replace("RUN", run))[2:], cwd=folder)
+            assert result.exit_code == 0, line
+            printed = result.stdout
+            run = run or "".join(re.findall(r"^  run +(\w+)", printed, re.MULTILINE))
+        else:
+            assert line in printed
+
+
 def test_the_command_reference_is_current():
     assert page("docs/cli.md") == reference()
 
@@ -42,15 +54,12 @@ def test_the_readmes_commands_work_and_print_what_it_shows(author, tmp_path):
     shutil.copytree(ROOT / "examples", clone / "examples")
     git(clone, "init", "-q")
     commit(clone, {})
-    printed, run = "", ""
-    for line in block("README.md", "console").splitlines():
-        if line.startswith("$ reperform"):
-            result = author.text(*shlex.split(line.replace("RUN", run))[2:], cwd=clone)
-            assert result.exit_code == 0, line
-            printed = result.stdout
-            run = run or "".join(re.findall(r"^  run +(\w+)", printed, re.MULTILINE))
-        else:
-            assert line in printed
+    play(author, block("README.md", "console"), clone)
+
+
+def test_the_worked_question_needs_no_model(author, web, tmp_path):
+    (tmp_path / "health.json").write_text(re.search(r"echo '(.*)'", block("docs/questions.md", "sh"))[1])
+    play(author, block("docs/questions.md", "console").replace("http://127.0.0.1:8765", web), tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +68,7 @@ def test_the_readmes_commands_work_and_print_what_it_shows(author, tmp_path):
         ("running", Choices),
         ("environments", Choices),
         ("verdicts", Terms),
+        ("questions", Terms),
         ("identities", TrustFile),
         ("ledger", Settings),
         ("service", Settings),

@@ -42,7 +42,7 @@ class Asked:
 
 @dataclass
 class Provider:
-    """A reply is a status, a value to send as JSON, or one of the classes above. The last one repeats."""
+    """A reply is a status, a value to send as JSON, one of the classes above, or a function. The last one repeats."""
 
     address: str = ""
     replies: list = field(default_factory=list)
@@ -58,8 +58,9 @@ class Provider:
         return f"[model]\n{named}urls = {{ {urls} }}\npause = 0\n{more}"
 
     def answer(self, request):
-        self.requests.append(Asked(request.path, dict(request.headers), json.loads(request.body)))
+        self.requests.append(asked := Asked(request.path, dict(request.headers), json.loads(request.body)))
         reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        reply = reply(asked) if callable(reply) else reply
         if isinstance(reply, Silence):
             self.closing.wait()
             reply = 500

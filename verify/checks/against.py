@@ -33,8 +33,8 @@ def against(bundle: Bundle, ledger: Consulted) -> Check:
 def _compare(bundle: Bundle, ledger: Consulted) -> str:
     require(ledger.fault is None, f"{ledger.address}: {ledger.fault}")
     held, ours = ledger.records, {*bundle.records.by_id, *(p.id for p in bundle.records.provenance)}
-    assert bundle.run is not None, "ledgers are consulted about runs"
-    root = bundle.records.root_of(bundle.run).id
+    assert bundle.judged is not None, "ledgers are consulted about runs"
+    root = bundle.records.root_of(bundle.judged).id
     family = {record.id: record for record in held.by_id.values() if held.root_of(record).id == root}
     if ledger.log == bundle.listing.log and ledger.subtree:
         size = bundle.checkpoint.size

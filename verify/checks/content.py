@@ -14,12 +14,14 @@ from reperform.standards.text import decode, page_finder
 from reperform.standards.verdicts import Printed
 from reperform.verify.archive import items
 from reperform.verify.canonical import measure
+from reperform.verify.checks.decisions import citations, decision
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.checks.parts import require_parts, require_tree_of
 from reperform.verify.checks.receipts import receipts
 from reperform.verify.checks.reviews import reviews
 from reperform.verify.checks.suites import commitment, suite
 from reperform.verify.evidence import Objects, Records
+from reperform.verify.records.decision import Decision
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
 from reperform.verify.records.recipe import recipe_digest
@@ -167,7 +169,7 @@ def verdicts(records: Records, objects: Objects) -> str:
 
 
 def agreement(records: Records, objects: Objects) -> str:
-    gradings = [record for record in records.of(Grading) if record.checkable]
+    gradings = [record for record in _gradings_of_runs(records) if record.checkable]
     for record in gradings:
         grading, run = record.body, _run_of(record, records)
         expected = [] if grading.could_not_rebuild is not None else [f.claim.assertion for f in run.findings]
@@ -188,7 +190,12 @@ def agreement(records: Records, objects: Objects) -> str:
 
 def check_content(records: Records, objects: Objects) -> list[Check]:
     checks = [rules, tree, quotes, observations, verdicts, receipts, agreement]
-    if any(r.kind in ("suite", "reveal") or r.body.cites for r in records.by_id.values()):
+    if records.of(Decision):
+        checks += [decision, citations]
+    if any(
+        r.kind in ("suite", "answers", "reveal") or getattr(r.body, "scoring", None)
+        for r in records.by_id.values()
+    ):
         checks += [suite, commitment]
     if any(record.kind == "review" for record in records.by_id.values()):
         checks.append(reviews)
@@ -196,8 +203,13 @@ def check_content(records: Records, objects: Objects) -> list[Check]:
 
 
 def _executions(records: Records) -> list[tuple[Record[Header], Execution]]:
-    found: list[Record[Run] | Record[Grading]] = [*records.of(Run), *records.of(Grading)]
+    found: list[Record[Run] | Record[Grading]] = [*records.of(Run), *_gradings_of_runs(records)]
     return [(record, record.body) for record in found]
+
+
+def _gradings_of_runs(records: Records) -> list[Record[Grading]]:
+    decisions = {record.id for record in records.by_id.values() if record.kind == "decision"}
+    return [record for record in records.of(Grading) if record.body.about not in decisions]
 
 
 def _run_of(record: Record[Header], records: Records) -> Run:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterable
+from datetime import UTC, datetime
 
+from reperform.standards.model import timestamp
 from reperform.verify.archive import Item, git_object_id, git_tree_id, items
 from reperform.verify.checks.outcome import require
 from reperform.verify.evidence import Objects
@@ -17,6 +19,11 @@ _POINTER = re.compile(
 def lfs_pointer(content: bytes) -> tuple[str, int] | None:
     match = _POINTER.fullmatch(content)
     return (match[1].decode(), int(match[2])) if match else None
+
+
+def commit_date(commit_object: bytes) -> str:
+    signed = re.search(rb"^committer .* (\d{1,10}) [-+]\d+$", commit_object, re.MULTILINE)
+    return timestamp(datetime.fromtimestamp(int(signed[1]) if signed else 0, UTC))
 
 
 def require_tree_of(commit: str, commit_object: str, archive: str, objects: Objects) -> None:

@@ -8,7 +8,12 @@ from reperform.verify.records.record import Record
 from reperform.verify.standing import Standing
 from reperform.verify.trust import Role, Trust
 
-_ROLES: dict[str, Role] = {"run": "author", "grading": "grader", "standard": "standards"}
+_ROLES: dict[str, Role] = {
+    "run": "author",
+    "decision": "author",
+    "grading": "grader",
+    "standard": "standards",
+}
 
 
 def provenance(records: Records, trust: Trust) -> Check:

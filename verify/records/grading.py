@@ -3,6 +3,7 @@
 from typing import Literal
 
 from reperform.standards.model import Digest, Model
+from reperform.verify.records.decision import EVIDENCE_ROLES, Inquiry
 from reperform.verify.records.header import Header
 from reperform.verify.records.run import Execution
 from reperform.verify.records.score import Score
@@ -18,7 +19,10 @@ class Opinion(Model):
 
 
 class Grading(Header, Execution):
-    """Of a suite's run it has a `score`, from its own encrypted `sheet` of answers, in place of findings."""
+    """Of a suite's run it has a `score`, from its own encrypted `sheet` of answers, in place of findings.
+
+    Of a decision it has an `inquiry`, over the pinned evidence or, if `live`, over what it fetched itself.
+    """
 
     about: Digest
     upstream: Upstream
@@ -27,8 +31,15 @@ class Grading(Header, Execution):
     agrees: bool | None
     score: Score | None = None
     sheet: Digest | None = None
+    inquiry: Inquiry | None = None
+    live: bool = False
 
     @property
     def needs(self) -> set[tuple[str, str]]:
         outputs = {(digest, "output") for digest in self.output_digests}
+        outputs |= self.inquiry.needs if self.inquiry else set()
         return outputs | ({(self.sheet, "sheet")} if self.sheet else set())
+
+    @property
+    def withholdable(self) -> set[str]:
+        return self.only_as(EVIDENCE_ROLES) if self.inquiry else set()

@@ -5,7 +5,7 @@ from typing import Annotated, Generic, Literal, Self, TypeVar, cast
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from reperform.standards.errors import IntegrityError
-from reperform.standards.identities import AnyIdentity
+from reperform.standards.identities import AnyIdentity, Party
 from reperform.standards.model import Count, Digest, Model, Timestamp
 from reperform.verify.checkpoint import NoteKey
 
@@ -105,3 +105,24 @@ class Header(Model):
     def withholdable(self) -> set[str]:
         """The digests that a bundle may leave out."""
         return set()
+
+    def only_as(self, roles: tuple[str, ...]) -> set[str]:
+        """Bytes that also play another role are indispensable."""
+        return {pin.digest for pin in self.objects} - {
+            pin.digest for pin in self.objects if pin.role not in roles
+        }
+
+
+class Judged(Header):
+    """A first opinion under a standard. It can be graded, disputed and revised, and so has a status."""
+
+    standard: Digest
+
+    @property
+    def outcome(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def own_parties(self) -> tuple[Party, ...]:
+        """Who may dispute it, besides those whom its standard names."""
+        return ()

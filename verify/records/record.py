@@ -10,6 +10,7 @@ from reperform.standards.version import RULES
 from reperform.verify.canonical import parse_model, sha256, shaped
 from reperform.verify.dsse import IN_TOTO, Envelope
 from reperform.verify.keys import from_pem
+from reperform.verify.records.decision import Decision
 from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.external import External
 from reperform.verify.records.grading import Grading
@@ -32,6 +33,7 @@ KINDS: dict[str, type[Header]] = {
     "standard": SignedStandard,
     "rotation": Rotation,
     "revocation": Revocation,
+    "decision": Decision,
     "suite": Suite,
     "answers": Answers,
     "reveal": Reveal,

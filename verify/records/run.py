@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, StringConstraints
 from reperform.standards.model import Count, Digest, Model
 from reperform.standards.spread import MOST_REPEATS
 from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict, leading_cause
-from reperform.verify.records.header import Header, Subject, Word
+from reperform.verify.records.header import Judged, Subject, Word
 from reperform.verify.records.receipts import ModelUse
 from reperform.verify.records.recipe import Code, InnerPath, Pointer, Recipe
 from reperform.verify.records.score import Scoring
@@ -76,14 +76,13 @@ class Repair(Model):
     failure: Attempt | None
 
 
-class Run(Header, Execution):
+class Run(Judged, Execution):
     request: Digest
     source: Source
     code: Code | None
     recipe: Recipe | None
     repairs: tuple[Repair, ...] = Field(max_length=MOST_REPAIRS)
     pointer: Pointer | None
-    standard: Digest
     notes: tuple[str, ...]
     verdict: Verdict
     cause: Cause
@@ -98,6 +97,10 @@ class Run(Header, Execution):
         return self.code.subject
 
     @property
+    def outcome(self) -> str:
+        return self.verdict
+
+    @property
     def cites(self) -> set[str]:
         return {self.scoring.suite, self.scoring.answers} if self.scoring else set()
 
@@ -106,9 +109,8 @@ class Run(Header, Execution):
 
     @property
     def withholdable(self) -> set[str]:
-        """Other people's document and code. Bytes that also play another role are indispensable."""
-        needed = {pin.digest for pin in self.objects if pin.role not in ("source", "code", "commit")}
-        return {pin.digest for pin in self.objects} - needed
+        """Other people's document and code."""
+        return self.only_as(("source", "code", "commit"))
 
     @property
     def needs(self) -> set[tuple[str, str]]:

@@ -1,0 +1,168 @@
+"""Ask a question, ask it again, validate the answer, and show each in a terminal."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reperform.cli.options import BundleOutput, Evidence, ModelName, NoModel, Signers, Sigstore, Validators
+from reperform.cli.terminal import AsJson, print_json, progress, say_field
+
+if TYPE_CHECKING:
+    from reperform.cli.delivery import Delivery
+    from reperform.ledger.history import Past
+    from reperform.runs.models.choice import ChosenModel
+    from reperform.sandbox.workshop import Workshop
+    from reperform.verify.records.decision import Decision
+
+ValidatorModels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--validator-model", metavar="NAME", help="Their models, taken in turn. Repeatable. Default: yours."
+    ),
+]
+
+
+def ask(
+    question: Annotated[str, typer.Argument(metavar="QUESTION", help="What is to be decided.")],
+    standard: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME|FILE", help="Its criteria; `reperform standard list` has the built-in ones."
+        ),
+    ],
+    more: Annotated[list[str] | None, typer.Argument(metavar="[URL]...", help="Further evidence.")] = None,
+    evidence: Evidence = None,
+    parties: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--party", metavar="ID", help="Who else may dispute, if only the parties may. Repeatable."
+        ),
+    ] = None,
+    validators: Validators = 0,
+    validator_models: ValidatorModels = None,
+    model: ModelName = None,
+    no_model: NoModel = False,
+    output: BundleOutput = None,
+    sigstore: Sigstore = False,
+    signers: Signers = None,
+    as_json: AsJson = False,
+) -> None:
+    """Settle a question from evidence, and file a signed decision.
+
+    Exits 0 for PASS, 1 for FAIL, and 3 for NEEDS_REVIEW, INSUFFICIENT_EVIDENCE or a provisional decision.
+    """
+    from reperform.cli.delivery import Delivery
+    from reperform.grader.inquiries import asking
+    from reperform.grader.inquiries.question import question_of
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.signed_standards import load_standard
+    from reperform.runs.models.choice import chosen_model
+    from reperform.sandbox.workshop import Workshop
+    from reperform.standards.identities import Party, parse_identity
+
+    ledger = Ledger(Home.from_environment())
+    workshop, named = (
+        Workshop(ledger.home, progress),
+        [Party(id=parse_identity(party)) for party in parties or ()],
+    )
+    rules, addresses = load_standard(standard, ledger.limits, ledger), [*(evidence or ()), *(more or ())]
+    asked, delivery = (
+        question_of(question, rules, addresses, named, own=True),
+        Delivery(ledger, output, sigstore, signers),
+    )
+    chosen = chosen_model(ledger.home.settings.model, model, no_model) if rules.needs_a_model else None
+    panel = panel_of(workshop, validators, validator_models, chosen)
+    raise conclude(
+        workshop, asking.ask(workshop, ledger, asked, chosen, delivery.authorship), panel, delivery, as_json
+    )
+
+
+def panel_of(
+    workshop: "Workshop", count: int, names: list[str] | None, own: "ChosenModel | None"
+) -> "list[ChosenModel | None]":
+    from reperform.runs.models.choice import chosen_model
+
+    models = [chosen_model(workshop.home.settings.model, name, False) for name in names or () if own] or [own]
+    return [models[n % len(models)] for n in range(count or len(names or ()))]
+
+
+def conclude(
+    workshop: "Workshop",
+    past: "Past[Decision]",
+    panel: "list[ChosenModel | None]",
+    delivery: "Delivery",
+    as_json: bool,
+) -> typer.Exit:
+    from reperform.cli.deciding import say_decision
+    from reperform.grader.inquiries.validating import validate_at_once
+    from reperform.ledger.history import past_decision
+    from reperform.ledger.ledger import Ledger
+    from reperform.verify.inquiries.consensus import is_provisional
+    from reperform.views.decisions import decision_json
+
+    ledger = Ledger(workshop.home)
+    notes = validate_at_once(workshop, ledger, past, panel)
+    delivery.deliver(past.record.id)
+    past = past_decision(ledger, past.record.id)
+    if as_json:
+        print_json({**decision_json(past), "notes": notes, **delivery.json})
+    else:
+        say_decision(past)
+        for note in notes:
+            say_field("note", note)
+        delivery.say()
+    inquiry = past.record.body.inquiry
+    is_open = is_provisional(inquiry.rests_on_model, past.standing)
+    return delivery.exit(3 if is_open else {"PASS": 0, "FAIL": 1}.get(inquiry.decision, 3))
+
+
+def revise(
+    workshop: "Workshop",
+    past: "Past[Decision]",
+    evidence: list[str],
+    validators: int,
+    model: str | None,
+    delivery: "Delivery",
+    as_json: bool,
+) -> typer.Exit:
+    from reperform.grader.inquiries.asking import ask_again
+    from reperform.ledger.ledger import Ledger
+
+    chosen = _model_for(workshop, past, model)
+    revision = ask_again(workshop, Ledger(workshop.home), past.record.id, chosen, evidence)
+    return conclude(workshop, revision, [chosen] * validators, delivery, as_json)
+
+
+def validate(
+    workshop: "Workshop", decision: str, model: str | None, live: bool, delivery: "Delivery", as_json: bool
+) -> typer.Exit:
+    from reperform.cli.deciding import say_validation
+    from reperform.grader.inquiries import validating
+    from reperform.ledger.history import past_decision
+    from reperform.ledger.ledger import Ledger
+    from reperform.views.decisions import differences_of, inquiry_json
+    from reperform.views.runs import standard_json
+
+    ledger = Ledger(workshop.home)
+    past = past_decision(ledger, decision)
+    chosen = _model_for(workshop, past, model)
+    record = validating.validate(workshop, ledger, past, chosen, delivery.authorship, live=live)
+    grading = record.body
+    delivery.deliver(record.id)
+    if as_json:
+        facts = grading.model_dump(mode="json", include={"agrees", "live", "could_not_rebuild"})
+        found = inquiry_json(grading.inquiry, past.standard) if grading.inquiry else {"decision": None}
+        apart = {"differences": differences_of(past.record.body, grading, past.standard)}
+        ids = {"grading": record.id, "run": decision}
+        print_json({**ids, **facts, **found, **apart, **standard_json(past.standard), **delivery.json})
+    else:
+        say_validation(record, past)
+        delivery.say()
+    return delivery.exit({True: 0, False: 1, None: 3}[grading.agrees])
+
+
+def _model_for(workshop: "Workshop", past: "Past[Decision]", name: str | None) -> "ChosenModel | None":
+    from reperform.runs.models.choice import chosen_model
+
+    return chosen_model(workshop.home.settings.model, name, False) if past.standard.needs_a_model else None

@@ -1,0 +1,1 @@
+"""Settle a question from evidence, and validate somebody else's decision."""

@@ -1,0 +1,107 @@
+"""Investigate somebody's question again, without their answer, and sign agreement or dissent."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from reperform.grader.inquiries.gathering import Gathering
+from reperform.grader.inquiries.investigation import investigate, still_stands
+from reperform.grader.inquiries.question import Lead, require_model, terms_of
+from reperform.ledger.history import Past, past_run
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.signing import Attachments, Authorship, file_new
+from reperform.runs.models.choice import ChosenModel
+from reperform.runs.rebuild import CannotRebuild
+from reperform.runs.sources.tree import Tree
+from reperform.sandbox.discretion import discreet
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InfrastructureError
+from reperform.standards.version import VERSION
+from reperform.verify.inquiries.consensus import differences
+from reperform.verify.records.decision import Decision, Evidence
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.record import Record
+
+_OURSELVES = Authorship()
+
+
+@discreet
+def validate(
+    workshop: Workshop,
+    ledger: Ledger,
+    past: Past[Decision],
+    model: ChosenModel | None,
+    authorship: Authorship = _OURSELVES,
+    *,
+    live: bool = False,
+) -> Record[Grading]:
+    """Over the pinned evidence, or if `live` over what its addresses answer now."""
+    asked, terms, inquiry, obstacle = past.record.body, terms_of(past.standard), None, None
+    require_model(past.standard, model)
+    with workshop.cache.scratch() as scratch:
+        gathering = Gathering(workshop, terms, scratch)
+        try:
+            sources = asked.inquiry.evidence
+            evidence = (
+                _afresh(gathering, sources) if live else [_as_pinned(gathering, ledger, s) for s in sources]
+            )
+            runs = [run for run in (past_run(ledger, run) for run in asked.inquiry.runs) if still_stands(run)]
+            inquiry = investigate(
+                workshop, asked.question, past.standard, evidence, runs, model, gathering.attachments
+            )
+        except CannotRebuild as reason:
+            obstacle = str(reason)
+        return file_new(
+            ledger,
+            Grading,
+            gathering.attachments if inquiry else Attachments(),
+            authorship,
+            about=past.record.id,
+            inquiry=inquiry,
+            live=live,
+            agrees=None if inquiry is None else not differences(asked.inquiry, inquiry, terms),
+            could_not_rebuild=obstacle,
+            upstream="unchecked",
+            tool=VERSION,
+            **dict.fromkeys(("recipe_digest", "machine")),
+            **dict.fromkeys(("attempts", "findings", "opinions"), ()),
+        )
+
+
+def validate_at_once(
+    workshop: Workshop, ledger: Ledger, past: Past[Decision], models: Sequence[ChosenModel | None]
+) -> list[str]:
+    """The asker's own validators. The decision is filed already, so each failure is only told."""
+
+    def failure_of(model: ChosenModel | None) -> str | None:
+        try:
+            validate(workshop, ledger, past, model)
+        except InfrastructureError as error:
+            return f"a validator failed: {error.cause}"
+        return None
+
+    with ThreadPoolExecutor(max(len(models), 1)) as pool:
+        return list(filter(None, pool.map(failure_of, models)))
+
+
+def _as_pinned(gathering: Gathering, ledger: Ledger, source: Evidence) -> Evidence:
+    """We read the bytes ourselves, since the text is only the asker's word."""
+    held: dict[str, Path] = {}
+    for digest, role in source.model_copy(update={"text": None}).needs:
+        if not ledger.store.holds_intact(digest):
+            raise CannotRebuild("the evidence is withheld; --live fetches it")
+        held[gathering.attachments.add(role, ledger.store.path(digest))] = ledger.store.path(digest)
+    tree = Tree(source.code, held[source.code.tree], ledger.limits, held=held) if source.code else None
+    return gathering.with_text(source, tree)
+
+
+def _afresh(gathering: Gathering, sources: Sequence[Evidence]) -> Sequence[Evidence]:
+    leads = [
+        Lead(s.url, dispute=s.dispute, left_out=s.detail if s.fate == "left_out" else None) for s in sources
+    ]
+    found = gathering.gather(leads)
+    for number, (then, now) in enumerate(zip(sources, found, strict=True), 1):
+        # The fault may be of our own network, which is no ground for dissent.
+        if then.fate in ("fetched", "refused") and now.fate not in ("fetched", "refused"):
+            raise CannotRebuild(f"source {number} could not be fetched here: {now.detail}")
+    return found

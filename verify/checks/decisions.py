@@ -1,0 +1,131 @@
+"""Checks of decisions and their validations. They are made only where there is a decision."""
+
+from collections.abc import Iterator
+
+from reperform.standards.errors import IntegrityError
+from reperform.standards.inquiries import InquiryTerms
+from reperform.verify.checks.outcome import counted, require
+from reperform.verify.checks.parts import commit_date, require_tree_of
+from reperform.verify.checks.receipts import checked_chain
+from reperform.verify.checks.suites import cited
+from reperform.verify.evidence import Objects, Records
+from reperform.verify.inquiries.consensus import differences
+from reperform.verify.inquiries.deciding import by_code, derive, is_supported, orders_in
+from reperform.verify.inquiries.exhibits import exhibits_of, stands
+from reperform.verify.records.decision import Decision, Inquiry
+from reperform.verify.records.grading import Grading
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
+
+ROLES = ("research", "source_quality", "fact_check", "analyst", "skeptic")
+
+
+def decision(records: Records, objects: Objects) -> str:
+    """All that needs no byte of the evidence, and so holds for a thin bundle too."""
+    for record in records.of(Decision):
+        if record.body.previous:
+            now, then = record.body, cited(records, record.body.previous, Decision).body
+            same = (now.question, now.standard, now.parties) == (then.question, then.standard, then.parties)
+            kept = {s.url for s in then.inquiry.evidence if s.fate != "left_out"} <= {
+                s.url for s in now.inquiry.evidence
+            }
+            require(
+                same and kept, f"{record.title} changes the question that it revises, or drops its evidence"
+            )
+    for title, inquiry, asked, terms in _inquiries(records, objects):
+        expected = [(c.id, "code" if c.check else "model") for c in terms.criteria]
+        require(
+            [(a.criterion, a.by) for a in inquiry.criteria] == expected,
+            f"{title} has other criteria than its standard",
+        )
+        aside = {each.source for each in inquiry.set_aside}
+        for source in (source for source in inquiry.evidence if source.fate == "fetched"):
+            require(
+                terms.admits(source.url) and terms.admits(source.place),
+                f"{title} uses an origin that is not allowed",
+            )
+        for criterion, assessment in zip(terms.criteria, inquiry.criteria, strict=True):
+            numbers = {citation.source for citation in assessment.citations} - aside
+            sources = [source for number, source in enumerate(inquiry.evidence, 1) if number in numbers]
+            supported = criterion.check or is_supported(criterion, assessment.result, sources)
+            require(supported, f"{title} gives {criterion.id} {assessment.result} on too few citations")
+            if assessment.by == "model" and assessment.result != "UNKNOWN":
+                require(
+                    inquiry.model and inquiry.model.steps == ROLES, f"{title} was not through all five roles"
+                )
+        derived = derive(terms, inquiry.evidence, inquiry.criteria, aside, inquiry.challenges)
+        follows = all(getattr(inquiry, name) == value for name, value in vars(derived).items())
+        require(
+            follows,
+            f"{title} says {inquiry.decision}, and its criteria give {derived.decision}: {derived.reason}",
+        )
+        if inquiry.model:
+            chain = objects.read(inquiry.model.receipts, objects.limits.record)
+            checked_chain(chain, inquiry.model, objects.standard(asked.standard))
+    for grading, asked in _validations(records):
+        theirs, terms = grading.body.inquiry, _terms(asked, objects)
+        agrees = None if theirs is None else not differences(asked.inquiry, theirs, terms)
+        require(grading.body.agrees == agrees, f"the agreement that {grading.title} states does not follow")
+        if theirs:
+            facts = (
+                ("url",) if grading.body.live else ("url", "fate", "final_url", "status", "content", "code")
+            )
+            ours, others = (
+                [[getattr(s, f) for f in facts] for s in each.evidence] for each in (asked.inquiry, theirs)
+            )
+            require(ours == others, f"{grading.title} is over other evidence than the decision")
+    return "each decision follows from its criteria, sources and challenges, and each agreement from those"
+
+
+def citations(records: Records, objects: Objects) -> str:
+    count, transcribed = 0, False
+    for title, inquiry, _, terms in _inquiries(records, objects):
+        exhibits = exhibits_of(inquiry.evidence, objects)
+        for exhibit, source in zip(exhibits, inquiry.evidence, strict=True):
+            if source.code and source.code.commit and source.code.commit_object:
+                require_tree_of(source.code.commit, source.code.commit_object, source.code.tree, objects)
+                stamp = objects.read(source.code.commit_object, objects.limits.record)
+                require(
+                    commit_date(stamp) == source.code.date, f"{title} misdates the commit of {exhibit.name}"
+                )
+            is_its_own = source.text is None or source.transcribed or exhibit.text == exhibit.decoded
+            require(is_its_own, f"the text of {exhibit.name} of {title} is not that of its bytes")
+        for citation in inquiry.citations:
+            require(
+                stands(citation, exhibits),
+                f"{title} quotes what does not stand in its source {citation.source}",
+            )
+            count, transcribed = count + 1, transcribed or inquiry.evidence[citation.source - 1].transcribed
+        runs = [cited(records, run, Run) for run in inquiry.runs]
+        for criterion, assessment in zip(terms.criteria, inquiry.criteria, strict=False):
+            derived = by_code(criterion, exhibits, runs) if criterion.check else assessment
+            require(
+                derived == assessment,
+                f"{title} misstates {criterion.id}: {derived.result}, as {derived.reason}",
+            )
+        heeded = inquiry.model is None or all(found in inquiry.challenges for found in orders_in(exhibits))
+        require(heeded, f"{title} passes over a source that gives orders to a model")
+    where = "the signer's transcripts of the sources" if transcribed else "the sources"
+    return f"{counted(count, 'quote')} found in {where}; what code decided follows from their bytes"
+
+
+def _terms(asked: Decision, objects: Objects) -> InquiryTerms:
+    terms = objects.standard(asked.standard).terms.inquiry
+    if terms is None:
+        raise IntegrityError("a decision's standard has no criteria")
+    return terms
+
+
+def _validations(records: Records) -> Iterator[tuple[Record[Grading], Decision]]:
+    for grading in (record for record in records.of(Grading) if record.checkable):
+        about = records.judged_of(grading)
+        if about and about.checkable and isinstance(about.body, Decision):
+            yield grading, about.body
+
+
+def _inquiries(records: Records, objects: Objects) -> Iterator[tuple[str, Inquiry, Decision, InquiryTerms]]:
+    for record in (record for record in records.of(Decision) if record.checkable):
+        yield record.title, record.body.inquiry, record.body, _terms(record.body, objects)
+    for grading, asked in _validations(records):
+        if grading.body.inquiry:
+            yield grading.title, grading.body.inquiry, asked, _terms(asked, objects)

@@ -1,0 +1,1 @@
+"""What code decides of a question, from the bytes of its evidence."""
