@@ -15,6 +15,7 @@ from reperform.ledger.log import Head, TileLog
 from reperform.ledger.store import Store
 from reperform.ledger.tiles import Tiles
 from reperform.standards.errors import InputError, IntegrityError, LimitError
+from reperform.verify.records.listing import Entry
 
 _JUDGED = ("run", "decision")
 _BUNDLED = (*_JUDGED, "standard", "rotation", "revocation", "suite")
@@ -49,9 +50,13 @@ def publish(ledger: Ledger, folder: Path, progress: Callable[[str], None]) -> Pu
                 write_durably(folder / name, content)
         new = catalog.since(start)
         progress(f"writing {len(new):,} new log entries")
-        _copy_objects(ledger, new, Store(folder / "objects"))
+        store = Store(folder / "objects")
+        _copy_objects(ledger, new, store)
         tiles = Tiles(folder, start).extended_by(head.tiles.entries(start))
-        bundles = _write_bundles(ledger, catalog, new, folder / "bundles", progress)
+        completed = _completed_since(ledger, catalog, store)
+        bundles = _write_bundles(ledger, catalog, [*completed, *new], folder / "bundles", progress)
+        # After the bundles, since only the lack of these files says that a bundle is stale.
+        _copy_objects(ledger, completed, store)
         # Trust and time change these without the log changing.
         views_to_parquet(ledger, {view: folder / "parquet" / f"{view}.parquet" for view in VIEWS})
         badges = _write_badges(ledger, head, folder / "badges")
@@ -91,16 +96,26 @@ def _published_size(ledger: Ledger, folder: Path, head: Head) -> int:
     return old.size
 
 
-def _copy_objects(ledger: Ledger, new: list[Filed], store: Store) -> None:
-    for entry in (filed.entry for filed in new):
-        digests = [entry.object]
-        if entry.type == "record":
-            body = ledger.record(entry).body
-            absent = {digest for digest in body.withholdable if digest not in ledger.store}
-            digests += [pin.digest for pin in body.objects if not pin.private and pin.digest not in absent]
-        for digest in digests:
+def _copy_objects(ledger: Ledger, entries: list[Filed], store: Store) -> None:
+    for filed in entries:
+        for digest in _public_objects(ledger, filed.entry):
             if digest not in store:
                 store.put(digest, ledger.store.chunks(digest))
+
+
+def _public_objects(ledger: Ledger, entry: Entry) -> list[str]:
+    if entry.type != "record":
+        return [entry.object]
+    body = ledger.record(entry).body
+    absent = {digest for digest in body.withholdable if digest not in ledger.store}
+    return [entry.object, *(p.digest for p in body.objects if not p.private and p.digest not in absent)]
+
+
+def _completed_since(ledger: Ledger, catalog: Catalog, store: Store) -> list[Filed]:
+    """Records that were published thin, and whose files came later, which adds nothing to the log."""
+    unpublished = ledger.store.digests() - store.digests()
+    entries = catalog.since(0) if unpublished else []
+    return [filed for filed in entries if not unpublished.isdisjoint(_public_objects(ledger, filed.entry))]
 
 
 def _write_bundles(

@@ -25,6 +25,9 @@ class Store:
     def __contains__(self, digest: str) -> bool:
         return self.path(digest).is_file()
 
+    def digests(self) -> set[str]:
+        return {path.name for path in self.folder.glob("??/*")}
+
     def holds_intact(self, digest: str) -> bool:
         if digest not in self:
             return False

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from reperform.ledger.badge import Badge
+from reperform.ledger.exchange import intact_bundle
 from reperform.verify.canonical import canonical, sha256
 from reperform.verify.checkpoint import Checkpoint
 from reperform.verify.records.listing import Entry
@@ -59,6 +60,21 @@ def test_publishing_again_writes_only_what_is_new(author, published, tmp_path):
     rewritten = {name for name, inode in files_in(site).items() if before.get(name, inode) != inode}
     lists = {"feed.atom", "index.html", "runs/index.html", "trends.html"}
     assert rewritten == {"checkpoint", "parquet/runs.parquet", "parquet/verdicts.parquet", *lists}
+
+
+def test_files_that_come_after_their_record_was_published_are_published_too(
+    author, reader, published, tmp_path
+):
+    site, thin = tmp_path / "site", tmp_path / "thin.zip"
+    author("export", published.run, "--thin", "-o", thin)
+    reader("import", thin)
+    reader("publish", site)
+    reader("import", published.bundle)
+    assert reader("publish", site).json.items() >= {"new_entries": 0, "bundles": 1}.items()
+    assert files_in(site / "objects").keys() == files_in(reader.home.ledger_folder / "objects").keys()
+    with intact_bundle(site / f"bundles/{published.run}.zip", reader.home.limits) as bundle:
+        assert not bundle.listing.withheld
+    assert reader("publish", site).json["bundles"] == 0
 
 
 def test_publishing_overwrites_no_other_ledger_and_no_later_state(author, reader, published, tmp_path):
