@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from reperform.jobs.child import Progress, Stopped, in_child
 from reperform.jobs.pool import Pool
 from reperform.jobs.workplace import Workplace
+from reperform.pages.overview import overview_of
 from reperform.reports.announcing import announce_pending
 from reperform.sandbox.doctor import examine
 from reperform.service.app import create_app
@@ -46,7 +47,11 @@ def serve(
         server, stopped = _Server(config), threading.Event()
         server.service, public = service, service.home.settings.public_url or address
         announce = partial(announce_pending, service.ledger, public.rstrip("/"), progress)
-        for chore in (partial(_repeat, announce, stopped), partial(_diagnose, service, progress, stopped)):
+        for chore in (
+            partial(_warm, service),
+            partial(_repeat, announce, stopped),
+            partial(_diagnose, service, progress, stopped),
+        ):
             thread = threading.Thread(target=chore, daemon=True)
             thread.start()
             stack.callback(thread.join, 10)
@@ -85,6 +90,12 @@ def _listening(host: str, port: int) -> socket.socket:
     # Connections inherit it. asyncio sets it only on sockets of its own, and without it replies wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _warm(service: Service) -> None:
+    """So that the first reader does not wait for the list of runs. A fault is for that reader and /health to tell."""
+    with suppress(ReperformError):
+        overview_of(service.ledger)
 
 
 def _repeat(chore: Callable[[], object], stopped: threading.Event) -> None:
