@@ -26,7 +26,7 @@ _HEADERS = {
 }
 _ALWAYS_OPEN = re.compile(r"/health|/static/.*")
 _COSTLY = re.compile(r"/api/sql|/sql(\.html)?|/bundles/.*|/parquet/.*|/api/runs/.*/bundle")
-_UPLOADS = re.compile(r"/api/(gradings|disputes|fleet/.*)")
+_UPLOADS = re.compile(r"/api/(gradings|disputes)")
 
 
 class Gate:
@@ -51,9 +51,7 @@ class Gate:
 
         try:
             self._admit(request)
-            # HEAD is GET to every route. The server itself leaves the body out.
-            routed = {**scope, "method": "GET"} if request.method == "HEAD" else scope
-            await self._app(routed, self._bounded(request, receive), with_headers)
+            await self._app(_as_routed(scope), self._bounded(request, receive), with_headers)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -74,10 +72,20 @@ class Gate:
                 "send `Authorization: Bearer KEY`; the operator makes one with `reperform key create NAME`",
                 {"WWW-Authenticate": "Bearer"},
             )
-        if key and writing and not path.startswith("/api/fleet/"):
+        if key and writing and not self._is_a_workers(request):
             self._writes.spend(key.id)
+            if self._service.fleet and path.startswith("/api/fleet/"):
+                # A worker that was removed should hear that, and not that its bundle is too large.
+                self._service.fleet.roster.holder_of(key.id)
         elif _COSTLY.fullmatch(path):
             self._costly.spend(client)
+
+    def _is_a_workers(self, request: Request) -> bool:
+        """An enrolled worker sends whole bundles and every step of a trace, so it has other limits."""
+        key, service = request.state.key, self._service
+        if not (service.fleet and key and request.scope["path"].startswith("/api/fleet/")):
+            return False
+        return any(worker.key == key.id for worker in service.home.workers.all())
 
     def _key_of(self, request: Request, writing: bool) -> ApiKey | None:
         """A cookie only reads, so that no other site can write in its holder's name."""
@@ -89,7 +97,7 @@ class Gate:
     def _bounded(self, request: Request, receive: Receive) -> Receive:
         setting = "upload" if _UPLOADS.fullmatch(request.scope["path"]) else "body"
         most, size = getattr(self._service.settings, setting), 0
-        if request.scope["path"].startswith("/api/fleet/"):
+        if self._is_a_workers(request):
             most = self._service.home.limits.bundle
         too_large = Refusal(
             413,
@@ -109,3 +117,14 @@ class Gate:
             return message
 
         return counting
+
+
+def _as_routed(scope: Scope) -> Scope:
+    """HEAD is GET to every route, and the server itself leaves the body out.
+
+    A route knows what its body is, whatever the label: `curl -d` calls JSON a form. That opens nothing to
+    another site's forms, since no cookie writes.
+    """
+    routed = {**scope, "method": "GET" if scope["method"] == "HEAD" else scope["method"]}
+    MutableHeaders(scope=routed)["Content-Type"] = "application/json"
+    return routed

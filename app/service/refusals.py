@@ -57,6 +57,8 @@ def _explained(error: Exception) -> tuple[int, str, str | None, Mapping[str, str
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"][1:])) if first["type"] != "json_invalid" else ""
+        if not place and first["type"] != "value_error":
+            return 422, "the body is not a JSON object", "send one, with the fields in /openapi.json", {}
         return 422, f"{place or 'the body'}: {first['msg']}", "see /openapi.json", {}
     if isinstance(error, ReperformError):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)

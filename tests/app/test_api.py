@@ -3,6 +3,7 @@
 import json
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -113,6 +114,14 @@ def test_an_order_that_cannot_be_allowed_is_refused_before_it_is_queued(server, 
         True,
         True,
     )
+
+
+@pytest.mark.parametrize("label", ["application/x-www-form-urlencoded", "text/plain", ""])
+def test_a_body_is_read_as_json_whatever_its_label(server, label):
+    post = partial(server.http.post, "/api/jobs", headers=server.authorised | {"Content-Type": label})
+    assert post(content=b'{"url": 1}').json()["error"].startswith("url: ")
+    for body in (b"url=a", b"[]", b""):
+        assert post(content=body).json()["error"] == "the body is not a JSON object"
 
 
 def test_writing_needs_a_key_and_revoking_takes_effect_at_once(server, job):

@@ -116,6 +116,10 @@ def test_a_private_server_with_tight_limits(author, host):
             True,
         )
         assert "8 writes a minute" in [post(json={}) for _ in range(20)][-1].text
+        workers_route = partial(http.put, f"/api/fleet/turns/{'0' * 32}/bundle")
+        assert 429 in [workers_route(headers=server.authorised).status_code for _ in range(3)]
+        other = {"Authorization": f"Bearer {author('key', 'create', 'other').json['key']}"}
+        assert workers_route(headers=other, content=b" " * 1100).status_code == 413
         assert "another server" in author("serve", "--port", "0").json["error"]
     assert server.process.returncode == 0
 
