@@ -17,6 +17,7 @@ from reperform.standards.errors import InfrastructureError, InputError, Reperfor
 from reperform.standards.model import Model, first_problem
 from reperform.standards.text import without_credentials
 from reperform.views.shapes import (
+    DecisionDetail,
     Filing,
     Health,
     History,
@@ -77,6 +78,26 @@ class Client:
         except ValidationError as error:
             raise InputError(first_problem(error), "see the fields of RunOrder") from None
         return self._call(Job, "POST", "/api/jobs", json=order.model_dump(mode="json", exclude_defaults=True))
+
+    def ask(
+        self,
+        question: str,
+        standard: str,
+        evidence: Sequence[str],
+        *,
+        parties: Sequence[str] = (),
+        validators: int = 0,
+    ) -> Job:
+        asked = {
+            "question": question,
+            "standard": standard,
+            "evidence": list(evidence),
+            "parties": list(parties),
+        }
+        return self._call(Job, "POST", "/api/questions", json={**asked, "validators": validators})
+
+    def decision(self, record: str) -> DecisionDetail:
+        return self._call(DecisionDetail, "GET", f"/api/decisions/{_part(record)}")
 
     def reverify(self, run: str, *, afresh: bool = False) -> Job:
         return self._call(Job, "POST", f"/api/runs/{_part(run)}/reverify", json={"afresh": afresh})

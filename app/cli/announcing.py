@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from reperform.cli.asking import status_of
 from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_error
 from reperform.standards.errors import InfrastructureError, InputError, ReperformError
 
@@ -140,9 +141,9 @@ def _renewing_at(server: str) -> "Renew":
         with Client(server) as client:
             job = client.reverify(item.account.record.id, afresh=item.afresh)
             job = client.wait(job.job_id, lambda step: progress(step.message))
-        if job.run is None or job.verdict is None:
+        if job.run is None or job.outcome is None:
             raise InfrastructureError(job.error or f"the job {job.job_id} was {job.status}", job.remedy)
-        return job.run, job.verdict
+        return job.run, job.outcome
 
     return renew
 
@@ -160,8 +161,10 @@ def _round(ledger: "Ledger", places: dict[str, str], renew: "Renew | None", as_j
         print_json(_round_json(survey, renewals))
     else:
         _say_round(survey, renewals)
-    verdicts = {renewal.verdict for renewal in renewals}
-    return 1 if "contradicted" in verdicts else 2 if survey.failed else 3 if verdicts - {"verified"} else 0
+    from reperform.ledger.history import past_of
+
+    statuses = {status_of(past_of(ledger, renewal.revision)) for renewal in renewals}
+    return 1 if 1 in statuses else 2 if survey.failed else max(statuses, default=0)
 
 
 def _round_json(survey: "Survey", renewals: "list[Renewal]") -> dict[str, object]:

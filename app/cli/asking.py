@@ -4,8 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reperform.cli.options import BundleOutput, Evidence, ModelName, NoModel, Signers, Sigstore, Validators
-from reperform.cli.terminal import AsJson, print_json, progress, say_field
+from reperform.cli.options import (
+    BundleOutput,
+    Evidence,
+    ModelName,
+    NoModel,
+    Signers,
+    Sigstore,
+    Validators,
+    verdict_status,
+)
+from reperform.cli.terminal import AsJson, print_json, progress
 
 if TYPE_CHECKING:
     from reperform.cli.delivery import Delivery
@@ -13,6 +22,7 @@ if TYPE_CHECKING:
     from reperform.runs.models.choice import ChosenModel
     from reperform.sandbox.workshop import Workshop
     from reperform.verify.records.decision import Decision
+    from reperform.verify.records.header import Judged
 
 ValidatorModels = Annotated[
     list[str] | None,
@@ -98,23 +108,29 @@ def conclude(
     from reperform.grader.inquiries.validating import validate_at_once
     from reperform.ledger.history import past_decision
     from reperform.ledger.ledger import Ledger
-    from reperform.verify.inquiries.consensus import is_provisional
     from reperform.views.decisions import decision_json
 
     ledger = Ledger(workshop.home)
-    notes = validate_at_once(workshop, ledger, past, panel)
+    notes = validate_at_once(workshop, past, panel)
     delivery.deliver(past.record.id)
     past = past_decision(ledger, past.record.id)
     if as_json:
         print_json({**decision_json(past), "notes": notes, **delivery.json})
     else:
         say_decision(past)
-        for note in notes:
-            say_field("note", note)
         delivery.say()
-    inquiry = past.record.body.inquiry
-    is_open = is_provisional(inquiry.rests_on_model, past.standing)
-    return delivery.exit(3 if is_open else {"PASS": 0, "FAIL": 1}.get(inquiry.decision, 3))
+    return delivery.exit(status_of(past))
+
+
+def status_of(past: "Past[Judged]") -> int:
+    from reperform.verify.inquiries.consensus import is_provisional
+    from reperform.verify.records.decision import Decision
+
+    body = past.record.body
+    if not isinstance(body, Decision):
+        return verdict_status(body.outcome)
+    is_open = is_provisional(body.inquiry.rests_on_model, past.standing)
+    return 3 if is_open else {"PASS": 0, "FAIL": 1}.get(body.outcome, 3)
 
 
 def revise(
@@ -127,9 +143,10 @@ def revise(
     as_json: bool,
 ) -> typer.Exit:
     from reperform.grader.inquiries.asking import ask_again
+    from reperform.grader.inquiries.question import model_for
     from reperform.ledger.ledger import Ledger
 
-    chosen = _model_for(workshop, past, model)
+    chosen = model_for(past.standard, workshop.home, model)
     revision = ask_again(workshop, Ledger(workshop.home), past.record.id, chosen, evidence)
     return conclude(workshop, revision, [chosen] * validators, delivery, as_json)
 
@@ -139,6 +156,7 @@ def validate(
 ) -> typer.Exit:
     from reperform.cli.deciding import say_validation
     from reperform.grader.inquiries import validating
+    from reperform.grader.inquiries.question import model_for
     from reperform.ledger.history import past_decision
     from reperform.ledger.ledger import Ledger
     from reperform.views.decisions import differences_of, inquiry_json
@@ -146,7 +164,7 @@ def validate(
 
     ledger = Ledger(workshop.home)
     past = past_decision(ledger, decision)
-    chosen = _model_for(workshop, past, model)
+    chosen = model_for(past.standard, workshop.home, model)
     record = validating.validate(workshop, ledger, past, chosen, delivery.authorship, live=live)
     grading = record.body
     delivery.deliver(record.id)
@@ -160,9 +178,3 @@ def validate(
         say_validation(record, past)
         delivery.say()
     return delivery.exit({True: 0, False: 1, None: 3}[grading.agrees])
-
-
-def _model_for(workshop: "Workshop", past: "Past[Decision]", name: str | None) -> "ChosenModel | None":
-    from reperform.runs.models.choice import chosen_model
-
-    return chosen_model(workshop.home.settings.model, name, False) if past.standard.needs_a_model else None

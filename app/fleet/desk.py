@@ -21,7 +21,7 @@ from reperform.jobs.table import Claim, JobTable
 from reperform.jobs.workplace import Workplace
 from reperform.ledger.enrolment import Worker
 from reperform.ledger.exchange import import_bundle
-from reperform.ledger.history import past_run
+from reperform.ledger.history import past_of
 from reperform.ledger.ledger import Ledger
 from reperform.standards.errors import InfrastructureError, InputError, NotAllowed, ReperformError
 from reperform.verify.bundle import Bundle
@@ -178,7 +178,7 @@ class Desk:
         }
         wanted = regrades_of(job.order)
         if job.run is None and wanted:
-            said = f"{made.verdict}: filed as run {made.run[:12]}; waiting for regrades"
+            said = f"{made.verdict}: filed as {made.run[:12]}; waiting for regrades"
             self.jobs.update(claim, said, run=made.run, verdict=made.verdict)
         for record in graded.keys() - set(job.gradings):
             said = f"{graded[record].name} {self._opinion(record)}"
@@ -187,7 +187,7 @@ class Desk:
             self.jobs.finish(claim, made.run, made.verdict, gradings=list(graded))
 
     def _opinion(self, grading: str) -> str:
-        vote = next(vote for vote in past_run(self.ledger, grading).standing.votes if vote.record == grading)
+        vote = next(vote for vote in past_of(self.ledger, grading).standing.votes if vote.record == grading)
         opinion = {True: "agrees", False: "disagrees", None: "could not regrade"}[vote.agrees]
         discount = f", which does not count: {vote.not_counted.meaning}" if vote.not_counted else ""
         return f"{opinion} in grading {grading[:12]}{discount}"
@@ -212,10 +212,10 @@ class Desk:
         self._heard.pop(turn.job_id, None)
 
     def _finish(self, job: Job) -> None:
-        if (claim := self.jobs.claim_on(job.job_id)) and job.run and job.verdict:
+        if (claim := self.jobs.claim_on(job.job_id)) and job.run and job.outcome:
             shortfall = f"{len(job.gradings)} of {regrades_of(job.order)} regrades were made"
             self.jobs.trace(job.job_id, f"only {shortfall}, for want of workers")
-            self.jobs.finish(claim, job.run, job.verdict, gradings=job.gradings)
+            self.jobs.finish(claim, job.run, job.outcome, gradings=job.gradings)
 
     def _lock(self, job_id: str) -> threading.Lock:
         return self._locks[hash(job_id) % len(self._locks)]

@@ -4,11 +4,14 @@ from dataclasses import replace
 from typing import assert_never
 
 from reperform.fleet.messages import Assignment
+from reperform.grader.inquiries.asking import ask, ask_again
+from reperform.grader.inquiries.question import model_for
+from reperform.grader.inquiries.validating import validate
 from reperform.grader.regrade import Allowance, regrade
-from reperform.jobs.orders import Order, ReverifyOrder, RunOrder
-from reperform.jobs.requests import choices_of, request_for
+from reperform.jobs.orders import AskOrder, Order, ReverifyOrder, RunOrder
+from reperform.jobs.requests import choices_of, question_for, request_for
 from reperform.ledger.exchange import import_bundle
-from reperform.ledger.history import revisable
+from reperform.ledger.history import latest_revision, past_decision, past_of, revisable
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signed_standards import offered_standard
 from reperform.ledger.signing import Authorship
@@ -18,21 +21,24 @@ from reperform.runs.reverify import from_source, reverify
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.standard import parse_standard
 from reperform.verify.bundle import Bundle
+from reperform.verify.records.decision import Decision
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
 from reperform.verify.records.run import Run
 
 
 def regrades_of(order: Order) -> int:
+    if isinstance(order, AskOrder):
+        return order.validators
     return order.regrades if isinstance(order, RunOrder) else 0
 
 
 def materials(ledger: Ledger, order: Order) -> tuple[str | None, str | None]:
     """The run and the standard of an assignment."""
-    if isinstance(order, RunOrder):
+    if isinstance(order, RunOrder | AskOrder):
         return None, offered_standard(ledger, order.standard).content.decode()
     if isinstance(order, ReverifyOrder):
-        return revisable(ledger, order.run).record.id, None
+        return latest_revision(past_of(ledger, order.run), ledger.home).record.id, None
     assert_never(order)
 
 
@@ -40,13 +46,23 @@ def perform(workshop: Workshop, ledger: Ledger, assignment: Assignment, given: B
     """On a worker. The id of the record that it made."""
     order, cosigner = assignment.order, assignment.cosigner
     authorship = Authorship((cosigner,) if cosigner else (), assignment.log, owner=cosigner)
+    if given and given.judged and isinstance(given.judged.body, Decision):
+        import_bundle(ledger, given)
+        past = past_decision(ledger, given.judged.id)
+        model = model_for(past.standard, workshop.home)
+        if assignment.regrade:
+            return validate(workshop, ledger, past, model, authorship).id
+        return ask_again(workshop, ledger, past.record.id, model, authorship=authorship).record.id
     if given and assignment.regrade:
         # For strangers, a workshop pulls only the images that its operator lists.
         return regrade(workshop, ledger, given, Allowance(workshop.limits.run, image=True), authorship).id
     if given:
         import_bundle(ledger, given)
-    if isinstance(order, RunOrder):
+    if isinstance(order, RunOrder | AskOrder):
         standard = parse_standard((assignment.standard or "").encode(), "the server's standard")
+        if isinstance(order, AskOrder):
+            model = model_for(standard, workshop.home)
+            return ask(workshop, ledger, question_for(order, standard), model, authorship).record.id
         request = request_for(order, standard, workshop.home)
         request = replace(request, limits=request.limits.capped_by(assignment.limits), authorship=authorship)
         return pipeline.run(workshop, ledger, request).run.record.id
@@ -61,6 +77,12 @@ def departure(workshop: Workshop, ledger: Ledger, order: Order, run: str | None,
     if run:
         return (
             None if isinstance(made, Grading) and made.about == run else "it is no grading of the job's run"
+        )
+    if isinstance(made, Decision) or isinstance(order, AskOrder):
+        return (
+            None
+            if _is_the_decision_ordered(ledger, order, made)
+            else "it is not the decision that the job ordered"
         )
     if not isinstance(made, Run):
         return "it is not a run"
@@ -81,3 +103,15 @@ def departure(workshop: Workshop, ledger: Ledger, order: Order, run: str | None,
         assert_never(order)
     differing = [name for name, value in ordered.items() if getattr(made, name) != value]
     return f"its `{differing[0]}` is not what the job ordered" if differing else None
+
+
+def _is_the_decision_ordered(ledger: Ledger, order: Order, made: Header) -> bool:
+    """That a revision keeps its question and sources is checked of every bundle."""
+    if not isinstance(made, Decision) or isinstance(order, RunOrder):
+        return False
+    if isinstance(order, ReverifyOrder):
+        return made.previous == latest_revision(past_of(ledger, order.run), ledger.home).record.id
+    asked = question_for(order, offered_standard(ledger, order.standard))
+    same_sources = [source.url for source in made.inquiry.evidence] == [lead.address for lead in asked.leads]
+    ordered = (asked.text, asked.standard.digest, asked.parties, None)
+    return same_sources and (made.question, made.standard, made.parties, made.previous) == ordered

@@ -3,20 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reperform.grader.inquiries.asking import ask
+from reperform.grader.inquiries.question import model_for
+from reperform.grader.inquiries.renewing import renew
+from reperform.grader.inquiries.validating import validate_at_once
 from reperform.jobs.child import Progress
-from reperform.jobs.orders import RunOrder
-from reperform.jobs.requests import request_for
+from reperform.jobs.orders import AskOrder, RunOrder
+from reperform.jobs.requests import question_for, request_for
 from reperform.jobs.table import Claim, JobTable
 from reperform.jobs.workplace import Workplace
 from reperform.ledger.files import locked
-from reperform.ledger.history import PastRun, past_run
+from reperform.ledger.history import Past, past_of
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signed_standards import offered_standard
 from reperform.runs import pipeline
 from reperform.runs.reverify import from_source, reverify
 from reperform.standards.errors import ReperformError
-from reperform.verify.records.header import Header
+from reperform.verify.records.decision import Decision
+from reperform.verify.records.header import Header, Judged
 from reperform.verify.records.listing import Entry
 from reperform.verify.records.provenance import Provenance
 from reperform.verify.records.record import Record
@@ -37,6 +42,14 @@ def carry_out(workplace: Workplace, claim: Claim, progress: Progress) -> Outcome
         request = request_for(order, offered_standard(ledger, order.standard), workshop.home)
         answer = (pipeline.look_up if claim.lane == "lookup" else pipeline.run)(workshop, ledger, request)
         return _outcome(answer.run, answer.cached) if answer else None
+    if isinstance(order, AskOrder):
+        standard = offered_standard(ledger, order.standard)
+        model = model_for(standard, workshop.home)
+        decided = ask(workshop, ledger, question_for(order, standard), model)
+        validate_at_once(workshop, decided, [model] * order.validators)
+        return _outcome(decided)
+    if earlier := past_of(ledger, order.run).of(Decision):
+        return _outcome(renew(workshop, ledger, earlier))
     return _outcome((from_source if order.afresh else reverify)(workshop, ledger, order.run))
 
 
@@ -45,7 +58,7 @@ def filed_by(ledger: Ledger, jobs: JobTable, record: str | None) -> Outcome | No
     if record is None:
         return None
     with locked(jobs.folder / "filing.lock"), ledger.catalog() as catalog:
-        return _outcome(past_run(ledger, record)) if catalog.with_id(record) else None
+        return _outcome(past_of(ledger, record)) if catalog.with_id(record) else None
 
 
 class JobsLedger(Ledger):
@@ -63,5 +76,5 @@ class JobsLedger(Ledger):
             return super().file(signed)
 
 
-def _outcome(past: PastRun, cached: bool = False) -> Outcome:
-    return Outcome(past.record.id, past.record.body.verdict, cached)
+def _outcome(past: Past[Judged], cached: bool = False) -> Outcome:
+    return Outcome(past.record.id, past.record.body.outcome, cached)

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
+from reperform.standards.inquiries import MOST_SOURCES, Conclusion
 from reperform.standards.limits import Positive
 from reperform.standards.model import Config, Digest, Model
 from reperform.standards.verdicts import Verdict
@@ -39,13 +40,28 @@ class RunOrder(Body):
     regrades: int = Field(0, ge=0, le=16, description="Gradings by workers other than the one that ran it.")
 
 
+class AskOrder(Body):
+    """The fields are the arguments of `reperform ask`."""
+
+    kind: Literal["ask"] = "ask"
+    question: Line = Field(examples=["Is the service up?"])
+    standard: Line = Field(
+        description="A name or digest from /api/standards.", examples=["service-status-v1"]
+    )
+    evidence: tuple[Line, ...] = Field(min_length=1, max_length=MOST_SOURCES)
+    parties: tuple[Line, ...] = Field((), max_length=16)
+    validators: int = Field(
+        0, ge=0, le=16, description="The server's own, or with a fleet its other workers."
+    )
+
+
 class ReverifyOrder(Config):
     kind: Literal["reverify"] = "reverify"
     run: Digest
     afresh: bool = False
 
 
-Order = Annotated[RunOrder | ReverifyOrder, Field(discriminator="kind")]
+Order = Annotated[RunOrder | AskOrder | ReverifyOrder, Field(discriminator="kind")]
 
 
 class Step(Model):
@@ -55,7 +71,10 @@ class Step(Model):
 
 
 class Job(Model):
-    """`failed` is a fault of the input or the infrastructure. Every verdict, a bad one too, is `done`."""
+    """`failed` is a fault of the input or the infrastructure. Every verdict, a bad one too, is `done`.
+
+    For a question, `run` is the id of the decision, and `decision` stands in place of `verdict`.
+    """
 
     job_id: str
     status: Status
@@ -66,11 +85,16 @@ class Job(Model):
     tries: int = 0
     run: str | None = None
     verdict: Verdict | None = None
+    decision: Conclusion | None = None
     cached: bool = False
     gradings: tuple[str, ...] = ()
     error: str | None = None
     remedy: str | None = None
     trace: tuple[Step, ...] = ()
+
+    @property
+    def outcome(self) -> str | None:
+        return self.verdict or self.decision
 
     @property
     def ended(self) -> bool:

@@ -1,10 +1,12 @@
 """Turn an order into the pipeline's request, under the server's own standards and limits."""
 
-from reperform.jobs.orders import RunOrder
+from reperform.grader.inquiries.question import Question, question_of
+from reperform.jobs.orders import AskOrder, RunOrder
 from reperform.ledger.home import Home
 from reperform.runs.choices import Choices
 from reperform.runs.models.choice import chosen_model
 from reperform.runs.pipeline import Request
+from reperform.standards.identities import Party, parse_identity
 from reperform.standards.limits import RunLimits
 from reperform.standards.standard import Standard
 
@@ -19,3 +21,8 @@ def request_for(order: RunOrder, standard: Standard, home: Home) -> Request:
         limits = limits.capped_by(RunLimits(seconds=order.timeout), {"seconds"})
     model = chosen_model(home.settings.model, None, declined=False)
     return Request(order.url, choices_of(order), standard, limits, order.fresh, model=model)
+
+
+def question_for(order: AskOrder, standard: Standard) -> Question:
+    parties = [Party(id=parse_identity(party)) for party in order.parties]
+    return question_of(order.question, standard, order.evidence, parties, own=False)

@@ -10,12 +10,13 @@ import sqlite3
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from reperform.jobs.database import Database, now
 from reperform.jobs.orders import Job, Order, RunOrder, Status, Step
 from reperform.ledger.home import Home
 from reperform.standards.errors import ReperformError
+from reperform.standards.inquiries import Conclusion
 from reperform.standards.text import shortened
 from reperform.verify.canonical import sha256
 
@@ -180,7 +181,7 @@ class JobTable:
     def finish(
         self, claim: Claim, run: str, verdict: str, cached: bool = False, gradings: Sequence[str] = ()
     ) -> None:
-        said = f"{verdict}: {'answered from the ledger by' if cached else 'filed as'} run {run[:12]}"
+        said = f"{verdict}: {'answered from the ledger by' if cached else 'filed as'} {run[:12]}"
         outcome = {"run": run, "verdict": verdict, "cached": cached, "gradings": json.dumps(gradings)}
         self.update(claim, said, status="done", finished=now(), **outcome)
 
@@ -208,6 +209,8 @@ def discreet(home: Home, text: str) -> str:
 
 def _job(row: sqlite3.Row, trace: Sequence[Step]) -> Job:
     parsed = {name: json.loads(row[name]) for name in ("order", "gradings")}
+    if row["verdict"] in get_args(Conclusion):
+        parsed |= {"verdict": None, "decision": row["verdict"]}
     return Job.model_validate({**row, **parsed, "trace": trace})
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from reperform.ledger.history import past_run
+from reperform.ledger.history import past_decision, past_run
 from reperform.ledger.ledger import Ledger
 from reperform.standards.errors import IntegrityError
 from reperform.standards.standard import Standard
@@ -11,9 +11,11 @@ from reperform.standards.text import shortened
 from reperform.standards.verdicts import Finding
 from reperform.verify.checks.outcome import counted
 from reperform.verify.dossier import Dossier
+from reperform.verify.inquiries.consensus import is_provisional
 from reperform.verify.records.header import Header
 from reperform.verify.records.record import Record
 from reperform.verify.standing import Standing
+from reperform.views.decisions import decision_json
 from reperform.views.runs import claim_context, observed_text, run_json, score_text
 
 _MOST_CLAIMS = 10
@@ -111,7 +113,35 @@ def _claimed(finding: Finding) -> str:
     return f"{claim.title} {claim.stated}" + f" ({context})" * bool(context)
 
 
-ACCOUNTS: dict[str, Callable[[Ledger, str], Account]] = {"run": run_account}
+def decision_account(ledger: Ledger, record_id: str) -> Account:
+    past = past_decision(ledger, record_id)
+    asked, inquiry = past.record.body, past.record.body.inquiry
+    earlier = next((each.record.body for each in past.history if each.record.id == asked.previous), None)
+    facts = [("Question", asked.question), ("Confidence", str(inquiry.confidence))]
+    facts += [("Criterion", f"{each.criterion}: {each.result}; {each.reason}") for each in inquiry.criteria]
+    facts += [("Challenge", f"{each.kind}: {each.reason}") for each in inquiry.challenges[:_MOST_CLAIMS]]
+    facts += [("Source", source.url) for source in inquiry.evidence]
+    is_open = is_provisional(inquiry.rests_on_model, past.standing)
+    unconfirmed = inquiry.rests_on_model and not past.standing.confirmed
+    caveat = "provisional" if is_open else "self-validated"
+    return Account(
+        record=past.record,
+        verdict=inquiry.decision,
+        previous_verdict=earlier.outcome if earlier else None,
+        meaning=inquiry.reason,
+        subject=shortened(asked.question, 140),
+        facts=tuple(facts),
+        qualifiers={caveat: "It rests on a model, and no independent quorum has confirmed it."}
+        if unconfirmed
+        else {},
+        standard=past.standard,
+        standing=past.standing,
+        dossier=past.dossier,
+        json=decision_json(past),
+    )
+
+
+ACCOUNTS: dict[str, Callable[[Ledger, str], Account]] = {"run": run_account, "decision": decision_account}
 
 
 def account_of(ledger: Ledger, record: Record[Header]) -> Account | None:

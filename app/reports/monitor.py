@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from reperform.ledger.ledger import Ledger
 from reperform.reports.accounts import ACCOUNTS, Account, account_of
-from reperform.reports.watching import RunWatch
+from reperform.reports.watching import DecisionWatch, RunWatch
 from reperform.runs.asking import NoAddress
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import ReperformError
@@ -28,7 +28,10 @@ class Watch(Protocol):
         """File the next revision, from the source if `afresh`, and give its id."""
 
 
-WATCHES: dict[str, Callable[[Workshop, Ledger, Mapping[str, str]], Watch]] = {"run": RunWatch}
+WATCHES: dict[str, Callable[[Workshop, Ledger, Mapping[str, str]], Watch]] = {
+    "run": RunWatch,
+    "decision": DecisionWatch,
+}
 
 
 @dataclass(frozen=True)

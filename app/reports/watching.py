@@ -1,12 +1,15 @@
-"""Tell whether a run's source has changed, and renew the run, under the guard that it was first fetched under."""
+"""Tell whether a record's source has changed, and renew the record, under the guard that it was first fetched under."""
 
 from collections.abc import Mapping
 
+from reperform.grader.inquiries.renewing import renew
+from reperform.ledger.history import past_decision
 from reperform.ledger.ledger import Ledger
-from reperform.runs.asking import asked_again, is_pinned
+from reperform.runs.asking import NoAddress, asked_again, is_pinned
 from reperform.runs.reverify import from_source, reverify
 from reperform.runs.sources.locate import locate
 from reperform.sandbox.workshop import Workshop
+from reperform.verify.records.decision import Decision
 from reperform.verify.records.header import Header
 from reperform.verify.records.recipe import Code
 from reperform.verify.records.record import Record
@@ -52,11 +55,36 @@ class RunWatch:
         return self._fetched[key]
 
     def _workshop_for(self, run: Run) -> Workshop:
-        """No record says who submitted it, so where a server has run, any address may be a stranger's."""
-        home, is_local = self._workshop.home, bool(run.asked and run.asked.source.startswith("local:"))
-        has_served = (home.folder / "service" / "jobs.sqlite").exists()
-        guarded = self._workshop.for_strangers or (has_served and not is_local)
-        return Workshop(home, self._workshop.progress, for_strangers=guarded)
+        return _as_first_fetched(
+            self._workshop, is_local=bool(run.asked and run.asked.source.startswith("local:"))
+        )
+
+
+class DecisionWatch:
+    """Evidence such as a status page changes at every look, so a decision is due only once it has expired."""
+
+    def __init__(self, workshop: Workshop, ledger: Ledger, places: Mapping[str, str]) -> None:
+        self._workshop, self._ledger = workshop, ledger
+
+    def change(self, record: Record[Header]) -> str | None:
+        if not self.can_repeat(record):
+            raise NoAddress("a source was on this machine", "use `reverify ID --evidence PATH`")
+        return None
+
+    def can_repeat(self, record: Record[Header]) -> bool:
+        assert isinstance(record.body, Decision), "only decisions are watched by this"
+        return not any(source.url.startswith("local:") for source in record.body.inquiry.evidence)
+
+    def renew(self, record: Record[Header], *, afresh: bool) -> str:
+        workshop = _as_first_fetched(self._workshop, is_local=False)
+        return renew(workshop, self._ledger, past_decision(self._ledger, record.id)).record.id
+
+
+def _as_first_fetched(workshop: Workshop, *, is_local: bool) -> Workshop:
+    """No record says who submitted it, so where a server has run, any address may be a stranger's."""
+    has_served = (workshop.home.folder / "service" / "jobs.sqlite").exists()
+    guarded = workshop.for_strangers or (has_served and not is_local)
+    return Workshop(workshop.home, workshop.progress, for_strangers=guarded)
 
 
 def _run(record: Record[Header]) -> Run:

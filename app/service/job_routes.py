@@ -11,9 +11,9 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel
 
 from reperform.jobs.keys import ApiKey
-from reperform.jobs.orders import Job, Order, ReverifyOrder, RunOrder, Status
-from reperform.jobs.requests import choices_of
-from reperform.ledger.history import revisable
+from reperform.jobs.orders import AskOrder, Job, Order, ReverifyOrder, RunOrder, Status
+from reperform.jobs.requests import choices_of, question_for
+from reperform.ledger.history import latest_revision, past_of
 from reperform.ledger.signed_standards import offered_standard
 from reperform.runs.sources.submitted import check_submitted
 from reperform.service.refusals import Refusal
@@ -49,11 +49,18 @@ async def submit(order: RunOrder, key: Writer, service: Current, response: Respo
     return await _accept(service, order, key, response)
 
 
+@router.post("/questions", status_code=202)
+async def ask(order: AskOrder, key: Writer, service: Current, response: Response) -> Job:
+    """Settle a question from evidence. The job's `run` is then the id of the decision."""
+    await run_in_threadpool(_check_question, service, order)
+    return await _accept(service, order, key, response)
+
+
 @router.post("/runs/{run}/reverify", status_code=202)
 async def reverify(
     run: str, key: Writer, service: Current, response: Response, renewal: Renewal | None = None
 ) -> Job:
-    """Make the next revision of a run that you submitted. An operator's key can revise any of the server's."""
+    """Make the next revision of a run or decision of yours. An operator's key can revise any of the server's."""
     first = await run_in_threadpool(_first_revision, service, run, key)
     return await _accept(
         service, ReverifyOrder(run=first, afresh=bool(renewal and renewal.afresh)), key, response
@@ -116,13 +123,26 @@ def _check(service: Service, order: RunOrder) -> None:
     check_submitted(service.home, order.url, choices_of(order))
 
 
+def _check_question(service: Service, order: AskOrder) -> None:
+    standard = offered_standard(service.ledger, order.standard)
+    for lead in question_for(order, standard).leads:
+        check_submitted(service.home, lead.address)
+    if service.fleet:
+        service.fleet.roster.require_graders(order.validators)
+    elif standard.needs_a_model and service.home.settings.model.name is None:
+        raise InputError(
+            f"`{standard.terms.name}` needs a model, and this server has none",
+            "use service-status-v1 or artifact-v1, or ask the operator to set [model]",
+        )
+
+
 def _first_revision(service: Service, run: str, key: ApiKey) -> str:
     """Orders name the first, so that two which name different revisions share a job."""
-    first = revisable(service.ledger, run).dossier.lineage.first.id
+    first = latest_revision(past_of(service.ledger, run), service.home).dossier.lineage.first.id
     # A new revision starts unconfirmed and undisputed, so it is not for anybody to make.
     if not key.operator and key.id not in service.jobs.makers_of(first):
         raise NotAllowed(
-            f"only the owner of run {first[:12]} can revise it, and this key did not submit it",
+            f"only the owner of {first[:12]} can revise it, and this key did not submit it",
             "use the key that did, or one from `reperform key create NAME --operator`",
         )
     return first

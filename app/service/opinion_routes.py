@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Request
 
 from reperform.grader.dispute import dispute
 from reperform.grader.receiving import receive_opinion
-from reperform.ledger.history import past_run
+from reperform.ledger.history import past_of
 from reperform.ledger.signing import Authorship
 from reperform.service.state import Current, Service, Writer
 from reperform.verify.bundle import inspect
@@ -49,7 +49,7 @@ def upload_dispute(key: Writer, upload: Upload, service: Current) -> Filing:
 @router.post("/runs/{run}/disputes", status_code=201)
 def make_dispute(run: str, objection: Objection, key: Writer, service: Current) -> Filing:
     """The server signs it under the identity that it keeps for your key."""
-    past, authorship = past_run(service.ledger, run), Authorship(key=key.signing_key)
+    past, authorship = past_of(service.ledger, run), Authorship(key=key.signing_key)
     record = dispute(service.ledger, past, objection.reason, objection.evidence, authorship, keyless=False)
     return _filing(service, record.id, new=True)
 
@@ -60,7 +60,7 @@ def _receive(service: Service, upload: IO[bytes], kind: str) -> Filing:
 
 
 def _filing(service: Service, record: str, *, new: bool) -> Filing:
-    past = past_run(service.ledger, record)
+    past = past_of(service.ledger, record)
     vote = next(vote for vote in (*past.standing.votes, *past.standing.disputes) if vote.record == record)
     return Filing(
         record=record, run=past.record.id, new=new, status=past.standing.status, not_counted=vote.not_counted

@@ -1,21 +1,34 @@
 """Read runs, standards and the answers to queries."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
 from fastapi import Query as Parameter
 
-from reperform.ledger.history import past_run
+from reperform.ledger.history import past_decision, past_of, past_run
 from reperform.ledger.index.confined import confined_query
 from reperform.ledger.index.query import query
+from reperform.ledger.ledger import Ledger
 from reperform.ledger.signed_standards import offered_standard, offered_standards
 from reperform.service.state import Current
+from reperform.standards.inquiries import Conclusion
 from reperform.standards.standard import Standard
 from reperform.standards.text import decode
 from reperform.standards.verdicts import Verdict
 from reperform.verify.standing import Status
+from reperform.views.decisions import decision_json
 from reperform.views.runs import revision_json, run_json
-from reperform.views.shapes import History, OfferedStandard, Query, Rows, RunDetail, RunPage, Standards
+from reperform.views.shapes import (
+    DecisionDetail,
+    DecisionPage,
+    History,
+    OfferedStandard,
+    Query,
+    Rows,
+    RunDetail,
+    RunPage,
+    Standards,
+)
 from reperform.views.tabular import as_csv, plain_rows
 
 router = APIRouter(prefix="/api", tags=["ledger"])
@@ -24,6 +37,10 @@ _RUNS = """
 SELECT run, time, source, verdict, status, trusted, standard, looser, patches, agreeing, dissenting, position
 FROM runs WHERE position < ? AND coalesce(verdict = ?, true) AND coalesce(status = ?, true)
 AND contains(lower(source), lower(?)) ORDER BY position DESC LIMIT ?
+"""
+_DECISIONS = """
+FROM decisions WHERE position < ? AND coalesce(decision = ?, true) AND coalesce(status = ?, true)
+AND contains(lower(question), lower(?)) ORDER BY position DESC LIMIT ?
 """
 
 
@@ -37,10 +54,28 @@ def list_runs(
     limit: Annotated[int, Parameter(ge=1, le=200)] = 50,
 ) -> RunPage:
     """The last filed first. Pages do not shift as runs are added."""
-    found = query(service.ledger, _RUNS, parameters=[before, verdict, status, q, limit + 1])
-    rows = [dict(zip(found.columns, row, strict=True)) for row in plain_rows(found)]
-    following = rows[limit - 1]["position"] if len(rows) > limit else None
-    return RunPage.model_validate({"runs": rows[:limit], "next": following})
+    rows, following = _page(service.ledger, _RUNS, [before, verdict, status, q], limit)
+    return RunPage.model_validate({"runs": rows, "next": following})
+
+
+@router.get("/decisions")
+def list_decisions(
+    service: Current,
+    q: Annotated[str, Parameter(max_length=200, description="Part of the question.")] = "",
+    decision: Conclusion | None = None,
+    status: Status | None = None,
+    before: Annotated[int, Parameter(ge=0, le=2**53)] = 2**53,
+    limit: Annotated[int, Parameter(ge=1, le=200)] = 50,
+) -> DecisionPage:
+    """The last filed first."""
+    rows, following = _page(service.ledger, _DECISIONS, [before, decision, status, q], limit)
+    return DecisionPage.model_validate({"decisions": rows, "next": following})
+
+
+@router.get("/decisions/{record}")
+def get_decision(record: str, service: Current) -> DecisionDetail:
+    """As `reperform ask --json` gives it."""
+    return DecisionDetail.model_validate(decision_json(past_decision(service.ledger, record)))
 
 
 @router.get("/runs/{run}")
@@ -52,8 +87,8 @@ def get_run(run: str, service: Current) -> RunDetail:
 
 @router.get("/runs/{run}/history")
 def get_history(run: str, service: Current) -> History:
-    """Every revision, the first one first, with its gradings and disputes."""
-    past = past_run(service.ledger, run)
+    """Every revision, the first one first, with its gradings and disputes. It takes a decision's id too."""
+    past = past_of(service.ledger, run)
     revisions = [revision_json(revision, past.dossier.records) for revision in past.dossier.history()]
     return History.model_validate({"run": past.record.id, "revisions": revisions})
 
@@ -91,11 +126,20 @@ def get_sql(
     return Response(as_csv(found), headers=headers, media_type="text/csv")
 
 
+def _page(
+    ledger: Ledger, sql: str, values: list[object], limit: int
+) -> tuple[list[dict[str, Any]], int | None]:
+    found = query(ledger, sql, parameters=[*values, limit + 1])
+    rows = [dict(zip(found.columns, row, strict=True)) for row in plain_rows(found)]
+    return rows[:limit], rows[limit - 1]["position"] if len(rows) > limit else None
+
+
 def _offered(standard: Standard) -> OfferedStandard:
     return OfferedStandard(
         name=standard.terms.name,
         digest=standard.digest,
         description=standard.terms.description,
         looser_than_default=standard.looser_than_default,
+        for_questions=standard.terms.inquiry is not None,
         text=decode(standard.content, "the standard"),
     )

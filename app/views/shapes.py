@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, StringConstraints
 
+from reperform.standards.inquiries import Conclusion
 from reperform.standards.model import Config, Model
 from reperform.standards.verdicts import Verdict
 from reperform.verify.records.dispute import MOST_EVIDENCE, Text
@@ -48,9 +49,12 @@ class JudgedClaim(_Open):
 
 
 class Revision(_Open):
+    """A run has a `verdict`, and a question a `decision`."""
+
     run: str
     time: str
-    verdict: Verdict
+    verdict: Verdict | None = None
+    decision: Conclusion | None = None
     status: Status
     previous: str | None
     gradings: list[dict[str, Any]]
@@ -82,6 +86,28 @@ class RunPage(Model):
     next: int | None
 
 
+class DecisionRow(_Open):
+    id: str
+    time: str
+    question: str
+    decision: Conclusion
+    confidence: int
+    provisional: bool
+    status: Status
+
+
+class DecisionDetail(DecisionRow):
+    criteria: list[dict[str, Any]]
+    sources: list[dict[str, Any]]
+    challenges: list[dict[str, Any]]
+    validators: list[dict[str, Any]]
+
+
+class DecisionPage(Model):
+    decisions: list[DecisionRow]
+    next: int | None
+
+
 class History(Model):
     run: str
     revisions: list[Revision]
@@ -92,6 +118,7 @@ class OfferedStandard(Model):
     digest: str
     description: str
     looser_than_default: bool
+    for_questions: bool
     text: str
 
 

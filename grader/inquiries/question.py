@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
-from reperform.runs.models.choice import ChosenModel
+from reperform.ledger.home import Home
+from reperform.runs.models.choice import ChosenModel, chosen_model
 from reperform.runs.sources.addresses import is_web_address, with_scheme
 from reperform.standards.errors import InputError, SetupError
 from reperform.standards.identities import Party
@@ -111,3 +112,8 @@ def require_model(standard: Standard, model: ChosenModel | None) -> None:
             f"`{standard.terms.name}` needs a model for {', '.join(c.id for c in needing)}, and none is configured",
             "pass --model, or set [model] in settings.toml; service-status-v1 and artifact-v1 need none",
         )
+
+
+def model_for(standard: Standard, home: Home, name: str | None = None) -> ChosenModel | None:
+    """The one named, else the installation's. A standard that needs none is not held up by a missing key."""
+    return chosen_model(home.settings.model, name, False) if standard.needs_a_model else None

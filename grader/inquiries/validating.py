@@ -69,15 +69,16 @@ def validate(
 
 
 def validate_at_once(
-    workshop: Workshop, ledger: Ledger, past: Past[Decision], models: Sequence[ChosenModel | None]
+    workshop: Workshop, past: Past[Decision], models: Sequence[ChosenModel | None]
 ) -> list[str]:
     """The asker's own validators. The decision is filed already, so each failure is only told."""
 
     def failure_of(model: ChosenModel | None) -> str | None:
         try:
-            validate(workshop, ledger, past, model)
+            validate(workshop, Ledger(workshop.home), past, model)
         except InfrastructureError as error:
-            return f"a validator failed: {error.cause}"
+            workshop.progress(told := f"a validator failed: {error.cause}")
+            return told
         return None
 
     with ThreadPoolExecutor(max(len(models), 1)) as pool:

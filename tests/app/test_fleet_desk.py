@@ -237,3 +237,25 @@ def test_the_compose_file_is_valid_and_its_services_share_no_disk(tool, tmp_path
     volumes = [volume["source"] for service in services.values() for volume in service["volumes"]]
     assert len(set(volumes)) == len(volumes) == len(services) == 4
     assert [port["host_ip"] for each in services.values() for port in each.get("ports", ())] == ["127.0.0.1"]
+
+
+def test_a_question_is_decided_by_one_worker_validated_by_another_and_revised(
+    server, workers, host, tmp_path
+):
+    def done(job_id, *by):
+        for worker in by:
+            mine = Turn(server, worker, host, job_id, tmp_path)
+            mine.hand_in(mine.make())
+        return server.client.job(job_id)
+
+    (host.folder / "health.json").write_text('{"status": "ok"}')
+    asked = server.client.ask("Is it up?", "service-status-v1", [f"{host.origin}/health.json"], validators=1)
+    first = done(asked.job_id, *workers)
+    assert (first.status, first.decision, len(first.gradings)) == ("done", "PASS", 1)
+    assert [(v["agrees"], v["own"]) for v in server.client.decision(first.run).validators] == [(True, True)]
+    second = done(server.client.reverify(first.run).job_id, workers[1])
+    assert [revision.run for revision in server.client.history(first.run)] == [first.run, second.run]
+
+    other = server.client.ask("Is it?", "service-status-v1", [f"{host.origin}/health.json"])
+    mine = Turn(server, workers[0], host, other.job_id, tmp_path)
+    assert "not the decision" in refusal(mine.hand_in, mine.make(order=asked.order))

@@ -1,7 +1,12 @@
 """Questions that a model helps to decide."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
+from reperform.standards.standard import FOR_QUESTIONS
 from reperform.verify.checks.decisions import ROLES
 from tests.forging import forge
 from tests.grader.inquiring import NEWS, PASSAGES, REGISTER, changed, evidence_site, panel, role_of
@@ -290,3 +295,19 @@ def test_a_decision_that_does_not_follow_is_not_intact(ask, reader, tmp_path, ed
     assert reader(
         "verify", forge(reader, tmp_path / "decision.zip", tmp_path / "forged.zip", edit)
     ).failed_checks == [check]
+
+
+def test_the_known_questions_reach_a_model_and_one_that_finds_nothing_is_never_wrong(asker, provider):
+    provider.will_say(panel(passages=[]))
+    command = [sys.executable, "-m", "benchmarks.questions"]
+    done = subprocess.run(
+        command,
+        cwd=Path(__file__).parents[2],
+        env=asker.environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    *rows, tally = done.stdout.splitlines()
+    assert {row.split()[0] for row in rows} == set(FOR_QUESTIONS)
+    assert (tally, len(provider.requests)) == ("5 right, 8 undecided", 5 * 10)
