@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
+import pyrage
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import StringConstraints, ValidationError
@@ -26,13 +27,21 @@ Use = Literal["log", "retired", "revoked"]
 class _Backup(Model):
     format: Literal["reperform-keys-1"]
     keys: dict[Annotated[str, StringConstraints(pattern=_NAME)], str]
+    age: str | None = None
+
+
+class Opened(NamedTuple):
+    """`age` is the text of a grader's file of age keys."""
+
+    keys: dict[str, Ed25519PrivateKey]
+    age: str | None
 
 
 class Keyring:
     """No key is ever deleted or overwritten without a copy under another name."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.age_file = folder, folder / "age.txt"
 
     def identity_key(self) -> Ed25519PrivateKey:
         if not self._path("identity").exists():
@@ -67,7 +76,18 @@ class Keyring:
     def backup(self, passphrase: str | None) -> bytes:
         """One line, so that it can be pasted as a secret."""
         keys = {name: _pem(self._load(name), passphrase).decode() for name in self._names()}
-        return _Backup(format="reperform-keys-1", keys=keys).model_dump_json().encode() + b"\n"
+        age = self.age_file.read_bytes() if self.age_file.exists() else None
+        if age and passphrase:
+            age = pyrage.passphrase.encrypt(age, passphrase, armored=True)
+        backup = _Backup(format="reperform-keys-1", keys=keys, age=decode(age, "age.txt") if age else None)
+        return backup.model_dump_json(exclude_none=True).encode() + b"\n"
+
+    def restore_age(self, text: str) -> None:
+        """The file may hold several keys, of which the first is the one in use."""
+        with self.locked():
+            held = decode(self.age_file.read_bytes(), "age.txt") if self.age_file.exists() else ""
+            lines = dict.fromkeys(f"{text}\n{held}".splitlines())
+            write_durably(self.age_file, "".join(f"{line}\n" for line in lines if line).encode(), mode=0o600)
 
     def restore(self, keys: dict[str, Ed25519PrivateKey], outdated: Collection[str]) -> None:
         """A key that is `outdated`, by a rotation or a revocation, does not come back into use."""
@@ -116,7 +136,7 @@ def is_encrypted(backup: bytes) -> bool:
     return b"ENCRYPTED" in backup.replace(b"\0", b"")
 
 
-def open_backup(content: bytes, name: str, passphrase: str | None) -> dict[str, Ed25519PrivateKey]:
+def open_backup(content: bytes, name: str, passphrase: str | None) -> Opened:
     try:
         backup = _Backup.model_validate(json.loads(decode(content, name)))
     except (ValueError, ValidationError, RecursionError):
@@ -134,7 +154,19 @@ def open_backup(content: bytes, name: str, passphrase: str | None) -> dict[str, 
         if key is None or key_name not in ("identity", _name(use, key.public_key().public_bytes_raw())):
             raise InputError(f"the key `{key_name}` in {name} is damaged", "use another copy of the backup")
         keys[key_name] = key
-    return keys
+    return Opened(keys, backup.age and _opened_age(backup.age, name, passphrase))
+
+
+def _opened_age(text: str, name: str, passphrase: str | None) -> str:
+    try:
+        if passphrase:
+            text = pyrage.passphrase.decrypt(text.encode(), passphrase).decode()
+        for line in map(str.strip, text.splitlines()):
+            if line and not line.startswith("#"):
+                pyrage.x25519.Identity.from_str(line)
+    except (pyrage.DecryptError, pyrage.IdentityError, UnicodeError):
+        raise InputError(f"the age key in {name} is damaged", "use another copy of the backup") from None
+    return text
 
 
 def _name(use: str, raw: bytes) -> str:

@@ -43,7 +43,7 @@ def backup(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write every private key to one file: the identity, earlier identities, and each log's key."""
+    """Write every private key to one file: the identity, earlier ones, each log's key and the age key."""
     from reperform.ledger.exchange import check_destination
     from reperform.ledger.files import write_durably
     from reperform.ledger.home import Home
@@ -86,7 +86,7 @@ def restore(
     from reperform.ledger.ledger import start_ledger
 
     content = sys.stdin.buffer.read(2**24) if str(file) == "-" else read_given(file)
-    keys = open_backup(content, str(file), _passphrase(twice=False) if is_encrypted(content) else None)
+    keys, age = open_backup(content, str(file), _passphrase(twice=False) if is_encrypted(content) else None)
     logs = [key for name, key in keys.items() if name.startswith("log-")]
     if start and len(logs) != 1:
         raise InputError(
@@ -94,6 +94,8 @@ def restore(
         )
     home = Home.from_environment()
     key_changes.restore(home, keys)
+    if age:
+        home.keys.restore_age(age)
     if start:
         start_ledger(home, logs[0])
     if as_json:

@@ -15,7 +15,7 @@ ENCRYPTED_NAME = "tests.age"
 
 
 def own_key(home: Home) -> Path:
-    return home.keys.folder / "age.txt"
+    return home.keys.age_file
 
 
 def own_recipient(home: Home) -> str:

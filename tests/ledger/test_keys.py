@@ -25,6 +25,18 @@ def test_a_backup_brings_back_the_identity_and_the_right_to_write(author, instal
     assert first_use in moved.home.keys.own()
 
 
+@pytest.mark.parametrize("passphrase", ["", "correct horse"])
+def test_a_backup_brings_back_a_graders_age_key_and_loses_no_other(installation, tmp_path, passphrase):
+    first, moved = (installation(name, REPERFORM_PASSPHRASE=passphrase) for name in ("first", "moved"))
+    recipient, other = (each("suite", "key").json["recipient"] for each in (first, moved))
+    first("identity", "backup", backup := tmp_path / "keys.json")
+    assert ("AGE-SECRET-KEY" in backup.read_text()) == (not passphrase)
+    assert moved("identity", "restore", backup).exit_code == 0
+    assert moved("suite", "key").json["recipient"] == recipient
+    held = moved.home.keys.age_file.read_text()
+    assert (other in held, held.count("AGE-SECRET-KEY")) == (True, 2)
+
+
 def test_after_a_rotation_old_and_new_bundles_verify_and_the_owner_is_the_same(
     author, reader, published, tmp_path
 ):
