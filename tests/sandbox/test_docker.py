@@ -85,6 +85,14 @@ def test_a_container_is_asked_for_with_every_restriction_and_nothing_of_the_user
     assert "no-new-privileges" in asked["HostConfig"]["SecurityOpt"]
 
 
+def test_a_folder_is_mounted_where_the_image_has_none_as_a_suites_probe_needs(engine, docker):
+    jobs = docker()
+    job = jobs.job("cat given && ! touch more && ! touch /more")
+    (work := job.scratch / "work").mkdir()
+    (work / "given").write_text("here")
+    assert jobs.run(replace(job, directory="/work", readable={"/work": work})).succeeded
+
+
 def test_an_image_is_loaded_once_and_a_tag_on_other_bytes_is_not_believed(engine, docker):
     jobs = docker()
     jobs.shell("true")

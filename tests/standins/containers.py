@@ -113,7 +113,14 @@ class Container:
         options += ["--uid", uid, "--gid", gid, "--hostname", self._config["Hostname"]]
         options += ["--share-net"] * (host["NetworkMode"] != "none")
         options += ["--cap-drop", "ALL"] * (host["CapDrop"] == ["ALL"])
-        options += ["--ro-bind", seen[self._image.root], "/", "--proc", "/proc", "--dev", "/dev"]
+        # An engine makes missing mount points in the container's own layer, and then makes that read-only.
+        for entry in self._image.root.iterdir():
+            inside = f"/{entry.name}"
+            if entry.is_symlink():
+                options += ["--symlink", entry.readlink(), inside]
+            else:
+                options += ["--ro-bind", seen[self._image.root] + inside, inside]
+        options += ["--proc", "/proc", "--dev", "/dev"]
         options += ["--size", host["ShmSize"], "--tmpfs", "/dev/shm", "--chdir", self._config["WorkingDir"]]
         inherited = [info]
 
@@ -133,6 +140,7 @@ class Container:
                 options += ["--ro-bind-data", given(source.read_bytes()), mount["Target"]]
         for path in host["Tmpfs"]:
             options += ["--tmpfs", path]
+        options += ["--remount-ro", "/"]
         for setting in (*self._image.config["config"]["Env"], "HOSTNAME=sandbox", *self._config["Env"]):
             options += ["--setenv", *setting.split("=", 1)]
         limits = [f"--{limit['Name']}={limit['Soft']}:{limit['Hard']}" for limit in host["Ulimits"]]
