@@ -197,7 +197,7 @@ def say_grading(record: Record[Grading]) -> None:
     if grading.could_not_rebuild is not None:
         say_field("cause", grading.could_not_rebuild)
     if grading.score:
-        say_field("here", f"{grading.score.passed:,} of {grading.score.total:,} cases passed")
+        say_field("here", f"{grading.score.passed:,} of {grading.score.total:,} passed")
     say_findings(grading.findings, grading.attempts)
     for finding, opinion in zip(grading.findings, grading.opinions, strict=True):
         if opinion.agrees is False:

@@ -251,7 +251,7 @@ def board(
         say("The ledger has no suite yet. Try: reperform suite new DIR")
     for each, places in boards:
         state = "revealed" if each.revealed else "not revealed"
-        say((each.name, "bold"), (f"  suite {each.suite[:12]}, {each.cases:,} cases, {state}", "dim"))
+        say((each.name, "bold"), (f"  suite {each.suite[:12]}, {each.cases:,} {each.unit}s, {state}", "dim"))
         say_table(
             ("rank", "submitter", "attempt", "commit", "passed", "verdict", "status", "run", "note"),
             (

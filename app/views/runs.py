@@ -168,4 +168,4 @@ def score_text(scoring: Scoring) -> str:
     if scoring.score is None:
         return "not scored"
     ending = f" ({scoring.outcome})" * (scoring.outcome != "answered")
-    return f"{scoring.score.passed:,} of {scoring.score.total:,} cases passed{ending}"
+    return f"{scoring.score.passed:,} of {scoring.score.total:,} passed{ending}"

@@ -22,6 +22,10 @@ class Listed:
     revealed: bool
     trusted: bool
 
+    @property
+    def unit(self) -> str:
+        return "task" if self.form == "sealed" else "case"
+
 
 @dataclass(frozen=True)
 class Place:

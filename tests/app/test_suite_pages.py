@@ -38,7 +38,7 @@ def test_a_server_shows_the_board_and_each_score(scored):
         assert "over the limit on attempts" in board
         assert "1 of 2 passed" in Page(get("/runs", params={"q": "alert"}).text).text
         assert "mirror 1/2" in get(f"/badges/{half['run']}.svg").text
-        assert "1 of 2 cases passed" in get("/feed.atom").text
+        assert "1 of 2 passed" in get("/feed.atom").text
 
 
 def test_published_pages_follow_gradings_and_the_reveal(scored, reader, tmp_path):
@@ -48,7 +48,7 @@ def test_published_pages_follow_gradings_and_the_reveal(scored, reader, tmp_path
     contest.judge("import", tmp_path / "grading.zip")
     contest.judge("publish", tmp_path / "site")
     said = Page(page.read_text()).text
-    for words in ("1 of 2 cases passed", "1 of 1 allowed", "word: fail", "Not revealed", "It scored 1 of 2"):
+    for words in ("1 of 2 passed", "1 of 1 allowed", "word: fail", "Not revealed", "It scored 1 of 2"):
         assert words in said
     assert "mirror 1/2" in (tmp_path / f"site/badges/{half['run']}.svg").read_text()
     for path in (page, tmp_path / "site/suites/index.html", tmp_path / f"site/suites/{suite}.html"):
