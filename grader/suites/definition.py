@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -104,13 +105,11 @@ def _cases(path: Path) -> list[Case]:
     text, cases = decode(read_given(path, LARGEST_OPENING // 4), path.name), list[Case]()
     remedy = 'write each case as {"name": …, "input": …, "expected": …}'
     try:
-        is_list = text.lstrip().startswith("[")
-        listed = (
-            plain_json(text) if is_list else [plain_json(x) for x in re.split(r"[\r\n]", text) if x.strip()]
-        )
-        for each in listed:
+        for each in plain_json(text) if text.lstrip().startswith("[") else _one_to_a_line(text):
             cases.append(Case.model_validate(each))
     except ValidationError as error:
+        if error.errors()[0]["type"] == "string_pattern_mismatch":
+            remedy = "name it with up to 64 lower-case ASCII letters, digits, dots, hyphens and underscores"
         raise InputError(f"{path.name}, case {len(cases) + 1}: {first_problem(error)}", remedy) from None
     except ValueError as error:
         raise InputError(f"{path.name} is not a JSON list, nor a case to a line: {error}", remedy) from None
@@ -120,3 +119,11 @@ def _cases(path: Path) -> list[Case]:
     if count > 1:
         raise InputError(f"{path.name} has {count} cases named {name}", "give each its own name")
     return cases
+
+
+def _one_to_a_line(text: str) -> Iterator[object]:
+    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
+        try:
+            yield from [plain_json(line)] if line.strip() else []
+        except ValueError as error:
+            raise ValueError(f"line {number}: {getattr(error, 'msg', error)}") from None

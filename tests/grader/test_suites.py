@@ -295,3 +295,13 @@ def test_when_an_answer_is_the_expected_one(actual, expected, leeway, same):
 
 def test_the_acceptance_rule_is_exact():
     assert [is_accepted(n, 10, "0.7") for n in (6, 7)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("second", "said"),
+    [('{"name": "b",}', "line 2: "), ('{"name": "Case B", "input": 1, "expected": 1}', "lower-case")],
+)
+def test_a_bad_case_on_a_line_of_its_own_is_pointed_at(contest, second, said):
+    folder = contest.write(**{"cases.json": f'{{"name": "a", "input": 1, "expected": 1}}\r\n{second}'})
+    refused = contest.host("suite", "freeze", folder, "-o", contest.path())
+    assert (refused.exit_code, said in refused.json["error"] + refused.json["remedy"]) == (2, True)
