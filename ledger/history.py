@@ -14,7 +14,7 @@ from reperform.verify.dossier import Dossier
 from reperform.verify.evidence import Records
 from reperform.verify.records.decision import Decision
 from reperform.verify.records.header import Judged
-from reperform.verify.records.record import Record
+from reperform.verify.records.record import KINDS, Record
 from reperform.verify.records.run import Run
 from reperform.verify.signer import Signer
 from reperform.verify.standing import Standing
@@ -60,11 +60,15 @@ def past_decision(ledger: Ledger, name: str) -> Past[Decision]:
     return _past(ledger, name, Decision, "a decision")
 
 
-def latest_runs(ledger: Ledger, count: int) -> list[PastRun]:
+def latest_of(ledger: Ledger, shape: type[K], count: int) -> list[Past[K]]:
+    """The last filed first."""
+    kind = next(kind for kind, known in KINDS.items() if known is shape)
     with ledger.catalog() as catalog:
-        families = {f.entry.id: family(catalog, f.entry.id) for f in catalog.latest("run", count)}
+        families = {f.entry.id: family(catalog, f.entry.id) for f in catalog.latest(kind, count)}
     groups = {run: ledger.records(filed.entry for filed in members) for run, members in families.items()}
-    return [_assess(ledger, r, found) for run, found in groups.items() for r in found.of(Run) if r.id == run]
+    return [
+        _assess(ledger, r, found) for run, found in groups.items() for r in found.of(shape) if r.id == run
+    ]
 
 
 def earlier_answer(ledger: Ledger, request: str) -> PastRun | None:

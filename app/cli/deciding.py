@@ -1,7 +1,7 @@
 """Show decisions and their validations in a terminal."""
 
 from reperform.cli.present import say_opinions, say_standard
-from reperform.cli.terminal import coloured, print_json, say, say_field
+from reperform.cli.terminal import Piece, coloured, print_json, say, say_field
 from reperform.ledger.history import Past
 from reperform.standards.standard import Standard
 from reperform.standards.text import shortened
@@ -42,6 +42,19 @@ def say_conclusion(asked: Decision, standard: Standard, stands: Standing) -> Non
     say(coloured(inquiry.decision), *provisional, f"  {shortened(asked.question, 300)}")
     _say_inquiry(inquiry, standard)
     say_field("consensus", consensus_text(inquiry, stands))
+
+
+def decision_row(past: Past[Decision]) -> list[Piece]:
+    asked, stands = past.record.body, past.standing
+    warnings = {
+        "provisional": is_provisional(asked.inquiry.rests_on_model, stands),
+        "untrusted signer": not stands.attributed,
+    }
+    return [
+        *(past.record.id[:12], asked.time, shortened(asked.question, 60), past.standard.terms.name),
+        *(coloured(asked.outcome), coloured(stands.status)),
+        ", ".join(warning for warning, applies in warnings.items() if applies),
+    ]
 
 
 def say_validation(record: Record[Grading], past: Past[Decision]) -> None:

@@ -73,19 +73,29 @@ def list_runs(
     ] = 20,
     as_json: AsJson = False,
 ) -> None:
-    """List the latest runs in the ledger, the last filed first."""
+    """List the latest runs and decisions in the ledger, the last filed first."""
+    from reperform.cli.deciding import decision_row
     from reperform.cli.present import run_row
-    from reperform.ledger.history import latest_runs
+    from reperform.ledger.history import latest_of
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.verify.records.decision import Decision
+    from reperform.verify.records.run import Run
+    from reperform.views.decisions import decision_json
     from reperform.views.runs import run_json
 
-    runs = latest_runs(Ledger(Home.from_environment()), limit)
+    ledger = Ledger(Home.from_environment())
+    runs, decisions = latest_of(ledger, Run, limit), latest_of(ledger, Decision, limit)
     if as_json:
-        print_json({"runs": [run_json(past) for past in runs]})
-    elif runs:
+        print_json({"runs": list(map(run_json, runs)), "decisions": list(map(decision_json, decisions))})
+        return
+    if runs:
         say_table(("run", "time", "source", "claim", "verdict", "status", "note"), map(run_row, runs))
-    else:
+    if decisions:
+        say_table(
+            ("id", "time", "question", "standard", "decision", "status", "note"), map(decision_row, decisions)
+        )
+    if not (runs or decisions):
         say("The ledger has no runs yet. Try: reperform run pypi:river==0.27.0")
 
 

@@ -78,6 +78,8 @@ class Turn:
 
     def make(self, maker=None, **changes):
         folder = self.folder / secrets.token_hex(4)
+        if self.assignment.given:
+            Client(self.url).download(self.assignment.given, folder / "given.zip")
         workplace = Workplace.at((maker or self.worker).home, (self.host.origin,))
         make_bundle(workplace, self.assignment.model_copy(update=changes), folder, lambda line: None)
         return folder / "made.zip"

@@ -102,6 +102,7 @@ def test_a_pass_through_five_roles_is_provisional_and_its_citations_verify_offli
         ["PASS", True, 90, 2]
     ]
     assert "PASS (provisional)" in asker.text("show", result.json["id"][:8]).stdout
+    assert "provisional" in asker.text("list").stdout
     assert asker("audit").json["ok"]
 
 
