@@ -10,8 +10,8 @@ import duckdb
 
 from reperform.ledger.checking import check_family
 from reperform.ledger.family import parent_of
-from reperform.ledger.index.rows import TABLES
 from reperform.ledger.index.segments import connect, covering, folder_of, scan, write_segment
+from reperform.ledger.index.tables import TABLES
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head
 from reperform.standards.errors import IntegrityError

@@ -74,5 +74,7 @@ def investigate(
 def still_stands(past: PastRun) -> bool:
     """Whether a run can be the `verified_run` of a criterion, whoever signed it."""
     run, is_current = past.record.body, past.standing.status in ("unconfirmed", "confirmed")
-    is_full = past.standing.meets_quorum and not past.standard.looser_than_default
+    is_full = past.standing.meets_quorum and not (
+        past.standing.lacks_review or past.standard.looser_than_default
+    )
     return run.verdict == "verified" and run.scoring is None and is_current and is_full

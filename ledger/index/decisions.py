@@ -3,15 +3,14 @@
 import json
 from collections.abc import Iterator
 
+from reperform.ledger.index.tables import Row
 from reperform.ledger.ledger import Ledger
 from reperform.verify.inquiries.deciding import usable
 from reperform.verify.records.decision import Decision
 from reperform.verify.standing import expiry
 
 
-def decision_rows(
-    ledger: Ledger, position: int, record: str, asked: Decision
-) -> Iterator[tuple[str, dict[str, object]]]:
+def decision_rows(ledger: Ledger, position: int, record: str, asked: Decision) -> Iterator[tuple[str, Row]]:
     terms, inquiry = ledger.objects.standard(asked.standard).terms, asked.inquiry
     yield (
         "decisions",

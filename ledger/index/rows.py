@@ -1,8 +1,9 @@
-"""The index's tables, and the rows that each log entry adds to them."""
+"""The rows that each log entry adds to the index."""
 
 from collections.abc import Iterator
 from decimal import Decimal
 
+from reperform.ledger.index.tables import Row
 from reperform.ledger.ledger import Ledger
 from reperform.standards.scale import observed_as_printed, observed_unit, scale_claim, scale_observations
 from reperform.standards.spread import mean_of
@@ -17,100 +18,6 @@ from reperform.verify.records.review import Review
 from reperform.verify.records.run import Run
 from reperform.verify.records.suite import Reveal, Suite
 from reperform.verify.standing import expiry
-
-Row = dict[str, object]
-
-
-def columns(**by_type: str) -> dict[str, str]:
-    return {
-        name: kind.replace("LIST", "VARCHAR[]") for kind, names in by_type.items() for name in names.split()
-    }
-
-
-TABLES = {
-    "runs": columns(
-        VARCHAR="run verdict cause source repository commit tree command python image standard ledger tool"
-        " standard_digest source_digest previous",
-        LIST="signers",
-        TIMESTAMP="time expires",
-        BIGINT="position patches repairs attempts claims",
-        DOUBLE="seconds",
-        BOOLEAN="looser",
-    ),
-    "findings": columns(
-        VARCHAR="record run claim metric cutoff split dataset subject verdict cause claimed_text observed_text unit"
-        " observed_unit form quote",
-        BIGINT="rank line page repeats",
-        DOUBLE="claimed claimed_low claimed_high observed",
-        BOOLEAN="digits_match agrees pointed",
-    ),
-    "gradings": columns(
-        VARCHAR="grading run verdict could_not_rebuild upstream ledger",
-        LIST="signers",
-        TIMESTAMP="time",
-        BIGINT="position attempts",
-        BOOLEAN="agrees checkable",
-    ),
-    "disputes": columns(
-        VARCHAR="dispute run reason ledger",
-        LIST="evidence signers",
-        TIMESTAMP="time",
-        BIGINT="position",
-        BOOLEAN="checkable",
-    ),
-    "reviews": columns(
-        VARCHAR="review run conclusion repository commit model history ledger",
-        LIST="signers",
-        TIMESTAMP="time",
-        BIGINT="position findings concerns tokens",
-        BOOLEAN="agrees checkable",
-    ),
-    "review_findings": columns(
-        VARCHAR="review finding rule file message outcome cause listed reason correction part_of merged_into",
-        LIST="claims",
-        BIGINT="line",
-        BOOLEAN="stands",
-    ),
-    "decisions": columns(
-        VARCHAR="id question decision reason standard standard_digest model previous ledger parties",
-        LIST="signers",
-        TIMESTAMP="time expires",
-        BIGINT="confidence sources challenges position",
-        BOOLEAN="rests_on_model",
-    ),
-    "criteria": columns(
-        VARCHAR="id criterion result decided_by reason", BIGINT="confidence citations", BOOLEAN="mandatory"
-    ),
-    "evidence": columns(
-        VARCHAR="id url final_url fate category digest",
-        BIGINT="source status",
-        TIMESTAMP="fetched",
-        BOOLEAN="counted",
-    ),
-    "suites": columns(
-        VARCHAR="suite name form commitment",
-        LIST="runners",
-        TIMESTAMP="time",
-        BIGINT="cases attempts position",
-        DOUBLE="accept",
-    ),
-    "reveals": columns(VARCHAR="suite", TIMESTAMP="time"),
-    "scores": columns(VARCHAR="run suite answers submitter outcome", BIGINT="attempt passed"),
-    "signers": columns(VARCHAR="record identity time", LIST="aliases endorses", BIGINT="owner_id"),
-    "external_runs": columns(
-        VARCHAR="record run format dataset agent model harness repository maintainer status",
-        TIMESTAMP="time expires",
-        BIGINT="tasks passed failed errored calls refused position",
-        LIST="gaps",
-        BOOLEAN="anchored",
-    ),
-    "external_attempts": columns(
-        VARCHAR="record run task verdict", BIGINT="attempt calls refused", DOUBLE="seconds"
-    ),
-    "external_regrades": columns(
-        VARCHAR="record run file name key repository", BOOLEAN="agrees accepted independent"
-    ),
-}
 
 
 def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, Row]]:

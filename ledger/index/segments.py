@@ -12,7 +12,8 @@ from pathlib import Path
 import duckdb
 
 from reperform.ledger.files import locked, read_given
-from reperform.ledger.index.rows import TABLES, Row, rows_of
+from reperform.ledger.index.rows import rows_of
+from reperform.ledger.index.tables import TABLES, Row
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head
 from reperform.verify.canonical import sha256, shaped

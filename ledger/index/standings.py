@@ -14,7 +14,7 @@ from typing import Any
 
 import duckdb
 
-from reperform.ledger.index.rows import Row, columns
+from reperform.ledger.index.tables import Row, columns
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.standards.identities import Party

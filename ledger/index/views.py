@@ -11,9 +11,9 @@ from typing import TypeVar
 import duckdb
 
 from reperform.ledger.index.answers import VIEWS
-from reperform.ledger.index.rows import TABLES
 from reperform.ledger.index.segments import Segment, connect, folder_of, literal, refresh, scan, staged
 from reperform.ledger.index.standings import READER_TABLES, reader_rows
+from reperform.ledger.index.tables import TABLES
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.mirror import remembered
 from reperform.standards.errors import InputError, IntegrityError

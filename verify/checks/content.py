@@ -14,7 +14,6 @@ from reperform.standards.text import decode, page_finder
 from reperform.standards.verdicts import Printed
 from reperform.verify.archive import items
 from reperform.verify.canonical import measure
-from reperform.verify.checks.decisions import citations, decision
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.checks.parts import require_parts, require_tree_of
 from reperform.verify.checks.receipts import receipts
@@ -191,6 +190,9 @@ def agreement(records: Records, objects: Objects) -> str:
 def check_content(records: Records, objects: Objects) -> list[Check]:
     checks = [rules, tree, quotes, observations, verdicts, receipts, agreement]
     if records.of(Decision):
+        # Its readers of dates and XML are slow to import, and most bundles need none.
+        from reperform.verify.checks.decisions import citations, decision
+
         checks += [decision, citations]
     if any(
         r.kind in ("suite", "answers", "reveal") or getattr(r.body, "scoring", None)
