@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from reperform.ledger.index.tables import Row
+from reperform.ledger.index.tables import TABLES, Row
 from reperform.ledger.ledger import Ledger
 from reperform.standards.scale import observed_as_printed, observed_unit, scale_claim, scale_observations
 from reperform.standards.spread import mean_of
