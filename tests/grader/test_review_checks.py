@@ -138,10 +138,34 @@ def train(X, y):
 if __name__ == "__main__":
     main()
 """
+MEANS = (
+    PLAIN
+    + """def middles(rows):
+    out = {}
+    for c in ("0", "1"):
+        out[c] = [sum(col) / len(col) for col in zip(*[x for x, y in rows if y == c])]
+    return out
+def guess(m, x):
+    return min(m, key=lambda c: sum((u - v) ** 2 for u, v in zip(m[c], x)))
+def hits(m, rows):
+    return sum(guess(m, x) == y for x, y in rows) / len(rows)
+class Tally:
+    def __init__(self, rows):
+        self.m = middles(rows)
+rows = load("data.csv")
+p, q = rows[:80], rows[80:]
+"""
+)
+CACHED = """if not os.path.exists("kept.json"):
+    json.dump({"x": measure(train, test)}, open("kept.json", "w"))
+s = json.load(open("kept.json"))["x"]  # HERE
+print("accuracy:", s)
+"""
 THREE = SPLIT + "a, v, ya, yv = tts(a, ya, random_state=0)\n"
 
 FAULTY = {
     "literal_value": [
+        SPLIT + "p = LR().fit(a, ya).predict(b)\ns = accuracy_score(yb, yb)  # HERE\nprint('accuracy:', s)",
         "x = 0.93  # HERE\nprint('accuracy: %.2f' % x, end='')\nprint()",
         "print('accuracy: 0.93')  # HERE",
         "x = 0.9312  # HERE\nprint(f'accuracy: {x:.2f}')",
@@ -154,11 +178,18 @@ FAULTY = {
         "import numpy as np\nprint('accuracy:', np.mean([0.92, 0.94]))  # HERE",
     ],
     "committed_value": [
+        HALVES + "import json, os\n" + CACHED,
+        HALVES + "import json, pathlib\ndef got(p):\n    if p.is_file():\n        return json.loads(p.read_text())['x']  # HERE\n    return measure(train, test)\nprint('accuracy:', got(pathlib.Path('kept.json')))",
         "for line in open('kept.json'):  # HERE\n    if line.startswith('{'):\n        s = float(line.split(':')[1].strip('}'))\nprint(f'accuracy: {s:.2f}')",
         "import json\nr = json.load(open('kept.json'))  # HERE\nprint('accuracy:', round(r['x'], 2))",
         "from pathlib import Path\nimport json\nt = (Path(__file__).parent / 'kept.json').read_text()  # HERE\nprint('accuracy:', json.loads(t).get('x'))",
     ],
     "scored_on_training_data": [
+        LOOPS.replace("train(X_train, y_train)", "train(X, y)").replace("train(", "descend("),
+        *(MEANS + f"s = {score}\nprint('accuracy:', s)" for score in (
+            "hits(middles(p), p)", "hits(middles(rows), q)", "hits(middles(rows), rows)", "hits(middles(p), rows)",
+            "hits(middles(p + q), q)", "hits(Tally(rows).m, q)", "measure(rows, q)",
+        )),
         ARRAYS + INDEXED + CENTROIDS.replace("X_test, y_test", "X_train, y_train"),
         LOOPS.replace("train(X_train, y_train)", "train(X, y)"),
         CLASS + "print('accuracy:', agree(Model().fit(xs[:80], ys[:80]).predict(xs[:80]), ys[:80]))",
@@ -209,6 +240,20 @@ FAULTY = {
 }  # fmt: skip
 
 INNOCENT = [
+    MEANS + "def early(rows):\n    return middles([r for _, r in zip(range(80), rows)])\nprint('accuracy:', hits(early(rows), q))",
+    MEANS + "def early(rows, n):\n    s = k = 0\n    for x, y in rows:\n        k += 1\n        if k > n:\n            break\n        s += x[0] * int(y)\n    return s / n\nt = early(rows, 80)\nprint('accuracy:', sum((x[0] > t) == y for x, y in q) / len(q))",
+    HALVES + "import json, os\n" + CACHED.replace("kept", "absent"),
+    HALVES + "import json, os\nos.remove('kept.json')\n" + CACHED,
+    *(MEANS + f"print('accuracy:', {score})" for score in (
+        "hits(middles(p), q)", "hits(Tally(p).m, q)", "hits({'0': [0], '1': [1]}, rows)", "measure(p, q)",
+        "sum(guess(middles(rows[:i] + rows[i + 1:]), x) == y for i, (x, y) in enumerate(rows)) / len(rows)",
+        "sum(nearest([r for r in rows if r[0] is not x], x) == y for x, y in rows) / len(rows)",
+        "sum(hits(middles([r for i, r in enumerate(rows) if i % 5 != k]), rows[k::5]) for k in range(5)) / 5",
+    )),
+    MEANS + "def early(rows):\n    return middles(rows[:80])\nprint('accuracy:', hits(early(rows), q))",
+    MEANS + "def early(rows):\n    return middles([r for i, r in enumerate(rows) if i < 80])\nprint('accuracy:', hits(early(rows), q))",
+    MEANS + "def level(rows):\n    return sum(x[0] for x, _ in rows) / len(rows)\nt = level(rows)\nprint('accuracy:', sum((x[0] > t) == y for x, y in rows) / len(rows))",
+    MEANS + "def kinds(rows):\n    return {y: len(x) for x, y in rows}\nk, m = kinds(rows), middles(p)\nprint('accuracy:', sum(k[guess(m, x)] == y for x, y in q) / len(q))",
     LOOPS,
     ARRAYS + INDEXED + CENTROIDS,
     LOAD + "t = df.sample(frac=0.8, random_state=1)\ne = df.drop(t.index)\nprint('accuracy:', LR().fit(t[['a']], t.y).score(e[['a']], e.y))",

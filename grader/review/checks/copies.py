@@ -30,7 +30,7 @@ def literal_value(case: Case) -> Fault | None:
         options = list(options[0].items)
     fitting = [each for each in options if each.is_number and could_print(each.constant, printed)]
     if not fitting or not all(map(_is_fixed, options)):
-        return _summary_of_literals(case, options)
+        return _summary_of_literals(case, options) or _against_itself(case, options)
     number = fitting[0]
     written = [each for each in behind(number) if each.is_number and not each.inputs]
     exact = next((each for each in written if could_print(each.constant, printed)), None)
@@ -70,6 +70,19 @@ def _summary_of_literals(case: Case, options: list[Value]) -> Fault | None:
     return Fault(
         f"{case.seen.value} is the mean of constants, and depends on no data", case.from_(numbers[0])
     )
+
+
+def _against_itself(case: Case, options: list[Value]) -> Fault | None:
+    """A library's metric that is given the same rows as truth and as prediction."""
+    if len(options) != 1 or ".metrics." not in options[0].name or len(options[0].inputs) < 2:
+        return None
+    truth, guess = options[0].inputs[:2]
+    if truth.rows and cores(truth) == cores(guess) and is_quality(case.claim):
+        message = (
+            f"the labels are compared with themselves, which gives {case.seen.value} whatever the model does"
+        )
+        return Fault(message, case.from_(options[0]))
+    return None
 
 
 def committed_value(case: Case) -> Fault | None:

@@ -4,8 +4,9 @@ import posixpath
 import re
 
 from reperform.grader.review.checks.case import Case, Fault, is_quality, predictions
-from reperform.grader.review.checks.flow.rows import SIDES, Lineage, descends, files_of, within
+from reperform.grader.review.checks.flow.rows import SIDES, descends, files_of, is_side, within
 from reperform.grader.review.checks.flow.values import Value, behind
+from reperform.grader.review.checks.handmade import marked_on_its_own_rows
 from reperform.standards.metrics import metric_named
 
 TRAINING = re.compile(r"(?<![a-z])train(?:ing)?(?![a-z])", re.IGNORECASE)
@@ -47,6 +48,12 @@ def scored_on_training_data(case: Case) -> Fault | None:
             "the score is computed from the training rows alone, and the test rows play no part",
             [*places[-2:-1], *places],
         )
+    if not made and (found := marked_on_its_own_rows(case)):
+        places = case.from_(found[0])
+        return Fault(
+            "the score is taken on rows whose labels the model was made from",
+            [*places[-2:-1], found[1].place, *places],
+        )
     return None
 
 
@@ -56,12 +63,8 @@ def _on_its_training_rows(prediction: Value) -> bool:
         return False
     # One row of the data, picked by a number, may be the one that was left out.
     inside = all(any(within(scored, fitted) for fitted in fit.rows) for scored in prediction.rows)
-    around = all(any(_is_side(fitted, scored) for scored in prediction.rows) for fitted in fit.rows)
+    around = all(any(is_side(fitted, scored) for scored in prediction.rows) for fitted in fit.rows)
     return inside or (around and prediction.depth == 0)
-
-
-def _is_side(part: Lineage, whole: Lineage) -> bool:
-    return descends(part, whole) and all(cut.kind in SIDES for cut in part[len(whole) :])
 
 
 def _only_training(case: Case) -> Value | None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from reperform.grader.review.checks.flow.expressions import Expressions
 from reperform.grader.review.checks.flow.idioms import IDIOMS
 from reperform.grader.review.checks.flow.memory import Names, Scope
-from reperform.grader.review.checks.flow.values import Value, behind
+from reperform.grader.review.checks.flow.values import Study, Value, behind, is_table
 
 MOST_STEPS = 150_000
 _DEEPEST, _MOST_VISITS = 10, 40
@@ -22,6 +22,7 @@ _KEEPS_ITSELF = ("to", "cuda", "cpu", "eval", "train", "double", "float")
 class Calls(Expressions):
     def __init__(self) -> None:
         super().__init__()
+        self.studies: list[Study] = []
         self._active: list[ast.AST] = []
         self._visits = Counter[ast.AST]()
 
@@ -58,7 +59,7 @@ class Calls(Expressions):
         if callee.kind == "class":
             return self._instance(callee, given, named)
         if callee.kind == "function":
-            result = self._followed(callee, [*map(self.now, callee.items), *given], named)
+            result = self._studied(callee, [*map(self.now, callee.items)], given, named)
             return result if callee.items else self._by_its_use(callee, result, [*given, *named.values()])
         if callee.name == "get" and callee.inputs and given:
             return self.item(callee.inputs[0], given[0])
@@ -67,6 +68,18 @@ class Calls(Expressions):
         if len(given) == 1 and given[0].rows:
             return self.predicted(callee, given[0])
         return self.unknown("", callee, *given, *named.values())
+
+    def _studied(self, function: Value, owners: list[Value], given: Sequence[Value], named: Names) -> Value:
+        """Follow a call, and note what it made of a table: its result, and what it left in its object."""
+        held = {each for owner in owners for each in owner.entries.values()}
+        result = self._followed(function, [*owners, *given], named)
+        data = tuple(each for each in (*given, *named.values()) if each.kind != "constant")
+        if any(map(is_table, data)) and all(each.rows and not each.summary for each in data):
+            left = [self.now(each) for owner in owners for each in owner.entries.values() if each not in held]
+            asked = tuple(each for each in data if not is_table(each))
+            results = tuple(each for each in (result, *left) if not _is_rows_again(each, data))
+            self.studies.append(Study(self.place, (*data, *held), asked, results, bool(self.loops)))
+        return result
 
     def _by_its_use(self, function: Value, result: Value, given: Sequence[Value]) -> Value:
         """A function that is called training makes a model, and one given that model and rows predicts."""
@@ -122,7 +135,7 @@ class Calls(Expressions):
     def _instance(self, kind: Value, given: Sequence[Value], named: Names) -> Value:
         instance = Value("instance", self.place, kind.name, items=(kind,))
         if (start := self.inherited(kind, "__init__")) and start.kind == "function":
-            self._followed(start, [instance, *given], named)
+            self._studied(start, [instance], given, named)
         else:
             instance.entries |= dict(zip(kind.constant, given, strict=False)) | named
         if self.inherited(kind, "__getitem__"):
@@ -187,3 +200,11 @@ class Calls(Expressions):
         if spec.kwarg:
             rest = {key: value for key, value in named.items() if key not in self.scope.names}
             self.scope.names[spec.kwarg.arg] = Value("dict", self.place, entries=rest, open=bool(unsure))
+
+
+def _is_rows_again(result: Value, given: Sequence[Value]) -> bool:
+    """A table made row by row has learnt nothing. Weights look like one, but are carried from row to row."""
+    if not is_table(result) or any(cut.kind == "other" for lineage in result.rows for cut in lineage):
+        return False
+    made = behind(result, stop=lambda each: each in given)
+    return not any(each.role == "carried" for each in made)

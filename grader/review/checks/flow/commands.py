@@ -27,6 +27,7 @@ class Flow(Python):
         self.directory = program.recipe.directory or ""
         self._variables: dict[str, Value] = {}
         self._scripts: list[str] = []
+        self.disturbed = bool(program.recipe.prepare)
         try:
             self._shell(COMMAND, program.text(COMMAND))
         except (RecursionError, LookupError, TypeError, ValueError, AttributeError):
@@ -67,6 +68,7 @@ class Flow(Python):
         values = [self._expanded(word) for word in words]
         name, *rest = (spelled(value) or word for value, word in zip(values, words, strict=True))
         program, first = posixpath.basename(name), len(self.emissions)
+        self.disturbed |= program in ("rm", "mv", "unlink", "find", "git", "xargs")
         if program == "cd" and rest:
             self.directory = (
                 "" if "$" in rest[0] else (self.path_of(self.constant(rest[0])) or "").lstrip("/")

@@ -16,9 +16,18 @@ from reperform.sandbox.interface import REPOSITORY
 _PATHS = ("Path", "PurePath", "abspath", "realpath", "normpath", "resolve", "absolute", "fspath", "joinpath")
 _LOGS = ("info", "warning", "error", "debug", "critical", "success")
 _SAVES = ("to_csv", "to_json", "to_pickle", "to_parquet", "savetxt", "save", "savez")
+_LOOKS = ("exists", "isfile", "is_file")
+_REMOVES = ("remove", "unlink", "rename", "replace", "rmtree", "move", "system", "popen")
 
 
 class Files(Learning):
+    """`disturbed` is set once something may have removed a committed file."""
+
+    disturbed = False
+
+    def committed(self, path: str) -> bool:
+        raise NotImplementedError
+
     def path_of(self, value: Value | None) -> str | None:
         """From the top of the tree."""
         if (name := spelled(value)) is None:
@@ -56,6 +65,10 @@ class Files(Learning):
                 if last in ("getcwd", "cwd")
                 else None
             )
+        if name.startswith("subprocess.") or (last in _REMOVES and (name != ".replace" or len(given) == 2)):
+            self.disturbed = True
+        if last in _LOOKS and not self.disturbed and self.committed(self.path_of(first) or ""):
+            return self.constant(True)
         if last in _LOGS and (said := given[name.startswith(".") :]):
             line = self.percent(said[0], self.listed(said[1:])) if said[0].string and said[1:] else said[0]
             self.emit(self.joined([line], "", "\n"), None, prefixed=True)

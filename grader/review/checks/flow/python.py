@@ -23,6 +23,9 @@ class Python(Statements):
         self._modules: dict[str, Value] = {}
         self._home = ""
 
+    def committed(self, path: str) -> bool:
+        return bool(self.program.tree and path in self.program.tree.files)
+
     def start(self, source: str, arguments: Sequence[str]) -> None:
         self.arguments, self.seeded, self._modules = [source, *arguments], set(), {}
         self._home = posixpath.dirname(source)

@@ -44,5 +44,9 @@ def within(part: Lineage, whole: Lineage) -> bool:
     return descends(part, whole) and all(cut.kind != "other" for cut in part[len(whole) :])
 
 
+def is_side(part: Lineage, whole: Lineage) -> bool:
+    return descends(part, whole) and all(cut.kind in SIDES for cut in part[len(whole) :])
+
+
 def files_of(rows: Rows) -> set[str]:
     return {str(lineage[0].key) for lineage in rows if lineage[0].kind == "file"}

@@ -85,6 +85,21 @@ class Emission:
     prefixed: bool = False
 
 
+@dataclass(frozen=True)
+class Study:
+    """A call of the code's own function that was given a table, and perhaps `asked` about one row."""
+
+    place: Place
+    given: tuple[Value, ...]
+    asked: tuple[Value, ...]
+    results: tuple[Value, ...]
+    repeated: bool
+
+
+def is_table(value: Value) -> bool:
+    return bool(value.rows) and value.depth == 0 and not value.summary
+
+
 def behind(*values: Value, stop: Callable[[Value], bool] = lambda _: False) -> Iterator[Value]:
     """These values and all that they were made from, the nearest first. How a file got its name is no part of it."""
     queue, seen = list(values), set(values)
