@@ -1,6 +1,7 @@
 """Start the whole service in one process, and stop it without losing a job."""
 
 import logging
+import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -31,6 +32,12 @@ class _Server(uvicorn.Server):
         """Live traces end too, and being told to stop is no failure, so the signal is not raised again."""
         self.force_exit, self.should_exit, self.service.stopping = self.should_exit, True, True
 
+    def take_signals(self) -> None:
+        """For good, so that a second Ctrl-C cannot cut short the ending of jobs. `nohup` is respected."""
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
+                signal.signal(getattr(signal, name), self.handle_exit)
+
 
 def serve(
     service: Service, host: str, port: int, workers: int, progress: Progress, ready: Callable[[str], None]
@@ -43,9 +50,10 @@ def serve(
         service.runners.append(Pool(service.workplace, service.jobs, "lookup", _LOOKERS_UP))
         if not service.fleet:
             service.runners.append(Pool(service.workplace, service.jobs, "work", workers))
-        config = uvicorn.Config(create_app(service), log_level="warning", timeout_graceful_shutdown=5)
+        config = uvicorn.Config(create_app(service), log_level="warning", lifespan="off", timeout_graceful_shutdown=5)
         server, stopped = _Server(config), threading.Event()
         server.service, public = service, service.home.settings.public_url or address
+        server.take_signals()
         announce = partial(announce_pending, service.ledger, public.rstrip("/"), progress)
         for chore in (
             partial(_warm, service),

@@ -1,5 +1,6 @@
 """Jobs outlive their server, and each is filed once."""
 
+import signal
 import sqlite3
 import time
 from contextlib import closing
@@ -43,6 +44,20 @@ def test_accepted_jobs_survive_kill_9_and_each_is_filed_once(author, host):
     assert "the server restarted; queued again" in [step.message for step in jobs[2].trace]
     assert sorted(run for (run,) in author.rows("SELECT run FROM runs")) == sorted(job.run for job in jobs)
     assert author("audit").json["ok"]
+
+
+def test_a_closed_terminal_and_impatient_ctrl_cs_stop_a_server_cleanly(author, host):
+    endless = host.add("endless", project("import time\ntime.sleep(600)\n"))
+    with served(author, "--allow-origin", host.origin) as server:
+        job_id = server.client.submit(endless).job_id
+        until(lambda: "attempt 1" in server.client.job(job_id).trace[-1].message)
+        server.process.send_signal(signal.SIGHUP)
+        for _ in range(30):
+            time.sleep(0.01)
+            server.process.send_signal(signal.SIGINT)
+        server.process.wait(60)
+    assert "interrupted" not in server.log.read_text()
+    assert not JobTable(author.home).job(job_id).ended
 
 
 def test_a_job_that_was_filed_just_before_the_crash_is_not_run_again(author, host):
