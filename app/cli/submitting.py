@@ -61,6 +61,7 @@ def submit(
     Exits as `run` does, and with 2 if the job fails or is cancelled.
     """
     from reperform.client import Client
+    from reperform.standards.claims import stated, with_unit
     from reperform.standards.errors import InputError
 
     if no_wait and output:
@@ -97,8 +98,9 @@ def submit(
     else:
         say(coloured(job.verdict or job.status), f"  {source}")
         for each in claims[:10]:
-            stated = f"{each.metric} {each.value}, observed {each.observed or 'nothing'}: "
-            say_field("claim", stated, coloured(each.verdict))
+            claimed = stated(each.form, each.value, each.unit)
+            observed = with_unit(each.observed, each.observed_unit) if each.observed else "nothing"
+            say_field("claim", f"{each.metric} {claimed}, observed {observed}: ", coloured(each.verdict))
         say_field("page", page)
     if job.error:
         say_error(job.error, job.remedy)

@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field, StringConstraints
 
 from reperform.standards.inquiries import Conclusion
 from reperform.standards.model import Config, Model
+from reperform.standards.numbers import Form
 from reperform.standards.verdicts import Verdict
 from reperform.verify.records.dispute import MOST_EVIDENCE, Text
 from reperform.verify.standing import Status
@@ -42,9 +43,12 @@ class Health(Model):
 class JudgedClaim(_Open):
     id: str
     metric: str
+    form: Form
     value: str
+    unit: str | None
     quote: str
     observed: str | None
+    observed_unit: str | None
     verdict: Verdict
 
 
