@@ -6,6 +6,7 @@ import shlex
 import pytest
 from playwright.sync_api import expect
 
+from reperform.client import Client
 from tests.browsing import Page, chromium, tab_in
 from tests.driving import SCRIPT, Installation, project
 from tests.serving import code_host, served
@@ -88,7 +89,11 @@ def test_a_trace_grows_while_the_job_runs_and_the_job_can_be_cancelled(browser, 
         expect(tab.get_by_role("heading", level=1)).to_have_text("Running")
         steps = server.http.get(f"/api/jobs/{tab.url.rpartition('/')[2]}").json()["trace"]
         expect(tab.locator("#trace bdi")).to_have_text([step["message"] for step in steps])
-        tab.get_by_role("button", name="Cancel the job").click()
+        with Client(server.url, server.installation("key", "create", "sharer").json["key"]) as sharer:
+            job_id = sharer.submit(source).job_id
+            tab.get_by_role("button", name="Cancel the job").click()
+            expect(tab.get_by_role("alert")).to_contain_text("others submitted it too")
+            sharer.cancel(job_id)
         expect(tab.get_by_role("heading", level=1)).to_have_text("Cancelled")
 
 

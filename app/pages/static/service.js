@@ -42,7 +42,7 @@ function onSubmit(id, act) {
     try {
       await act(form);
     } catch (error) {
-      alert.textContent = harmless(error.message);
+      alert.textContent = harmless(error.message).replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
       alert.hidden = false;
     }
     button.disabled = false;
@@ -82,7 +82,8 @@ onSubmit("submit", async (form) => {
   location.assign(new URL(`jobs/${job.job_id}`, root));
 });
 onSubmit("cancel", async () => {
-  await post(`api/jobs/${byId("trace").dataset.job}/cancel`);
+  const job = await post(`api/jobs/${byId("trace").dataset.job}/cancel`);
+  if (!job.finished) throw new Error("The job goes on: others submitted it too, or its record is being filed.");
   location.reload();
 });
 onSubmit("session", async () => {
