@@ -50,7 +50,9 @@ def serve(
         service.runners.append(Pool(service.workplace, service.jobs, "lookup", _LOOKERS_UP))
         if not service.fleet:
             service.runners.append(Pool(service.workplace, service.jobs, "work", workers))
-        config = uvicorn.Config(create_app(service), log_level="warning", lifespan="off", timeout_graceful_shutdown=5)
+        config = uvicorn.Config(
+            create_app(service), log_level="warning", lifespan="off", timeout_graceful_shutdown=5
+        )
         server, stopped = _Server(config), threading.Event()
         server.service, public = service, service.home.settings.public_url or address
         server.take_signals()
