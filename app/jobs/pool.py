@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import Protocol
 
@@ -31,8 +32,10 @@ class Runner(Protocol):
 
 
 class Pool:
-    def __init__(self, workplace: Workplace, jobs: JobTable, lane: Lane, size: int) -> None:
-        self._workplace, self._jobs, self._lane = workplace, jobs, lane
+    def __init__(
+        self, workplace: Workplace, jobs: JobTable, lane: Lane, size: int, told_to_stop: Callable[[], bool]
+    ) -> None:
+        self._workplace, self._jobs, self._lane, self._told_to_stop = workplace, jobs, lane, told_to_stop
         self._ledger = Ledger(workplace.home())
         self._settings = self._ledger.home.settings.service
         self._stopping, self._news = threading.Event(), threading.Condition()
@@ -60,7 +63,7 @@ class Pool:
 
     def _work(self) -> None:
         claim = None
-        while not self._stopping.is_set():
+        while not (self._stopping.is_set() or self._told_to_stop()):
             try:
                 if claim := claim or self._jobs.claim(self._lane):
                     self._see_through(claim)
@@ -80,6 +83,9 @@ class Pool:
         except Stopped:
             return
         except ReperformError as error:
+            # systemd signals every process of a service at once, which is no failure of the job.
+            if self._told_to_stop():
+                return
             # The process may have died after it filed.
             if (outcome := self._filed(claim)) is None:
                 give_up_or_retry(self._jobs, claim, error, self._settings.tries)

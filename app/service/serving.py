@@ -47,9 +47,10 @@ def serve(
         stack.enter_context(_alone(service))
         listener = stack.enter_context(_listening(host, port))
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        service.runners.append(Pool(service.workplace, service.jobs, "lookup", _LOOKERS_UP))
+        pool = partial(Pool, service.workplace, service.jobs, told_to_stop=lambda: service.stopping)
+        service.runners.append(pool("lookup", _LOOKERS_UP))
         if not service.fleet:
-            service.runners.append(Pool(service.workplace, service.jobs, "work", workers))
+            service.runners.append(pool("work", workers))
         config = uvicorn.Config(
             create_app(service), log_level="warning", lifespan="off", timeout_graceful_shutdown=5
         )
@@ -127,7 +128,7 @@ def _diagnose(service: Service, progress: Progress, stopped: threading.Event) ->
             try:
                 found = in_child(work, progress, lambda: not stopped.is_set(), 3600)
             except ReperformError as error:
-                found = [error.cause]
+                found = [] if service.stopping else [error.cause]
             for problem in found if found != service.diagnoses else ():
                 progress(problem)
             service.diagnoses = found

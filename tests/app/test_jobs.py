@@ -1,10 +1,12 @@
 """Jobs outlive their server, and each is filed once."""
 
+import os
 import signal
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
+from pathlib import Path
 
 import pytest
 
@@ -46,12 +48,23 @@ def test_accepted_jobs_survive_kill_9_and_each_is_filed_once(author, host):
     assert author("audit").json["ok"]
 
 
-def test_a_closed_terminal_and_impatient_ctrl_cs_stop_a_server_cleanly(author, host):
+def children_of(pid):
+    listed = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for path in listed for child in path.read_text().split()]
+
+
+def test_a_server_stops_cleanly_and_keeps_its_job_however_rudely_it_is_told_to(author, host):
+    author.configure("[service]\ntries = 1\n")
     endless = host.add("endless", project("import time\ntime.sleep(600)\n"))
     with served(author, "--allow-origin", host.origin) as server:
         job_id = server.client.submit(endless).job_id
         until(lambda: "attempt 1" in server.client.job(job_id).trace[-1].message)
+        jobs = [each for child in children_of(server.process.pid) for each in children_of(child)]
+        assert jobs
         server.process.send_signal(signal.SIGHUP)
+        for pid in jobs:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
         for _ in range(30):
             time.sleep(0.01)
             server.process.send_signal(signal.SIGINT)
