@@ -13,7 +13,7 @@ from reperform.ledger.fetch import ConnectionRefused, fetcher
 from reperform.ledger.guard import Guard, Refused
 from reperform.ledger.signing import Attachments
 from reperform.runs.sources.addresses import ARCHIVE_NAME, Zenodo, file_name, is_web_address, parse_address
-from reperform.runs.sources.code import fetch_code, git_hosts, local_path
+from reperform.runs.sources.code import fetch_code, git_hosts, is_git_remote, local_path
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.git import Repository, is_git_address, public_address
 from reperform.runs.sources.github import parse_github
@@ -108,7 +108,7 @@ class Gathering:
         }
 
     def _code(self, workshop: Workshop, address: str, revision: str | None, scratch: Path) -> Tree | None:
-        """None for a page. Only an address's form is asked, so that a page is fetched once."""
+        """None for a page. Whether an address is git's is asked at another path, so a page is fetched once."""
         github = (
             parse_github(address)
             if re.fullmatch(r"https://[^/]+/[^/]+/[^/]+(/(tree|commit|releases/tag)/[^/]+)?/?", address)
@@ -116,6 +116,12 @@ class Gathering:
         )
         plain = re.fullmatch(r"https://([^/]+)/[^/]+/[^/?]+/?", address)
         is_git = address.rstrip("/").endswith(".git") or (plain and plain[1] in git_hosts(workshop))
+        if (
+            self._terms.other_origins
+            and is_web_address(address)
+            and not (github or is_git or parse_address(address))
+        ):
+            is_git = is_git_remote(workshop, address)
         revision = revision if re.fullmatch(r"[0-9a-fA-F]{7,64}|v?\d[\w.-]*", revision or "") else None
         if is_web_address(address) and (github or is_git):
             remote, named = (github.remote, github.revision or github.place) if github else (address, None)

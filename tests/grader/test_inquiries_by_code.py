@@ -287,3 +287,11 @@ def test_a_category_comes_from_the_whole_origin(url, category):
         category,
         category is not None,
     )
+
+
+def test_a_repository_on_any_host_is_read_as_code(author, repository, web, tmp_path):
+    code = repository({**PARITY, "LICENSE": MIT})
+    git(tmp_path, "clone", "-q", "--bare", code, "hosted")
+    git(tmp_path / "hosted", "update-server-info")
+    address = f"{web}/hosted#{git(code, 'rev-parse', 'HEAD')}"
+    assert results(author("ask", "Badge?", "--standard", "artifact-v1", "--evidence", address)) == "PPPF"

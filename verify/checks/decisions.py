@@ -74,7 +74,7 @@ def decision(records: Records, objects: Objects) -> str:
                 [[getattr(s, f) for f in facts] for s in each.evidence] for each in (asked.inquiry, theirs)
             )
             require(ours == others, f"{grading.title} is over other evidence than the decision")
-    return "each decision follows from its criteria, sources and challenges, and each agreement from those"
+    return "each decision and agreement follows from its criteria and sources, and any model's receipts hold"
 
 
 def citations(records: Records, objects: Objects) -> str:

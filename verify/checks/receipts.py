@@ -20,7 +20,7 @@ def receipts(records: Records, objects: Objects) -> str:
             chain = objects.read(use.receipts, objects.limits.record)
             found += checked_chain(chain, use, objects.standard(run.standard))
     if not found:
-        return "no call of a model is recorded"
+        return "no run records a call of a model"
     refused = sum(receipt.outcome == "refused" for receipt in found)
     return f"the chain of {counted(len(found), 'receipt')} keeps to the standard; {refused} refused"
 
