@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from reperform.ledger.badge import Badge, label_of, score_label
+from reperform.ledger.badge import DECISIONS, Badge, label_of, score_label
 from reperform.ledger.catalog import Catalog, Filed
 from reperform.ledger.exchange import bearing_on, write_bundle
 from reperform.ledger.family import family, root_of
@@ -27,6 +27,10 @@ SELECT run, r.ledger, v.metric, v.claimed_text, v.unit, b.name, b.passed, b.case
 FROM runs r LEFT JOIN (FROM verdicts WHERE rank = 0) v USING (run) LEFT JOIN board b USING (run)
 WHERE r.trusted AND r.position < {size}
 ORDER BY r.position
+"""
+_DECISION_BADGES = f"""
+SELECT id, question, decision, status, agreeing, false, 0, provisional, self_validated
+FROM ({DECISIONS}) WHERE trusted AND position < {{size}}
 """
 
 
@@ -59,7 +63,7 @@ def publish(ledger: Ledger, folder: Path, progress: Callable[[str], None]) -> Pu
         _copy_objects(ledger, completed, store)
         # Trust and time change these without the log changing.
         views_to_parquet(ledger, {view: folder / "parquet" / f"{view}.parquet" for view in VIEWS})
-        badges = _write_badges(ledger, head, folder / "badges")
+        badges = _write_badges(ledger, catalog, folder / "badges")
         write_if_changed(folder / "checkpoint", head.note)
         tiles.drop_partial_tiles_since(start)
     return Publication(head.size, len(new), bundles, badges)
@@ -146,8 +150,8 @@ def _write_bundles(
     return written
 
 
-def _write_badges(ledger: Ledger, head: Head, folder: Path) -> int:
-    badges, latest = {}, {}
+def _write_badges(ledger: Ledger, catalog: Catalog, folder: Path) -> int:
+    head, badges, latest = catalog.head, {}, {}
     for run, origin, metric, value, unit, suite, passed, cases, *rest in query(
         ledger, _BADGES.format(size=head.size)
     ).rows:
@@ -155,6 +159,9 @@ def _write_badges(ledger: Ledger, head: Head, folder: Path) -> int:
         badges[f"{run}.svg"] = Badge(claim, *rest).svg()
         if origin == ledger.identity.origin:
             latest["latest.svg"] = badges[f"{run}.svg"]
+    if catalog.latest("decision", 1):
+        for decision, *fields in query(ledger, _DECISION_BADGES.format(size=head.size)).rows:
+            badges[f"{decision}.svg"] = Badge(*fields).svg()
     for name, content in (badges | latest).items():
         write_if_changed(folder / name, content)
     for path in (*folder.glob("[0-9a-f]" * 64 + ".svg"), *folder.glob("latest.svg")):

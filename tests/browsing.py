@@ -3,6 +3,7 @@
 import shutil
 from contextlib import contextmanager
 from html.parser import HTMLParser
+from urllib.parse import urlsplit
 
 from playwright.sync_api import sync_playwright
 
@@ -36,6 +37,19 @@ class Page(HTMLParser):
     @property
     def addresses(self):
         return [a[name] for _, a in self.elements for name in ("href", "src", "action") if name in a]
+
+
+def tone_of(page):
+    return page.all("section", "verdict")[0]["class"].split()[1]
+
+
+def assert_links_lead_somewhere(site):
+    for path in site.rglob("*.html"):
+        page = Page(path.read_bytes())
+        for parts in map(urlsplit, page.addresses):
+            if parts.path and not parts.scheme:
+                assert not parts.path.startswith("/") and (path.parent / parts.path).is_file(), (path, parts)
+            assert parts.path or {"id": parts.fragment} in [{"id": a.get("id")} for _, a in page.elements]
 
 
 @contextmanager

@@ -37,7 +37,7 @@ def publish(
     say(f"published {ledger.identity.origin} in {folder}")
     say_field("log", f"{done.entries:,} entries, {done.new_entries:,} of them new")
     say_field("bundles", f"{done.bundles:,} written, as bundles/ID.zip")
-    say_field("badges", f"{counted(done.badges, 'attributed run')}, as badges/ID.svg")
+    say_field("badges", f"{counted(done.badges, 'attributed record')}, as badges/ID.svg")
     if front:
         say_field("pages", f"{pages:,} written; the front page is {front}")
 
@@ -49,14 +49,14 @@ def report(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a run's page as one HTML file that needs no other, to attach or to print."""
-    from reperform.ledger.history import past_run
+    """Write a run's or a decision's page as one HTML file that needs no other, to attach or to print."""
+    from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.pages.files import write_report
 
     ledger = Ledger(Home.from_environment())
-    past = past_run(ledger, run)
+    past = past_of(ledger, run)
     destination = output or Path(f"{past.record.id[:12]}.html")
     write_report(ledger, past, destination)
     if as_json:

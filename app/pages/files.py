@@ -1,4 +1,4 @@
-"""Write pages as files: those of a whole ledger beside its publication, or one run's as a report."""
+"""Write pages as files: those of a whole ledger beside its publication, or one record's as a report."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,34 +7,43 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from reperform.grader.suites.board import suites_named
+from reperform.ledger.catalog import Catalog
 from reperform.ledger.exchange import check_destination
-from reperform.ledger.family import family
+from reperform.ledger.family import family, find
 from reperform.ledger.files import locked, write_durably, write_if_changed
-from reperform.ledger.history import PastRun, past_run
+from reperform.ledger.history import Past, past_decision, past_run
 from reperform.ledger.ledger import Ledger
-from reperform.pages.links import Links, run_file, runs_file, suite_file
-from reperform.pages.listing import front_page, page_count, runs_page, trends_page
+from reperform.ledger.store import Store
+from reperform.pages.decision import decision_page
+from reperform.pages.links import Links, decision_file, list_file, run_file, suite_file
+from reperform.pages.listing import decisions_page, front_page, page_count, runs_page, trends_page
 from reperform.pages.overview import Overview, overview_of, trust_mark
-from reperform.pages.rendering import SCRIPT, STYLE_SHEET, assets, design_mark
+from reperform.pages.rendering import SCRIPT, STYLE_SHEET, assets, design_mark, render
 from reperform.pages.run import run_page
 from reperform.pages.suites import board_page, links_in, suites_page
 from reperform.standards.limits import KB
 from reperform.standards.model import timestamp
 from reperform.verify.canonical import sha256
+from reperform.verify.records.decision import Decision
+from reperform.verify.records.header import Judged
+from reperform.verify.records.run import Run
 
 _OURS = re.compile(rb'<meta name="generator" content="Reperform ?([0-9a-f]*)">')
 
 
-def write_report(ledger: Ledger, past: PastRun, destination: Path) -> None:
+def write_report(ledger: Ledger, past: Past[Judged], destination: Path) -> None:
     check_destination(ledger, destination)
-    made = timestamp(datetime.now(UTC))
-    write_durably(destination, run_page(ledger, past, Links("report"), has_bundle=False, made=made))
+    links, made = Links("report"), timestamp(datetime.now(UTC))
+    if ran := past.of(Run):
+        write_durably(destination, run_page(ledger, ran, links, has_bundle=False, made=made))
+    elif decided := past.of(Decision):
+        write_durably(destination, decision_page(ledger, decided, links, (), has_bundle=False, made=made))
 
 
 def write_pages(
     ledger: Ledger, folder: Path, entries: int, progress: Callable[[str], None]
 ) -> tuple[Path, int]:
-    """For the runs among the first `entries` of the log. Gives the front page, and how many pages changed."""
+    """For the records among the first `entries` of the log. Gives the front page, and how many pages changed."""
     links = Links(
         "files", front_file="ledger.html" if _mark_of(folder / "index.html") is None else "index.html"
     )
@@ -54,9 +63,7 @@ def write_pages(
 
 def _pages(ledger: Ledger, folder: Path, entries: int, links: Links) -> Iterator[tuple[str, bytes]]:
     """Those that may have changed, each before any that links to it."""
-    overview = Overview(
-        {row.run: row for row in overview_of(ledger).by_id.values() if row.position < entries}, entries
-    )
+    overview = overview_of(ledger).before(entries)
     links = links_in(ledger, links)
     inner = replace(links, depth=1)
     with ledger.catalog() as catalog:
@@ -73,8 +80,12 @@ def _pages(ledger: Ledger, folder: Path, entries: int, links: Links) -> Iterator
             if _mark_of(folder / run_file(row.run)) != mark:
                 past = past_run(ledger, row.run)
                 yield run_file(row.run), run_page(ledger, past, inner, has_bundle=has_bundle, mark=mark)
+        yield from _decision_pages(ledger, catalog, folder, overview, inner, common)
     for page in range(page_count(len(overview.rows), links), 0, -1):
-        yield runs_file(page), runs_page(ledger, overview, inner, page)
+        yield list_file("runs", page), runs_page(ledger, overview, inner, page)
+    if links.has_decisions:
+        for page in range(page_count(len(overview.decisions), links), 0, -1):
+            yield list_file("decisions", page), decisions_page(ledger, overview, inner, page)
     if links.has_suites:
         suites = suites_named(ledger, None)
         for suite in suites:
@@ -84,6 +95,28 @@ def _pages(ledger: Ledger, folder: Path, entries: int, links: Links) -> Iterator
     # One left from when index.html was somebody else's must not go on showing old statuses.
     for name in {links.front_file} | {name for name in ("ledger.html",) if _is_ours(folder / name)}:
         yield name, front_page(ledger, overview, links)
+
+
+def _decision_pages(
+    ledger: Ledger, catalog: Catalog, folder: Path, overview: Overview, links: Links, common: object
+) -> Iterator[tuple[str, bytes]]:
+    published = Store(folder / "objects")
+    for row in overview.decision_rows:
+        members = [filed.entry.id for filed in family(catalog, row.id)]
+        statuses = [overview.decisions[member].status for member in members if member in overview.decisions]
+        has_bundle = (folder / "bundles" / f"{row.id}.zip").exists()
+        pins = ledger.record(find(catalog, row.id)).body.objects
+        held = [(pin.digest in ledger.store, pin.digest in published) for pin in pins]
+        mark = sha256(repr((common, members, statuses, has_bundle, held)).encode())
+        if _mark_of(folder / decision_file(row.id)) != mark:
+            past = past_decision(ledger, row.id)
+            page = decision_page(ledger, past, links, published, has_bundle=has_bundle, mark=mark)
+            yield decision_file(row.id), page
+        # Every answer gives a decision's id as `run` too, so people will look for it there.
+        yield (
+            run_file(row.id),
+            render("moved.html", links, log=ledger.identity, target=links.decision(row.id)),
+        )
 
 
 def _is_ours(path: Path) -> bool:

@@ -20,6 +20,7 @@ class Links:
     depth: int = 0
     front_file: str = "index.html"
     has_suites: bool = False
+    has_decisions: bool = False
 
     @property
     def root(self) -> str:
@@ -37,12 +38,19 @@ class Links:
         return self._either("trends", "trends.html")
 
     def runs(self, page: int = 1, **wanted: str) -> str | None:
-        asked = {name: value for name, value in wanted.items() if value}
-        served = urlencode(asked | ({"page": str(page)} if page > 1 else {}))
-        return self._either(f"runs?{served}".rstrip("?"), f"{runs_file(page)}?{urlencode(asked)}".rstrip("?"))
+        return self._list("runs", page, wanted)
 
     def run(self, run_id: str) -> str | None:
         return self._either(f"runs/{run_id}", run_file(run_id))
+
+    def decisions(self, page: int = 1, **wanted: str) -> str | None:
+        """A server's list is there even while it is empty, since it leads to the form that asks."""
+        return (
+            self._list("decisions", page, wanted) if self.has_decisions or self.medium == "served" else None
+        )
+
+    def decision(self, decision_id: str) -> str | None:
+        return self._either(f"decisions/{decision_id}", decision_file(decision_id))
 
     @property
     def suites(self) -> str | None:
@@ -54,12 +62,22 @@ class Links:
     def object(self, digest: str) -> str | None:
         return self.to(f"objects/{object_path(digest)}")
 
+    def _list(self, folder: str, page: int, wanted: dict[str, str]) -> str | None:
+        asked = {name: value for name, value in wanted.items() if value}
+        served = urlencode(asked | ({"page": str(page)} if page > 1 else {}))
+        file = f"{list_file(folder, page)}?{urlencode(asked)}"
+        return self._either(f"{folder}?{served}".rstrip("?"), file.rstrip("?"))
+
     def _either(self, served: str, file: str) -> str | None:
         return self.to(served if self.medium == "served" else file)
 
 
-def runs_file(page: int) -> str:
-    return "runs/index.html" if page == 1 else f"runs/page-{page}.html"
+def list_file(folder: str, page: int) -> str:
+    return f"{folder}/index.html" if page == 1 else f"{folder}/page-{page}.html"
+
+
+def decision_file(decision_id: str) -> str:
+    return f"decisions/{decision_id}.html"
 
 
 def run_file(run_id: str) -> str:

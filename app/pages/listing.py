@@ -1,18 +1,25 @@
-"""The pages about all runs: the front page, the list, and verdicts over time."""
+"""The pages about all runs and decisions: the front page, the lists, and verdicts over time."""
 
 from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from reperform.ledger.index.query import VIEWS
 from reperform.ledger.ledger import Ledger
+from reperform.pages.decision_rows import DecisionRow
 from reperform.pages.links import Links
 from reperform.pages.overview import Overview
 from reperform.pages.rendering import render
+from reperform.pages.rows import Row, searchable
+from reperform.standards.inquiries import Conclusion
 from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Verdict
 from reperform.verify.standing import Status
 
-FACETS = {"verdict": tuple(Verdict), "status": get_args(Status), "signer": ("trusted", "untrusted")}
+_STANDING = {"status": get_args(Status), "signer": ("trusted", "untrusted")}
+_FACETS = {
+    "runs": {"verdict": tuple(Verdict), **_STANDING},
+    "decisions": {"decision": get_args(Conclusion), "provisional": ("yes", "no"), **_STANDING},
+}
 # A file is searched in the browser, so it holds more.
 _PAGE_SIZES = {"served": 50, "files": 1000}
 
@@ -31,9 +38,29 @@ def trends_page(ledger: Ledger, overview: Overview, links: Links) -> bytes:
 def runs_page(
     ledger: Ledger, overview: Overview, links: Links, page: int, asked: Mapping[str, str] | None = None
 ) -> bytes:
+    return _list_page("runs", ledger, overview.rows, links, page, asked or {})
+
+
+def decisions_page(
+    ledger: Ledger, overview: Overview, links: Links, page: int, asked: Mapping[str, str] | None = None
+) -> bytes:
+    return _list_page("decisions", ledger, overview.decision_rows, links, page, asked or {})
+
+
+def _list_page(
+    kind: str,
+    ledger: Ledger,
+    rows: Sequence[Row | DecisionRow],
+    links: Links,
+    page: int,
+    asked: Mapping[str, str],
+) -> bytes:
     """`asked` may have the words to look for as `q`, and a value for each facet."""
-    wanted = {name: (asked or {}).get(name, "") for name in ("q", *FACETS)}
-    found = overview.matching(wanted["q"], {name: wanted[name] for name in FACETS})
+    facets = _FACETS[kind]
+    wanted = {name: asked.get(name, "") for name in ("q", *facets)}
+    words, chosen = searchable(wanted["q"]).split(), {(name, wanted[name]) for name in facets if wanted[name]}
+    found = [row for row in rows if chosen <= row.facets.items()] if chosen else rows
+    found = [row for row in found if all(word in row.searched for word in words)] if words else found
     size, pages = _PAGE_SIZES[links.medium], page_count(len(found), links)
     page = min(max(page, 1), pages)
     shown = {
@@ -42,7 +69,7 @@ def runs_page(
         "page": page,
         "pages": pages,
     }
-    return render("runs.html", links, log=ledger.identity, facets=FACETS, wanted=wanted, **shown)
+    return render(f"{kind}.html", links, log=ledger.identity, facets=facets, wanted=wanted, **shown)
 
 
 def page_count(rows: int, links: Links) -> int:

@@ -1,8 +1,8 @@
-"""A line for every run, to list, search and count. It is kept in memory, and follows the log as that grows."""
+"""A line for every run and decision, to list, search and count. It is kept in memory, and follows the log."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +10,9 @@ from threading import Lock
 
 from reperform.ledger.catalog import Catalog
 from reperform.ledger.family import below, family, key_changes, root_of
-from reperform.ledger.history import past_run
+from reperform.ledger.history import past_decision, past_run
 from reperform.ledger.ledger import Ledger
+from reperform.pages.decision_rows import DecisionRow, decision_row, indexed_decisions
 from reperform.pages.plots import Timeline, timeline
 from reperform.pages.rows import Row, indexed_rows, row_of
 from reperform.standards.model import timestamp
@@ -23,10 +24,11 @@ _FEW = 40
 
 @dataclass(frozen=True)
 class Overview:
-    """`by_id` is in the order of filing. Counts leave out runs whose signer is not trusted."""
+    """`by_id`, of runs, and `decisions` are in the order of filing. Counts leave out runs whose signer is not trusted."""
 
     by_id: Mapping[str, Row]
     entries: int
+    decisions: Mapping[str, DecisionRow] = field(default_factory=dict)
 
     @cached_property
     def rows(self) -> list[Row]:
@@ -40,10 +42,14 @@ class Overview:
     def timeline(self) -> Timeline | None:
         return timeline((row.time, row.verdict) for row in self.rows if row.trusted)
 
-    def matching(self, text: str, facets: Mapping[str, str]) -> list[Row]:
-        words, wanted = text.lower().replace("_", " ").split(), {(n, v) for n, v in facets.items() if v}
-        found = [row for row in self.rows if wanted <= row.facets.items()] if wanted else self.rows
-        return [row for row in found if all(word in row.searched for word in words)] if words else found
+    @cached_property
+    def decision_rows(self) -> list[DecisionRow]:
+        return list(reversed(list(self.decisions.values())))
+
+    def before(self, entries: int) -> "Overview":
+        """Of the first so many entries of the log."""
+        runs = {run: row for run, row in self.by_id.items() if row.position < entries}
+        return Overview(runs, entries, {d.id: d for d in self.decisions.values() if d.position < entries})
 
 
 class _Follower:
@@ -62,15 +68,20 @@ class _Follower:
             if holds and head.size == known.entries:
                 return known
             if holds and head.size - known.entries <= _FEW:
-                rows = {**known.by_id}
-                for position, run in sorted(_touched(catalog, known.entries)):
-                    rows[run] = row_of(past_run(ledger, run), position)
+                rows, decisions = {**known.by_id}, {**known.decisions}
+                for position, kind, record in sorted(_touched(catalog, known.entries)):
+                    if kind == "run":
+                        rows[record] = row_of(past_run(ledger, record), position)
+                    elif kind == "decision":
+                        decisions[record] = decision_row(past_decision(ledger, record), position)
             else:
-                rows = {row.run: row for row in indexed_rows(ledger) if row.position < head.size}
-            self._known, self._trust, self._root = Overview(rows, head.size), trust, head.checkpoint.root
-            self._good_until = min(
-                (r.expires for r in rows.values() if r.expires and r.expires > now), default="never"
-            )
+                rows = {row.run: row for row in indexed_rows(ledger)}
+                asked = indexed_decisions(ledger) if catalog.latest("decision", 1) else ()
+                decisions = {row.id: row for row in asked}
+            self._known = Overview(rows, head.size, decisions).before(head.size)
+            self._trust, self._root = trust, head.checkpoint.root
+            ends = [*(row.expires for row in rows.values()), *(row.expires for row in decisions.values())]
+            self._good_until = min((end for end in ends if end and end > now), default="never")
             return self._known
 
 
@@ -95,10 +106,8 @@ def trust_mark(ledger: Ledger, catalog: Catalog) -> str:
     )
 
 
-def _touched(catalog: Catalog, start: int) -> Iterator[tuple[int, str]]:
-    """The position and id of each run in whose family something was filed since."""
+def _touched(catalog: Catalog, start: int) -> Iterator[tuple[int, str, str]]:
+    """The position, kind and id of each record in whose family something was filed since."""
     for root in {root_of(catalog, filed.entry.id) for filed in catalog.since(start)}:
         members = family(catalog, root)
-        yield from (
-            (f.position, f.entry.id) for f in members if (f.entry.type, f.entry.kind) == ("record", "run")
-        )
+        yield from ((f.position, f.entry.kind, f.entry.id) for f in members if f.entry.type == "record")

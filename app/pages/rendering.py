@@ -19,7 +19,7 @@ from reperform.standards.verdicts import Verdict
 from reperform.standards.version import VERSION
 from reperform.verify.checks.outcome import counted
 from reperform.verify.standing import Vote
-from reperform.views import reviews
+from reperform.views import decisions, reviews
 from reperform.views import runs as phrases
 
 STYLE_SHEET, SCRIPT = "reperform.css", "reperform.js"
@@ -96,6 +96,7 @@ def _environment() -> Environment:
     environment.tests["record_id"] = re.compile(r"[0-9a-f]{8,64}").fullmatch
     environment.globals.update(
         phrases=phrases,
+        deciding=decisions,
         reviewing=reviews,
         zip=zip,
         verdicts=list(Verdict),

@@ -13,7 +13,7 @@ from reperform.standards.numbers import Form
 from reperform.standards.scale import observed_as_printed, observed_unit
 from reperform.standards.verdicts import Finding
 
-_SEARCHED = 2000
+SEARCHED = 2000
 _ROWS = f"""
 WITH claims AS (
     SELECT
@@ -22,7 +22,7 @@ WITH claims AS (
             (metric, cutoff, form, claimed_text, unit, observed_text, observed_unit)
             ORDER BY verdict != 'contradicted', rank
         ) AS lead,
-        string_agg(concat_ws(' ', metric, dataset, subject, quote), ' ' ORDER BY rank)[:{_SEARCHED}] AS words
+        string_agg(concat_ws(' ', metric, dataset, subject, quote), ' ' ORDER BY rank)[:{SEARCHED}] AS words
     FROM verdicts GROUP BY run
 ), scores AS (
     SELECT run, (suite, submitter, attempt, passed, if(passed IS NULL, NULL, cases)) AS score FROM board
@@ -97,8 +97,9 @@ class Row:
     @cached_property
     def searched(self) -> str:
         submitter = self.score.submitter if self.score else None
-        parts = (self.run, self.source, self.repository, self.commit, self.signer, self.words, submitter)
-        return " ".join(filter(None, parts)).lower().replace("_", " ")
+        return searchable(
+            self.run, self.source, self.repository, self.commit, self.signer, self.words, submitter
+        )
 
     @property
     def facets(self) -> dict[str, str]:
@@ -107,6 +108,10 @@ class Row:
             "status": self.status,
             "signer": "trusted" if self.trusted else "untrusted",
         }
+
+
+def searchable(*parts: str | None) -> str:
+    return " ".join(filter(None, parts)).lower().replace("_", " ")
 
 
 def leading_finding(findings: Sequence[Finding]) -> Finding | None:
@@ -143,7 +148,7 @@ def row_of(past: PastRun, position: int = 0) -> Row:
         patches=len(run.recipe.patches) if run.recipe else 0,
         expires=stands.expires,
         lead=lead,
-        words=" ".join(words)[:_SEARCHED],
+        words=" ".join(words)[:SEARCHED],
     )
 
 

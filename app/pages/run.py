@@ -6,9 +6,10 @@ from functools import cached_property
 
 from reperform.ledger.history import PastRun
 from reperform.ledger.ledger import Ledger
-from reperform.pages.excerpts import Excerpt, Excerpts
+from reperform.pages.excerpts import Excerpt
 from reperform.pages.links import Links
 from reperform.pages.plots import Series, ValuePlot, value_plot
+from reperform.pages.record import RecordView
 from reperform.pages.rendering import by_weight, render
 from reperform.pages.rows import leading_finding, row_of
 from reperform.pages.suites import Sitting
@@ -16,7 +17,8 @@ from reperform.standards.identities import abbreviated
 from reperform.standards.verdicts import Attempt, Finding
 from reperform.verify.meaning import Grounds
 from reperform.verify.records.grading import Grading
-from reperform.verify.standing import Discount, Vote
+from reperform.verify.records.run import Run
+from reperform.verify.standing import Vote
 from reperform.views.runs import AGREEMENT
 
 _MOST_PLOTTED, _MOST_OUTPUTS = 12, 6
@@ -42,13 +44,12 @@ def run_page(
     )
 
 
-class RunView:
+class RunView(RecordView[Run]):
     def __init__(self, ledger: Ledger, past: PastRun) -> None:
-        self.past, self.run, self.row = past, past.record.body, row_of(past)
-        self.excerpts, self._origin = Excerpts(ledger, self.run), ledger.identity.origin
+        super().__init__(ledger, past)
+        self.run, self.row = past.record.body, row_of(past)
         self.lead = leading_finding(self.run.findings)
         self.sitting = Sitting.of(self.run.scoring, past.dossier.records) if self.run.scoring else None
-        self.revisions = past.history
 
     @cached_property
     def others(self) -> list[Finding]:
@@ -65,35 +66,9 @@ class RunView:
         return [(vote, body) for vote, body in bodies if isinstance(body, Grading)]
 
     @property
-    def uncounted_objections(self) -> int:
-        votes = (*self.past.standing.votes, *self.past.standing.disputes)
-        return sum(v.agrees is False and v.not_counted not in (None, Discount.COUNTED_ALREADY) for v in votes)
-
-    @property
-    def signers(self) -> list[tuple[str, bool]]:
-        """Each, and whether it is trusted as an author."""
-        dossier = self.past.dossier
-        attesters = dossier.attesters(self.past.record)
-        trusted = {signer.id for signer in dossier.trust.as_role(attesters, "author")}
-        return [(signer, signer in trusted) for signer in self.past.signers]
-
-    @property
     def grounds(self) -> Grounds:
-        return Grounds(
-            kind="run",
-            run=self.run,
-            verdict=self.run.verdict,
-            checked=self.past.record.checkable,
-            vouching=[signer for signer, trusted in self.signers if trusted],
-            standard=self.past.standard,
-            standing=self.past.standing,
-            other_revisions=[r for r in self.past.dossier.history() if r.record.id != self.past.record.id],
-            withheld=not all(map(self.excerpts.holds, self.run.withholdable)),
-            unseen=f"That no dissent exists outside the log {self._origin}, or since this page was made.",
-            trusts="this ledger trusts",
-            accepts="this ledger accepts",
-            observed=self.sitting.answers.observed if self.sitting else None,
-        )
+        observed = self.sitting.answers.observed if self.sitting else None
+        return replace(super().grounds, verdict=self.run.verdict, observed=observed)
 
     row_for = staticmethod(row_of)
 

@@ -34,9 +34,10 @@ class Sitting:
 
 
 def links_in(ledger: Ledger, links: Links) -> Links:
-    """The navigation leads to suites only where there is one."""
+    """The navigation leads to suites, and to decisions, only where there is one."""
     with ledger.catalog() as catalog:
-        return replace(links, has_suites=bool(catalog.latest("suite", 1)))
+        suites, decisions = (bool(catalog.latest(kind, 1)) for kind in ("suite", "decision"))
+    return replace(links, has_suites=suites, has_decisions=decisions)
 
 
 def suites_page(ledger: Ledger, suites: Sequence[Listed], overview: Overview, links: Links) -> bytes:

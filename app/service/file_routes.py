@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from reperform.ledger.badge import Badge
 from reperform.ledger.exchange import export_bundle
-from reperform.ledger.history import past_run
+from reperform.ledger.history import past_of
 from reperform.ledger.ledger import describe
 from reperform.reports.feed import atom_feed
 from reperform.service.refusals import Refusal
@@ -85,7 +85,8 @@ def get_bundle(record: str, service: Current, thin: bool = False) -> Response:
 
 @router.get("/badges/{run}.svg", responses=_giving("image/svg+xml"))
 def get_badge(run: str, service: Current) -> Response:
-    past = past_run(service.ledger, run)
+    """Of a run or a decision."""
+    past = past_of(service.ledger, run)
     if not past.standing.attributed:
         raise NoSuchRecord(f"{past.record.title} has no badge, since this server does not trust its signer")
     return Response(Badge.of(past).svg(), headers=_FOR_NOW, media_type="image/svg+xml")

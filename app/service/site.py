@@ -4,15 +4,17 @@ from http import HTTPStatus
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
 from reperform.grader.suites.board import one_suite, suites_named
-from reperform.ledger.history import past_run
+from reperform.ledger.history import past_of
 from reperform.ledger.index.confined import confined_query
 from reperform.ledger.index.examples import EXAMPLES
 from reperform.ledger.index.query import VIEWS
 from reperform.ledger.signed_standards import offered_standards
 from reperform.pages import listing
+from reperform.pages.decision import decision_page
+from reperform.pages.decision_rows import decision_row
 from reperform.pages.links import Links
 from reperform.pages.overview import overview_of
 from reperform.pages.rendering import assets, design_mark, render
@@ -21,6 +23,9 @@ from reperform.pages.run import run_page
 from reperform.pages.suites import board_page, links_in, suites_page
 from reperform.service.state import Current
 from reperform.standards.errors import InputError
+from reperform.standards.inquiries import LONGEST_QUESTION, MOST_SOURCES
+from reperform.verify.records.decision import Decision
+from reperform.verify.records.run import Run
 from reperform.views.tabular import cell_text
 
 router = APIRouter()
@@ -55,13 +60,41 @@ def runs_page(
 
 
 @router.get("/runs/{run}")
-def one_run_page(run: str, service: Current) -> HTMLResponse:
+def one_run_page(run: str, service: Current) -> Response:
+    past, links = past_of(service.ledger, run.removesuffix(".html")), links_in(service.ledger, _INNER)
+    if ran := past.of(Run):
+        return HTMLResponse(run_page(service.ledger, ran, links))
+    return RedirectResponse(str(links.decision(past.record.id)))
+
+
+@router.get("/decisions")
+@router.get("/decisions/")
+@router.get("/decisions/index.html")
+def list_of_decisions(
+    request: Request, service: Current, page: int = 1, q: Annotated[str, Query(max_length=500)] = ""
+) -> HTMLResponse:
+    ledger, asked = service.ledger, {**request.query_params, "q": q}
+    links = links_in(ledger, _links(request))
+    return HTMLResponse(listing.decisions_page(ledger, overview_of(ledger), links, page, asked))
+
+
+@router.get("/decisions/{decision}")
+def one_decision_page(decision: str, service: Current) -> Response:
+    past, links = past_of(service.ledger, decision.removesuffix(".html")), links_in(service.ledger, _INNER)
+    if decided := past.of(Decision):
+        return HTMLResponse(decision_page(service.ledger, decided, links, service.ledger.store))
+    return RedirectResponse(str(links.run(past.record.id)))
+
+
+@router.get("/ask")
+def ask_page(service: Current) -> HTMLResponse:
+    ledger = service.ledger
+    standards = sorted(
+        (s for s in offered_standards(ledger) if s.terms.inquiry), key=lambda s: s.needs_a_model
+    )
+    limits = {"longest_question": LONGEST_QUESTION, "most_sources": MOST_SOURCES}
     return HTMLResponse(
-        run_page(
-            service.ledger,
-            past_run(service.ledger, run.removesuffix(".html")),
-            links_in(service.ledger, _INNER),
-        )
+        render("ask.html", links_in(ledger, _TOP), log=ledger.identity, standards=standards, **limits)
     )
 
 
@@ -92,9 +125,11 @@ def job_page(job_id: str, service: Current) -> HTMLResponse:
     job = service.jobs.job(job_id)
     if job is None:
         raise HTTPException(404, "there is no such job")
-    row = row_of(past_run(service.ledger, job.run)) if job.run else None
+    past = past_of(service.ledger, job.run) if job.run else None
+    ran, decided = (past.of(Run), past.of(Decision)) if past else (None, None)
+    rows = {"row": ran and row_of(ran), "decided": decided and decision_row(decided)}
     return HTMLResponse(
-        render("job.html", links_in(service.ledger, _INNER), log=service.ledger.identity, job=job, row=row)
+        render("job.html", links_in(service.ledger, _INNER), log=service.ledger.identity, job=job, **rows)
     )
 
 

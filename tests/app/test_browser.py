@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from reperform.client import Client
 from tests.browsing import Page, chromium, tab_in
 from tests.driving import SCRIPT, Installation, project
+from tests.grader.inquiring import evidence_site
 from tests.serving import code_host, served
 
 PHONE = {"width": 360, "height": 740}
@@ -28,9 +29,15 @@ def host(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory, cache, host):
+def site():
+    with evidence_site() as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, cache, host, site):
     keeper = Installation(tmp_path_factory.mktemp("pages") / "server", cache, {})
-    with served(keeper, "--allow-origin", host.origin) as started:
+    with served(keeper, "--allow-origin", host.origin, "--allow-origin", site.origin) as started:
         yield started
 
 
@@ -76,6 +83,61 @@ def test_a_claim_is_submitted_watched_downloaded_checked_and_queried(browser, se
         tab.get_by_role("searchbox").fill("no such thing")
         tab.get_by_role("button", name="Search").click()
         expect(tab.get_by_text("No run matches")).to_be_visible()
+
+
+def test_a_question_is_asked_and_reverified_and_its_history_has_both_answers(browser, server, site, tmp_path):
+    def see_decision(expected):
+        expect(tab.get_by_role("heading", level=1)).to_have_text(expected)
+        job = server.http.get(f"/api/jobs/{tab.url.rpartition('/')[2]}").json()
+        assert tab.locator("#trace bdi").all_inner_texts() == [step["message"] for step in job["trace"]] != []
+        tab.get_by_role("link", name="See the evidence").click()
+        expect(tab).to_have_url(f"{server.url}/decisions/{job['run']}")
+        expect(tab.locator(".question")).to_have_text("Is <b>it</b> up?")
+        assert fits(tab)
+        return job["run"]
+
+    with tab_in(browser, refusals=1, viewport=PHONE) as tab:
+        tab.goto(server.url)
+        tab.get_by_role("link", name="Decisions", exact=True).click()
+        tab.get_by_role("link", name="Ask a question").click()
+        tab.get_by_label("Question").fill("Is <b>it</b> up?")
+        tab.get_by_label("Evidence").fill(
+            f" {site.add('/health', {'status': 'ok'})}\n\n{site.add('/', 'Hi')}\n"
+        )
+        tab.get_by_label("API key").fill(server.key)
+        tab.get_by_label("company-status-v1").check()
+        tab.get_by_role("button", name="Ask").click()
+        expect(tab.get_by_role("alert")).to_contain_text("needs a model")
+        tab.get_by_label("Whether a service is up").check()
+        assert fits(tab)
+        tab.get_by_role("button", name="Ask").click()
+        first = see_decision("PASS")
+        assert "PASS · self-run" in server.http.get(f"/badges/{first}.svg").text
+
+        site.add("/health", (503, {}, b"down"))
+        tab.get_by_role("button", name="Re-verify").click()
+        see_decision("FAIL")
+        expect(tab.locator("#history .pill")).to_have_text(["PASS", "FAIL"])
+        tab.get_by_role("link", name=first[:12]).click()
+        expect(tab.get_by_text("Superseded.")).to_be_visible()
+        with tab.expect_download() as started:
+            tab.get_by_role("link", name="pinned bytes").first.click()
+        assert started.value.path().read_text() == '{"status": "ok"}'
+
+        tab.get_by_role("link", name="Decisions", exact=True).click()
+        tab.get_by_role("searchbox").fill("UP health")
+        tab.get_by_label("Status").select_option("superseded")
+        tab.get_by_role("button", name="Search").click()
+        expect(tab.locator(".runs .pill")).to_have_text(["PASS"])
+        assert fits(tab)
+
+        server.installation("publish", tmp_path / "site")
+        for root in (server.url, (tmp_path / "site").as_uri()):
+            tab.goto(f"{root}/runs/{first}.html", wait_until="commit")
+            expect(tab.get_by_role("heading", level=1)).to_have_text("PASS")
+        tab.get_by_role("link", name="Decisions", exact=True).click()
+        tab.get_by_role("combobox", name="Decision").select_option("FAIL")
+        expect(tab.locator(".runs li:visible .pill")).to_have_text(["FAIL"])
 
 
 def test_a_trace_grows_while_the_job_runs_and_the_job_can_be_cancelled(browser, server, host):

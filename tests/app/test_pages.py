@@ -19,7 +19,7 @@ from reperform.standards.judging import judge
 from reperform.standards.model import timestamp
 from reperform.standards.numbers import Form
 from reperform.standards.standard import Tolerance
-from tests.browsing import Page
+from tests.browsing import Page, assert_links_lead_somewhere, tone_of
 from tests.driving import Installation, make_repository, project
 from tests.forging import forge
 
@@ -52,10 +52,6 @@ def unruly(tmp_path_factory, cache):
 
 def page_of(party, run):
     return Page(run_page(party.ledger, past_run(party.ledger, run), Links("report"), has_bundle=False))
-
-
-def tone_of(page):
-    return page.all("section", "verdict")[0]["class"].split()[1]
 
 
 def another_run(party, published, tmp_path, edit=dict):
@@ -166,15 +162,6 @@ def test_runs_that_reach_no_value_have_a_page_and_no_plot(author, repository, pu
         page = page_of(author, author("run", repository(files, name)).json["run"])
         assert (said in page.text, page.all("figure", "plot"), tone_of(page)) == (True, [], "grey")
         assert overview_of(author.ledger).rows[::-1] == list(indexed_rows(author.ledger))
-
-
-def assert_links_lead_somewhere(site):
-    for path in site.rglob("*.html"):
-        page = Page(path.read_bytes())
-        for parts in map(urlsplit, page.addresses):
-            if parts.path and not parts.scheme:
-                assert not parts.path.startswith("/") and (path.parent / parts.path).is_file(), (path, parts)
-            assert parts.path or {"id": parts.fragment} in [{"id": a.get("id")} for _, a in page.elements]
 
 
 def test_publishing_leaves_the_users_own_pages_alone(author, unruly, tmp_path):

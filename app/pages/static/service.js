@@ -1,4 +1,4 @@
-// What only a server's pages do: submit, watch and cancel a job, and give a key.
+// What only a server's pages do: submit, ask, re-verify, watch and cancel a job, and give a key.
 
 const root = new URL(document.body.dataset.root, location.href);
 const byId = (id) => document.getElementById(id);
@@ -76,11 +76,20 @@ function watch(trace) {
 if (byId("key")) byId("key").value = remembered();
 if (byId("trace")?.dataset.job) watch(byId("trace"));
 
-onSubmit("submit", async (form) => {
+async function start(path, order) {
+  location.assign(new URL(`jobs/${(await post(path, order)).job_id}`, root));
+}
+
+onSubmit("submit", (form) => {
   const given = [...new FormData(form)].filter(([, value]) => value.trim());
-  const job = await post("api/jobs", { ...Object.fromEntries(given), fresh: form.elements.fresh.checked });
-  location.assign(new URL(`jobs/${job.job_id}`, root));
+  return start("api/jobs", { ...Object.fromEntries(given), fresh: form.elements.fresh.checked });
 });
+onSubmit("ask", (form) => {
+  const { evidence, validators, ...asked } = Object.fromEntries(new FormData(form));
+  const addresses = evidence.split("\n").map((line) => line.trim());
+  return start("api/questions", { ...asked, evidence: addresses.filter(Boolean), validators: Number(validators) });
+});
+onSubmit("reverify", (form) => start(`api/runs/${form.dataset.record}/reverify`));
 onSubmit("cancel", async () => {
   const job = await post(`api/jobs/${byId("trace").dataset.job}/cancel`);
   if (!job.finished) throw new Error("The job goes on: others submitted it too, or its record is being filed.");

@@ -1,0 +1,37 @@
+"""A decision's page."""
+
+from collections.abc import Container
+
+from reperform.ledger.history import Past
+from reperform.ledger.ledger import Ledger
+from reperform.pages.decision_rows import decision_row
+from reperform.pages.links import Links
+from reperform.pages.record import RecordView
+from reperform.pages.rendering import render
+from reperform.verify.records.decision import Decision
+from reperform.views.decisions import inquiry_json
+
+
+def decision_page(
+    ledger: Ledger,
+    past: Past[Decision],
+    links: Links,
+    objects: Container[str],
+    *,
+    has_bundle: bool = True,
+    mark: str = "",
+    made: str = "",
+) -> bytes:
+    """`objects` are the digests that a link can lead to. The rest is as for a run's page."""
+    return render(
+        "decision.html",
+        links,
+        log=ledger.identity,
+        view=RecordView(ledger, past),
+        row_for=decision_row,
+        told=inquiry_json(past.record.body.inquiry, past.standard),
+        objects=objects,
+        has_bundle=has_bundle,
+        mark=mark,
+        made=made,
+    )

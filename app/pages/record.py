@@ -1,0 +1,45 @@
+"""What the pages of runs and of decisions both need to know."""
+
+from typing import Generic
+
+from reperform.ledger.history import J, Past
+from reperform.ledger.ledger import Ledger
+from reperform.pages.excerpts import Excerpts
+from reperform.verify.meaning import Grounds
+from reperform.verify.standing import Discount
+
+
+class RecordView(Generic[J]):
+    def __init__(self, ledger: Ledger, past: Past[J]) -> None:
+        self.past, self.revisions = past, past.history
+        self.excerpts, self._origin = Excerpts(ledger, past.record.body), ledger.identity.origin
+
+    @property
+    def uncounted_objections(self) -> int:
+        votes = (*self.past.standing.votes, *self.past.standing.disputes)
+        return sum(v.agrees is False and v.not_counted not in (None, Discount.COUNTED_ALREADY) for v in votes)
+
+    @property
+    def signers(self) -> list[tuple[str, bool]]:
+        """Each, and whether it is trusted as an author."""
+        dossier = self.past.dossier
+        attesters = dossier.attesters(self.past.record)
+        trusted = {signer.id for signer in dossier.trust.as_role(attesters, "author")}
+        return [(signer, signer in trusted) for signer in self.past.signers]
+
+    @property
+    def grounds(self) -> Grounds:
+        return Grounds(
+            kind=self.past.record.kind,
+            run=self.past.record.body,
+            verdict=None,
+            checked=self.past.record.checkable,
+            vouching=[signer for signer, trusted in self.signers if trusted],
+            standard=self.past.standard,
+            standing=self.past.standing,
+            other_revisions=[r for r in self.past.dossier.history() if r.record.id != self.past.record.id],
+            withheld=not all(map(self.excerpts.holds, self.past.record.body.withholdable)),
+            unseen=f"That no dissent exists outside the log {self._origin}, or since this page was made.",
+            trusts="this ledger trusts",
+            accepts="this ledger accepts",
+        )
