@@ -1,9 +1,8 @@
 """A decision's page."""
 
-from collections.abc import Container
-
 from reperform.ledger.history import Past
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.store import Store
 from reperform.pages.decision_rows import decision_row
 from reperform.pages.links import Links
 from reperform.pages.record import RecordView
@@ -16,13 +15,13 @@ def decision_page(
     ledger: Ledger,
     past: Past[Decision],
     links: Links,
-    objects: Container[str],
+    objects: Store | None,
     *,
     has_bundle: bool = True,
     mark: str = "",
     made: str = "",
 ) -> bytes:
-    """`objects` are the digests that a link can lead to. The rest is as for a run's page."""
+    """`objects` holds what a link can lead to, if any can. The rest is as for a run's page."""
     return render(
         "decision.html",
         links,

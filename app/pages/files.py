@@ -37,7 +37,7 @@ def write_report(ledger: Ledger, past: Past[Judged], destination: Path) -> None:
     if ran := past.of(Run):
         write_durably(destination, run_page(ledger, ran, links, has_bundle=False, made=made))
     elif decided := past.of(Decision):
-        write_durably(destination, decision_page(ledger, decided, links, (), has_bundle=False, made=made))
+        write_durably(destination, decision_page(ledger, decided, links, None, has_bundle=False, made=made))
 
 
 def write_pages(

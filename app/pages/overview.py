@@ -24,7 +24,7 @@ _FEW = 40
 
 @dataclass(frozen=True)
 class Overview:
-    """`by_id`, of runs, and `decisions` are in the order of filing. Counts leave out runs whose signer is not trusted."""
+    """Runs (`by_id`) and `decisions` are in filing order. Counts leave out runs whose signer is not trusted."""
 
     by_id: Mapping[str, Row]
     entries: int
