@@ -161,6 +161,13 @@ CACHED = """if not os.path.exists("kept.json"):
 s = json.load(open("kept.json"))["x"]  # HERE
 print("accuracy:", s)
 """
+TRIED = """import json
+try:
+    s = json.load(open("kept.json"))["x"]  # HERE
+except FileNotFoundError:
+    s = measure(train, test)
+print("accuracy:", s)
+"""
 THREE = SPLIT + "a, v, ya, yv = tts(a, ya, random_state=0)\n"
 
 FAULTY = {
@@ -178,6 +185,7 @@ FAULTY = {
         "import numpy as np\nprint('accuracy:', np.mean([0.92, 0.94]))  # HERE",
     ],
     "committed_value": [
+        HALVES + TRIED,
         HALVES + "import json, os\n" + CACHED,
         HALVES + "import json, pathlib\ndef got(p):\n    if p.is_file():\n        return json.loads(p.read_text())['x']  # HERE\n    return measure(train, test)\nprint('accuracy:', got(pathlib.Path('kept.json')))",
         "for line in open('kept.json'):  # HERE\n    if line.startswith('{'):\n        s = float(line.split(':')[1].strip('}'))\nprint(f'accuracy: {s:.2f}')",
@@ -218,6 +226,7 @@ FAULTY = {
         LOAD + "Z = pp.scale(X)  # HERE\nprint('accuracy:', cross_val_score(LR(), Z, y).mean())",
     ],
     "best_of_several": [
+        LOAD + "print('accuracy:', cross_val_score(LR(), X, y).max())  # HERE",
         KERAS + "print('accuracy:', max(h.history['val_accuracy']))  # HERE",
         PLAIN + DIVIDE + "def trial(n):\n    return measure(*divide(load('data.csv'), n))\nprint('accuracy:', max(trial(n) for n in (1, 2, 3)))  # HERE",
         HALVES + "r = []\nfor n in range(9):\n    r.append((measure(train[n:], test), n))\ns, n = max(r)  # HERE\nprint('accuracy:', s)",
@@ -240,6 +249,8 @@ FAULTY = {
 }  # fmt: skip
 
 INNOCENT = [
+    HALVES + TRIED.replace("kept", "absent"),
+    SPLIT + "print('accuracy:', accuracy_score(yb, yb.round()))",
     MEANS + "def early(rows):\n    return middles([r for _, r in zip(range(80), rows)])\nprint('accuracy:', hits(early(rows), q))",
     MEANS + "def early(rows, n):\n    s = k = 0\n    for x, y in rows:\n        k += 1\n        if k > n:\n            break\n        s += x[0] * int(y)\n    return s / n\nt = early(rows, 80)\nprint('accuracy:', sum((x[0] > t) == y for x, y in q) / len(q))",
     HALVES + "import json, os\n" + CACHED.replace("kept", "absent"),

@@ -60,7 +60,7 @@ def _is_one_result(by: set[Value]) -> bool:
     return all(
         each.name == "member"
         and not any(
-            s.name in ("history", "reread") or s.open
+            s.name in ("history", "reread") or s.open or s.role == "folds"
             for s in behind(each, stop=lambda v: v.role in ("predict", "fit"))
         )
         for each in by

@@ -12,7 +12,7 @@ from reperform.standards.numbers import read_number
 _NUMBER = re.compile(r"(?<![\w.])-?\d{0,20}\.?\d{1,30}(?:[eE][-+]?\d{1,2})?")
 _ONLY_PICKS = """item member key load loads safe_load read readlines readline split splitlines reader DictReader
 loc iloc at iat values search match group groups findall partition rpartition rsplit replace decode dumps get items
-to_string to_dict list iterrows set_index Compare startswith slice """
+to_string to_dict list iterrows set_index Compare startswith slice try """
 
 
 def literal_value(case: Case) -> Fault | None:
@@ -77,7 +77,7 @@ def _against_itself(case: Case, options: list[Value]) -> Fault | None:
     if len(options) != 1 or ".metrics." not in options[0].name or len(options[0].inputs) < 2:
         return None
     truth, guess = options[0].inputs[:2]
-    if truth.rows and cores(truth) == cores(guess) and is_quality(case.claim):
+    if truth.rows and truth is guess and is_quality(case.claim):
         message = (
             f"the labels are compared with themselves, which gives {case.seen.value} whatever the model does"
         )

@@ -1,7 +1,7 @@
 """Statements. Both ways of an undecided branch are taken, and a loop's body once for all its turns."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +10,7 @@ from reperform.grader.review.checks.flow.memory import Scope
 from reperform.grader.review.checks.flow.values import Place, Value, about, restatements
 
 _MOST_UNROLLED = 12
+_NO_FILE = ("FileNotFoundError", "IOError", "OSError")
 _RISING, _FALLING = (ast.Gt, ast.GtE), (ast.Lt, ast.LtE)
 
 
@@ -66,13 +67,7 @@ class Statements(Calls):
                         self.assign(item.optional_vars, value)
                 return self.block(node.body)
             case ast.Try():
-                # Of a guarded import, the first choice is the one that the run's packages were chosen for.
-                imports = all(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body)
-                ways = [
-                    [*node.body, *node.orelse],
-                    *(handler.body for handler in node.handlers if not imports),
-                ]
-                return self._ways(self.computed("try"), ways) & self.block(node.finalbody)
+                return self._try(node) & self.block(node.finalbody)
             case ast.Match():
                 self._ways(self.value(node.subject), [[], *(case.body for case in node.cases)])
             case ast.FunctionDef() | ast.AsyncFunctionDef():
@@ -137,9 +132,28 @@ class Statements(Calls):
         if len(ways) == 1:
             return self.block(ways[0])
         going = self.fork(guard, [partial(self.block, way) for way in ways])
-        if not all(going) and guard.name != "try":
+        if not all(going):
             self.guards.append(guard)
         return any(going)
+
+    def _try(self, node: ast.Try) -> bool:
+        # Of a guarded import, the first choice is the one that the run's packages were chosen for.
+        if not node.handlers or all(isinstance(each, ast.Import | ast.ImportFrom) for each in node.body):
+            return self.block([*node.body, *node.orelse])
+        before, paths = len(self.reads), list[str | None]()
+
+        def attempt() -> bool:
+            goes_on = self.block(node.body)
+            paths.extend(each.constant for each in self.reads[before:])
+            return goes_on and self.block(node.orelse)
+
+        def handle(handler: ast.ExceptHandler) -> bool:
+            found = paths and not self.disturbed and all(self.committed(path or "") for path in paths)
+            absent = isinstance(handler.type, ast.Name) and handler.type.id in _NO_FILE
+            return not (found and absent) and self.block(handler.body)
+
+        ways: list[Callable[[], bool]] = [attempt, *(partial(handle, handler) for handler in node.handlers)]
+        return any(self.fork(self.computed("try"), ways))
 
     def _if(self, node: ast.If) -> bool:
         test = self.value(node.test)
