@@ -89,6 +89,23 @@ def test_perturbed_data_differs_and_keeps_its_shape(name, content, shape):
         assert (new != content, shape(new)) == (True, shape(content))
 
 
+@pytest.mark.parametrize(
+    ("top", "row"),
+    [
+        ("Survey,,\n\na,b,y\n", "{}.5,{},x\n"),
+        ("sep=;\na;b;y\n", "{}.5;{};x\n"),
+        ("a;b;y\n", "{},5;{},5;x\n"),
+        ("a,b,y\r", "{}.5,{},x\r"),
+    ],
+    ids=["title", "separator line", "decimal commas", "carriage returns"],
+)
+def test_what_stands_above_a_spreadsheets_rows_stays_there(top, row):
+    rows = [row.format(n, n).strip() for n in range(40)]
+    new = perturbed("A.CSV", (top + row[-1].join(rows)).encode(), 1).decode().splitlines()
+    assert new[:-40] == top.splitlines()
+    assert len(set(new) & set(rows)) < 10
+
+
 @pytest.mark.parametrize("name", ["a.json", "a.npy", "a.csv.gz", "a.pkl", "a.csv"])
 def test_settings_and_broken_files_are_left_alone(name):
     assert perturbed(name, b'{"rate": 0.1}', 0) is None

@@ -38,6 +38,7 @@ T = TypeVar("T")
 def perturbed(name: str, content: bytes, round_: int) -> bytes | None:
     """None for what is not data in a known format. Odd rounds only reorder each column, which fewer programs refuse."""
     chance = _Chance(f"{name} {round_}", gentle=round_ % 2 == 1)
+    name = name.lower()
     try:
         if name.endswith(".gz"):
             with gzip.open(io.BytesIO(content)) as file:
@@ -46,9 +47,7 @@ def perturbed(name: str, content: bytes, round_: int) -> bytes | None:
             return changed and gzip.compress(changed, 1, mtime=0)
         if name.endswith(".npy"):
             return _array(content, chance)
-        if b"\0" in content or not (
-            name.lower().endswith(_TEXT + _JSON) or "." not in name.rpartition("/")[2]
-        ):
+        if b"\0" in content or not (name.endswith(_TEXT + _JSON) or "." not in name.rpartition("/")[2]):
             return None
         text = content.decode(errors="surrogateescape")
         new = (
@@ -82,7 +81,7 @@ class _Chance(random.Random):
 def _lines(text: str, name: str, chance: _Chance) -> str | None:
     preamble = re.match(r"(?:[#%@].*\n)*" if not name.endswith(".arff") else r"(?is).*?@data.*?\n|", text)
     kept = preamble[0] if preamble else ""
-    table = table_of(text[len(kept) :], name.lower())
+    table = table_of(text[len(kept) :], name)
     rows = [list(row) for row in table.rows]
     if sum(map(bool, rows)) < _FEWEST_ROWS and len(text) < 200:
         return None

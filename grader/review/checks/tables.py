@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 
 _NUMBER = re.compile(r"\s*[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?\s*")
+_LONGEST_TITLE = 10
 _IDENTIFIER = re.compile(r"|(?i:id|idx|index|unnamed: 0|\w+[_ ]id)|[A-Z]\w+I[dD]")
 
 
@@ -17,14 +18,16 @@ class Table:
     rows: list[list[str]]
     lines: list[int]
     delimiter: str | None
+    title: tuple[str, ...] = ()
 
     def spelled(self, rows: list[list[str]]) -> str:
         every = [self.header, *rows] if self.header else rows
+        title = "".join(f"{line}\n" for line in self.title)
         if self.delimiter in (None, " ", "\t"):
-            return "".join((self.delimiter or "").join(row) + "\n" for row in every)
+            return title + "".join((self.delimiter or "").join(row) + "\n" for row in every)
         out = io.StringIO()
         csv.writer(out, delimiter=self.delimiter or ",", lineterminator="\n").writerows(every)
-        return out.getvalue()
+        return title + out.getvalue()
 
     def identifies(self, column: int) -> bool:
         cells = [row[column].strip() for row in self.rows if len(row) > column]
@@ -42,19 +45,30 @@ def is_number(cell: str) -> bool:
 
 
 def table_of(text: str, name: str) -> Table:
+    text = text if "\n" in text else text.replace("\r", "\n")
     lines = [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")]
-    for delimiter in () if name.endswith((".jsonl", ".ndjson")) else ("\t", ",", ";", "|", " "):
-        if delimiter not in text[:10_000]:
-            continue
-        rows, starts = _cells(lines, delimiter)
-        widths = [len(row) for row in rows if row]
-        usual = max(set(widths), key=widths.count, default=0)
-        if usual > 1 and widths.count(usual) >= 0.9 * len(widths):
-            headed = _is_header(rows[0], rows[1:], name)
-            return Table(rows[0] if headed else None, rows[headed:], starts[headed:], delimiter)
+    delimiters = () if name.endswith((".jsonl", ".ndjson")) else ("\t", ",", ";", "|", " ")
+    tables = list(filter(None, (_table(lines, each, name) for each in delimiters if each in text[:10_000])))
+    if tables:
+        # Decimal commas make columns too, but not of the header. Spaces are the last resort.
+        return min(tables, key=lambda table: (table.delimiter == " ", len(table.title)))
     rows = [[line] if line.strip() else [] for line in lines]
     headed = _is_header(rows[0], rows[1:], name)
     return Table(rows[0] if headed else None, rows[headed:], list(range(1 + headed, len(lines) + 1)), None)
+
+
+def _table(lines: list[str], delimiter: str, name: str) -> Table | None:
+    rows, starts = _cells(lines, delimiter)
+    widths = [len(row) for row in rows if row]
+    usual = max(set(widths), key=widths.count, default=0)
+    if usual < 2 or widths.count(usual) < 0.9 * len(widths):
+        return None
+    # A spreadsheet pads a title with empty cells.
+    full = (n for n, row in enumerate(rows[:_LONGEST_TITLE]) if len(row) == usual and any(row[1:]))
+    first = next(full, 0)
+    headed = _is_header(rows[first], rows[first + 1 :], name)
+    header, title = rows[first] if headed else None, tuple(lines[: starts[first] - 1])
+    return Table(header, rows[first + headed :], starts[first + headed :], delimiter, title)
 
 
 def _cells(lines: list[str], delimiter: str) -> tuple[list[list[str]], list[int]]:
