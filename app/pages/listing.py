@@ -1,7 +1,7 @@
 """The pages about all runs and decisions: the front page, the lists, and verdicts over time."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import TypeVar, get_args
 
 from reperform.ledger.index.query import VIEWS
 from reperform.ledger.ledger import Ledger
@@ -15,6 +15,7 @@ from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Verdict
 from reperform.verify.standing import Status
 
+R = TypeVar("R", bound=Row | DecisionRow)
 _STANDING = {"status": get_args(Status), "signer": ("trusted", "untrusted")}
 _FACETS = {
     "runs": {"verdict": tuple(Verdict), **_STANDING},
@@ -58,9 +59,7 @@ def _list_page(
     """`asked` may have the words to look for as `q`, and a value for each facet."""
     facets = _FACETS[kind]
     wanted = {name: asked.get(name, "") for name in ("q", *facets)}
-    words, chosen = searchable(wanted["q"]).split(), {(name, wanted[name]) for name in facets if wanted[name]}
-    found = [row for row in rows if chosen <= row.facets.items()] if chosen else rows
-    found = [row for row in found if all(word in row.searched for word in words)] if words else found
+    found = matching(rows, wanted)
     size, pages = _PAGE_SIZES[links.medium], page_count(len(found), links)
     page = min(max(page, 1), pages)
     shown = {
@@ -74,3 +73,11 @@ def _list_page(
 
 def page_count(rows: int, links: Links) -> int:
     return max(-(-rows // _PAGE_SIZES[links.medium]), 1)
+
+
+def matching(rows: Sequence[R], wanted: Mapping[str, str | None]) -> Sequence[R]:
+    """Those with all the words of `q`, and the value of each other name as that facet. An empty value is any."""
+    words = searchable(wanted.get("q") or "").split()
+    chosen = {(name, value) for name, value in wanted.items() if value and name != "q"}
+    found = [row for row in rows if chosen <= row.facets.items()] if chosen else rows
+    return [row for row in found if all(word in row.searched for word in words)] if words else found

@@ -1,15 +1,20 @@
 """Read runs, standards and the answers to queries."""
 
-from typing import Annotated, Any
+from collections.abc import Sequence
+from dataclasses import fields
+from itertools import islice
+from typing import Annotated
 
 from fastapi import APIRouter, Response
 from fastapi import Query as Parameter
 
 from reperform.ledger.history import past_decision, past_of, past_run
 from reperform.ledger.index.confined import confined_query
-from reperform.ledger.index.query import query
-from reperform.ledger.ledger import Ledger
 from reperform.ledger.signed_standards import offered_standard, offered_standards
+from reperform.pages.decision_rows import DecisionRow
+from reperform.pages.listing import matching
+from reperform.pages.overview import overview_of
+from reperform.pages.rows import Row
 from reperform.service.state import Current
 from reperform.standards.inquiries import Conclusion
 from reperform.standards.standard import Standard
@@ -33,42 +38,40 @@ from reperform.views.tabular import as_csv, plain_rows
 
 router = APIRouter(prefix="/api", tags=["ledger"])
 
-_RUNS = """
-SELECT run, time, source, verdict, status, trusted, standard, looser, patches, agreeing, dissenting, position
-FROM runs WHERE position < ? AND coalesce(verdict = ?, true) AND coalesce(status = ?, true)
-AND contains(lower(source), lower(?)) ORDER BY position DESC LIMIT ?
-"""
-_DECISIONS = """
-FROM decisions WHERE position < ? AND coalesce(decision = ?, true) AND coalesce(status = ?, true)
-AND contains(lower(question), lower(?)) ORDER BY position DESC LIMIT ?
-"""
+_FOR_PAGES_ONLY = ("lead", "words", "score", "addresses")
 
 
 @router.get("/runs")
 def list_runs(
     service: Current,
-    q: Annotated[str, Parameter(max_length=200, description="Part of the source's address.")] = "",
+    q: Annotated[
+        str, Parameter(max_length=200, description="Words of the source, claims, commit or signer.")
+    ] = "",
     verdict: Verdict | None = None,
     status: Status | None = None,
     before: Annotated[int, Parameter(ge=0, le=2**53)] = 2**53,
     limit: Annotated[int, Parameter(ge=1, le=200)] = 50,
 ) -> RunPage:
     """The last filed first. Pages do not shift as runs are added."""
-    rows, following = _page(service.ledger, _RUNS, [before, verdict, status, q], limit)
+    found = matching(overview_of(service.ledger).rows, {"q": q, "verdict": verdict, "status": status})
+    rows, following = _page(found, before, limit)
     return RunPage.model_validate({"runs": rows, "next": following})
 
 
 @router.get("/decisions")
 def list_decisions(
     service: Current,
-    q: Annotated[str, Parameter(max_length=200, description="Part of the question.")] = "",
+    q: Annotated[str, Parameter(max_length=200, description="Words of the question or its sources.")] = "",
     decision: Conclusion | None = None,
     status: Status | None = None,
     before: Annotated[int, Parameter(ge=0, le=2**53)] = 2**53,
     limit: Annotated[int, Parameter(ge=1, le=200)] = 50,
 ) -> DecisionPage:
     """The last filed first."""
-    rows, following = _page(service.ledger, _DECISIONS, [before, decision, status, q], limit)
+    found = matching(
+        overview_of(service.ledger).decision_rows, {"q": q, "decision": decision, "status": status}
+    )
+    rows, following = _page(found, before, limit)
     return DecisionPage.model_validate({"decisions": rows, "next": following})
 
 
@@ -127,11 +130,14 @@ def get_sql(
 
 
 def _page(
-    ledger: Ledger, sql: str, values: list[object], limit: int
-) -> tuple[list[dict[str, Any]], int | None]:
-    found = query(ledger, sql, parameters=[*values, limit + 1])
-    rows = [dict(zip(found.columns, row, strict=True)) for row in plain_rows(found)]
-    return rows[:limit], rows[limit - 1]["position"] if len(rows) > limit else None
+    rows: Sequence[Row | DecisionRow], before: int, limit: int
+) -> tuple[list[dict[str, object]], int | None]:
+    taken = list(islice((row for row in rows if row.position < before), limit + 1))
+    listed = [
+        {field.name: getattr(row, field.name) for field in fields(row) if field.name not in _FOR_PAGES_ONLY}
+        for row in taken[:limit]
+    ]
+    return listed, taken[limit - 1].position if len(taken) > limit else None
 
 
 def _offered(standard: Standard) -> OfferedStandard:
