@@ -70,7 +70,7 @@ def main() -> None:
             idle = reads_during(partial(time.sleep, 10), server.url, known)
             filed = len(list(server.client.runs())) - 1
     print(
-        f"{dict(Counter(job.verdict or job.status for job in known[1:]))} in {seconds:.0f} s; {filed} filed"
+        f"{dict(Counter(str(job.verdict or job.status) for job in known[1:]))} in {seconds:.0f} s; {filed} filed"
     )
     print(f"{'read':<20}{'count':>7}{'median ms':>11}{'p95 ms':>9}{'p95 idle':>10}{'ratio':>7}")
     for route, taken in sorted(busy.items()):
