@@ -70,8 +70,10 @@ class JobTable:
         with self._database.transaction():
             found = self._rows(f"SELECT job_id, lane FROM jobs WHERE digest = ? AND {_OPEN}", digest)
             if not found:
-                seen = self._rows("SELECT 1 FROM jobs WHERE url = ? AND status = 'done' LIMIT 1", url)
-                if self.count("queued") >= depth:
+                seen = self._rows("SELECT DISTINCT digest FROM jobs WHERE url = ? AND status = 'done'", url)
+                # The very same order is nearly always answered from the ledger, and then takes no room.
+                is_repeat = may_repeat and any(row[0] == digest for row in seen)
+                if not is_repeat and self.count("queued") >= depth:
                     raise QueueFull(f"the queue is full, with {depth:,} jobs waiting", "try again later")
                 found = self._rows(
                     'INSERT INTO jobs (job_id, "order", digest, url, lane, status, created)'

@@ -12,7 +12,7 @@ import pytest
 
 from reperform.jobs.carrying_out import carry_out
 from reperform.jobs.orders import RunOrder
-from reperform.jobs.table import JobTable
+from reperform.jobs.table import JobTable, QueueFull
 from reperform.jobs.workplace import Workplace
 from reperform.standards.errors import ReperformError
 from tests.driving import SCRIPT, project
@@ -160,6 +160,16 @@ def test_health_names_a_set_up_problem_and_no_path(installation, tmp_path):
     assert not health.ok
     assert health.problems[0].startswith("sandbox: ")
     assert str(tmp_path) not in str(health)
+
+
+def test_a_full_queue_still_takes_a_repeat(author):
+    jobs, order = JobTable(author.home), RunOrder(url="pypi:never-run==1")
+    jobs.submit(order, "a key", 1)
+    jobs.finish(jobs.claim("work"), "0" * 64, "verified")
+    jobs.submit(RunOrder(url="pypi:never-run==2"), "a key", 1)
+    with pytest.raises(QueueFull):
+        jobs.submit(order.model_copy(update={"claim": "another"}), "a key", 1)
+    assert jobs.submit(order, "a key", 1)[1] == "lookup"
 
 
 def test_a_job_table_from_a_later_version_is_left_alone(author):

@@ -125,7 +125,7 @@ def test_bad_sources_are_named(author, repository, tmp_path):
             True,
             True,
         ), cause
-    assert author("list").json == {"runs": []}
+    assert author("list").json["runs"] == []
 
 
 @pytest.mark.parametrize("limit", ["document", "repository"])

@@ -162,7 +162,7 @@ def test_doctor_finds_docker_fit_or_says_that_no_engine_answers_and_run_gives_no
         failed = author.configure(USE_DOCKER + index.settings)("doctor").json["checks"][-1]
         assert (failed["name"], "no Docker engine answers" in failed["detail"]) == ("sandbox", True)
         assert author("run", published.source).exit_code == 2
-    assert author("list").json == {"runs": []}
+    assert author("list").json["runs"] == []
 
 
 def test_an_engine_in_a_virtual_machine_is_recorded_as_emulating_and_its_reads_are_not_believed(

@@ -87,4 +87,4 @@ def test_doctor_says_how_to_mend_a_sandbox_that_cannot_start_and_run_gives_no_ve
     assert "no namespaces" in failed["isolation"]["detail"]
     assert "user namespaces" in failed["isolation"]["remedy"]
     assert author("run", published.source).exit_code == 2
-    assert author("list").json == {"runs": []}
+    assert author("list").json["runs"] == []

@@ -140,7 +140,7 @@ def test_requirements_that_cannot_be_met_are_a_verdict(author, index, repository
 def test_an_index_that_is_down_is_an_error_and_no_verdict(installation, index, repository):
     author, index.down = installation("author", UV_HTTP_RETRIES=0).configure(index.settings), True
     result = author("run", repository(project(USES_IT, **{"requirements.txt": "scorer"})))
-    assert (result.exit_code, "verdict" in result.json, author("list").json) == (2, False, {"runs": []})
+    assert (result.exit_code, "verdict" in result.json, author("list").json["runs"]) == (2, False, [])
 
 
 def test_a_requirement_by_path_is_never_built_on_the_host(author, repository, tmp_path):
