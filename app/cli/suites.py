@@ -18,7 +18,10 @@ Public = Annotated[
     str, typer.Argument(metavar="PUBLIC", help="The suite's public.zip, its folder or its URL.")
 ]
 Logs = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="Keep the output of sealed tests here. It can quote them.")
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="Keep the output of sealed tests or a probe here. It can hold expected results."
+    ),
 ]
 Private = Annotated[Path, typer.Argument(metavar="PRIVATE", help="The suite's private.json, or its folder.")]
 Commit = Annotated[str | None, typer.Option(metavar="SHA", help="The submission's full SHA.")]
@@ -278,7 +281,7 @@ def conclude(judgement: "Judgement", delivery: "Delivery", as_json: bool) -> typ
     past = judgement.run
     delivery.deliver(past.record.id, cached=judgement.cached)
     if as_json:
-        private = {"cases": [case.model_dump() for case in judgement.cases], "log": judgement.log}
+        private = {"cases": [case.model_dump() for case in judgement.cases]}
         print_json({**run_json(past), **private, "cached": judgement.cached, **delivery.json})
     else:
         say_run(past, in_full=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 from reperform.grader.sealed.grading import grade
 from reperform.grader.suites.private import PrivateHalf
 from reperform.ledger.exchange import import_bundle
-from reperform.ledger.files import locked
+from reperform.ledger.files import locked, write_durably
 from reperform.ledger.history import PastRun, past_run
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
@@ -26,11 +26,10 @@ from reperform.verify.scoring import Opening, Sheet, marked, score_of, unsealed
 
 @dataclass(frozen=True)
 class Judgement:
-    """`cases` and `log` are for the judge's own eyes. The record has the cases only if the suite shows them."""
+    """`cases` are for the judge's own eyes. The record has them only if the suite shows them."""
 
     run: PastRun
     cases: list[CaseResult]
-    log: str
     cached: bool
 
 
@@ -42,7 +41,7 @@ def judge(
     workshop: Workshop | None = None,
     logs: Path | None = None,
 ) -> Judgement:
-    """Only a sealed suite needs the `workshop`, and writes its tests' output into `logs`."""
+    """Only a sealed suite needs the `workshop`. Output can hold expected results, so it goes only into `logs`."""
     answers = bundle.main.of(Answers)
     if answers is None or not answers.checkable:
         raise InputError(
@@ -58,6 +57,8 @@ def judge(
         sheet = unsealed(content, opening, suite.id, answers.body.code.tree)
     except IntegrityError as error:
         raise NotIntact(error.cause, "have a runner answer again") from None
+    if logs and not opening.tasks:
+        write_durably(logs / f"{answers.id[:12]}.log", sheet.log.encode(), 0o600)
     changes = {change.id for change in bundle.records.key_changes()}
     reveals = {record.id for record in bundle.records.of(Reveal)}
     import_bundle(ledger, bundle, only={suite.id, answers.id, *reveals, *changes})
@@ -73,7 +74,7 @@ def judge(
         filed = run or _file(ledger, suite, answers, attempt, score_of(cases, opening, suite.body), as_judge)
     past = past_run(ledger, filed)
     score = past.record.body.scoring.score if past.record.body.scoring else None
-    return Judgement(past, list(score.cases or cases) if score else [], sheet.log, cached=run is not None)
+    return Judgement(past, list(score.cases or cases) if score else [], cached=run is not None)
 
 
 def reveal(ledger: Ledger, private: PrivateHalf, authorship: Authorship) -> Record[Reveal]:

@@ -101,6 +101,14 @@ def test_no_expected_result_is_in_a_ledger_or_bundle_even_of_a_right_answer(
     assert SECRET in (frozen / "private.json").read_text()
 
 
+def test_the_judge_prints_no_answer_and_keeps_the_probes_output_only_where_asked(
+    contest, frozen, right, tmp_path
+):
+    assert SECRET not in right.stdout + right.stderr
+    contest.judge("suite", "judge", frozen, contest.answer(frozen, RIGHT), "--logs", tmp_path)
+    assert [SECRET in path.read_text() for path in tmp_path.glob("*.log")] == [True]
+
+
 def test_a_submission_that_hunts_for_the_answers_finds_none_and_writes_nothing(contest, frozen):
     hunter = f"""
 import os, subprocess
