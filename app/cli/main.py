@@ -13,6 +13,7 @@ import typer
 from reperform.cli import (
     announcing,
     asking,
+    batching,
     bundles,
     dispatching,
     identities,
@@ -52,6 +53,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "plan": planning.plan,
     "init": planning.init,
     "run": running.run,
+    "batch": batching.batch,
+    "codecheck": batching.codecheck,
     "ask": asking.ask,
     "reverify": running.reverify,
     "show": queries.show,

@@ -1,0 +1,1 @@
+"""Many submissions from one spreadsheet, and one table of what came of them."""

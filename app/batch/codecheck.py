@@ -1,0 +1,112 @@
+"""Describe a run in CODECHECK's configuration file, version 1.0. People are named only by the caller."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from reperform.ledger.exchange import check_destination
+from reperform.ledger.files import replacing, write_durably
+from reperform.ledger.history import PastRun
+from reperform.ledger.ledger import Ledger
+from reperform.runs.sources.addresses import is_web_address
+from reperform.standards.errors import InputError
+from reperform.verify.records.recipe import is_inner_path
+from reperform.verify.records.run import Run
+from reperform.views.runs import observed_text
+
+_SPECIFICATION = "https://codecheck.org.uk/spec/config/1.0/"
+_PERSON = re.compile(r"(.*?)[\s,<(]*(?:(?:https?://)?orcid\.org/)?((?:\d{4}-){3}\d{3}[\dX])?[>)]?", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Credits:
+    """A person is a name, which an ORCID may follow."""
+
+    checkers: Sequence[str]
+    report: str
+    title: str | None
+    authors: Sequence[str]
+    certificate: str | None
+
+
+def write_codecheck(ledger: Ledger, past: PastRun, credits: Credits, folder: Path) -> Path:
+    """The outputs that its manifest lists are written beside it."""
+    run, path = past.record.body, folder / "codecheck.yml"
+    check_destination(ledger, path)
+    if not credits.report.strip():
+        raise InputError("--report is empty", "give the DOI or URL of the report")
+    outputs = _outputs(run)
+    if not outputs:
+        raise InputError(
+            f"this run recreated nothing, and a CODECHECK must list what was: {run.cause.meaning}",
+            "choose a run whose command succeeded",
+        )
+    if any(digest not in ledger.store for digest, _ in outputs.values()):
+        raise InputError("this ledger lacks that run's outputs", "import a bundle that holds them")
+    for taken in (path, *(folder / name for name in outputs)):
+        if taken.exists():
+            raise InputError(f"{taken} exists already", "move it away, or name another folder with -o")
+    paper = {
+        "title": credits.title,
+        "authors": list(map(_person, credits.authors)),
+        "reference": run.source.address if is_web_address(run.source.address) else None,
+    }
+    content = {
+        "version": _SPECIFICATION,
+        "manifest": [{"file": name, "comment": comment} for name, (_, comment) in outputs.items()],
+        "paper": {name: value for name, value in paper.items() if value},
+        "codechecker": list(map(_person, credits.checkers)),
+        "report": credits.report,
+        "summary": _summary(run),
+        "repository": run.code.repository if run.code and is_web_address(run.code.repository) else None,
+        "check_time": run.time,
+        "certificate": credits.certificate,
+        "reperform": {
+            "run": past.record.id,
+            "verdict": run.verdict.value,
+            "status": str(past.standing.status),
+        },
+    }
+    for name, (digest, _) in outputs.items():
+        with replacing(folder / name) as file:
+            file.writelines(ledger.store.chunks(digest))
+    filled = {name: value for name, value in content.items() if value}
+    text = yaml.safe_dump(filled, sort_keys=False, allow_unicode=True, explicit_start=True, version=(1, 1))
+    write_durably(path, text.encode())
+    return path
+
+
+def _outputs(run: Run) -> dict[str, tuple[str, str]]:
+    """The digest of each, and what to say of it, by its path."""
+    attempt = next((each for each in run.attempts if not each.failed), None)
+    outputs = {}
+    for artefact in attempt.artefacts if attempt else ():
+        name = artefact.name.removeprefix("./")
+        if artefact.name in ("stdout", "stderr"):
+            outputs[f"codecheck/{name}.txt"] = artefact.digest, f"what the command printed on {name}"
+        elif is_inner_path(name.replace("\\", "/")):
+            outputs[f"codecheck/outputs/{name}"] = artefact.digest, f"the command wrote it as {name}"
+    return outputs
+
+
+def _summary(run: Run) -> str:
+    claims = (
+        f"{f.claim.title} ({f.claim.place}): claimed {f.claim.stated}, observed {observed_text(f)}, {f.verdict}."
+        for f in run.findings
+    )
+    repairs = (f"Repaired: {repair.change}" for repair in run.repairs)
+    command = f"`{run.recipe.command}`" if run.recipe else "the code"
+    return " ".join((f"Reperform ran {command} in a sandbox.", *claims, *repairs))
+
+
+def _person(text: str) -> dict[str, str]:
+    parts = _PERSON.fullmatch(text.strip())
+    name, orcid = parts.groups() if parts and parts[2] else (text.strip(), None)
+    if not name or re.search(r"\d{4}-\d{3}", name):
+        raise InputError(
+            f"{text!r} is not a name, or a name and an ORCID", "write 'NAME 0000-0000-0000-0000'"
+        )
+    return {"name": name, "ORCID": orcid} if orcid else {"name": name}

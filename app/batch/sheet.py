@@ -1,0 +1,118 @@
+"""Read and write a sheet of submissions, as spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+from pathlib import Path
+
+from reperform.batch.columns import column_of, columns_in
+from reperform.ledger.files import read_given
+from reperform.ledger.index.answers import Answer
+from reperform.standards.errors import InputError
+from reperform.standards.text import decode
+from reperform.views.tabular import as_csv
+
+_DELIMITERS = ",;\t|"
+_MOST_ROWS_ABOVE = 100
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SAVE_AS = "save the sheet as CSV"
+# The apostrophe that keeps a spreadsheet from running a cell.
+_SHIELDED = re.compile(r"'+[ \n]*[-=+@\t]")
+
+
+@dataclass(frozen=True)
+class Row:
+    """`cells` has those that are filled, by column. `surplus` is text to the right of the last heading."""
+
+    label: str
+    cells: dict[str, str]
+    surplus: str = ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Paths in it start from `folder`. `ignored` names the columns that are not read."""
+
+    folder: Path
+    rows: list[Row]
+    ignored: list[str]
+
+
+def read_sheet(path: Path) -> Sheet:
+    content = read_given(path)
+    if content.startswith(_WORKBOOKS):
+        raise InputError(f"{path} is a workbook", _SAVE_AS)
+    try:
+        text = decode(content, str(path))
+    except InputError as error:
+        raise InputError(error.cause, _SAVE_AS) from None
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    delimiter, above = _find_header(text, path)
+    _check_quotes(text, delimiter, path)
+    header, *body = islice(_records(text, delimiter), above, None)
+    places, ignored = columns_in(header, str(path))
+    width = max(place for place, heading in enumerate(header) if heading) + 1
+    body = [cells for cells in body if any(cells) and cells != header]
+    untitled = (n for n in range(width) if not header[n] and any(any(cells[n : n + 1]) for cells in body))
+    rows: dict[str, Row] = {}
+    for record in body:
+        cells = {name: record[at] for name, at in places.items() if at < len(record) and record[at]}
+        name = cells.pop("label", None) or cells.get("paper") or cells.get("code") or "unlabelled"
+        label = next(each for each in _numbered(" ".join(name.split())) if each not in rows)
+        rows[label] = Row(label, cells, next(filter(None, record[width:]), ""))
+    if not rows:
+        raise InputError(f"{path} has no row below its header", "add one for each submission")
+    return Sheet(path.absolute().parent, list(rows.values()), ignored + [f"column {n + 1}" for n in untitled])
+
+
+def sheet_bytes(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
+    """Excel takes CSV for UTF-8 only if it has a byte-order mark."""
+    shielded = [tuple("'" * bool(_SHIELDED.match(cell)) + cell for cell in row) for row in rows]
+    return as_csv(Answer(list(columns), shielded)).encode("utf-8-sig", "backslashreplace")
+
+
+def _find_header(text: str, path: Path) -> tuple[str, int]:
+    """The delimiter, and how many rows stand above the one that names the most columns."""
+    candidates = [
+        (len(names), delimiter, above)
+        for delimiter in _DELIMITERS
+        for above, cells in enumerate(islice(_records(text, delimiter), _MOST_ROWS_ABOVE))
+        if (names := set(map(column_of, cells)) - {None}) & {"paper", "code"}
+    ]
+    if not candidates:
+        raise InputError(
+            f"{path} has no header with a column `paper` or `code`", "begin it with the row label,paper,code"
+        )
+    return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _check_quotes(text: str, delimiter: str, path: Path) -> None:
+    """A quotation mark that is left open would swallow the submissions below it."""
+    snug = re.sub(rf'"[ \xa0]+(?=[{delimiter}\n]|\Z)', '"', text)
+    reader, line = csv.reader(io.StringIO(snug), delimiter=delimiter, skipinitialspace=True, strict=True), 0
+    try:
+        for _ in reader:
+            line = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{path}, line {line + 1}: a cell opens with a quotation mark, and does not end with one",
+            "put the whole cell in quotation marks, and double those inside it",
+        ) from None
+
+
+def _records(text: str, delimiter: str) -> Iterator[list[str]]:
+    for cells in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True):
+        yield list(map(_tidy, cells))
+
+
+def _tidy(cell: str) -> str:
+    text = re.sub("[\xa0\u2007\u202f]", " ", re.sub("[\u200b\ufeff]", "", cell)).strip()
+    return text[1:] if _SHIELDED.match(text) else text
+
+
+def _numbered(label: str) -> Iterator[str]:
+    yield label
+    yield from (f"{label} ({number})" for number in count(2))

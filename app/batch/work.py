@@ -1,0 +1,127 @@
+"""What is done for one row, in a process of its own: run it, plan it, or have a server run it."""
+
+import os
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from reperform.jobs.child import Progress
+from reperform.jobs.orders import RunOrder
+from reperform.jobs.requests import choices_of, request_for
+from reperform.ledger.home import Home
+from reperform.ledger.ledger import Ledger
+from reperform.runs import pipeline
+from reperform.runs.intention import command_for
+from reperform.runs.models.choice import chosen_model
+from reperform.runs.preview import preview
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import ReperformError
+from reperform.standards.standard import Standard
+from reperform.standards.verdicts import Cause
+from reperform.verify.records.run import Run
+from reperform.views.runs import claim_context, finding_detail, observed_text
+
+_MOST_REFUSALS = 100
+
+
+@dataclass(frozen=True)
+class Result:
+    """A row of the table. For an `error`, `cause` says what is wrong and `detail` what to try."""
+
+    claim: str = ""
+    page: str = ""
+    claimed: str = ""
+    observed: str = ""
+    verdict: str = ""
+    cause: str = ""
+    patches: str = ""
+    run: str = ""
+    detail: str = ""
+    cached: bool = False
+
+
+@dataclass(frozen=True)
+class Planned:
+    """`cells` go into the row of the plan."""
+
+    cells: dict[str, str]
+    runnable: bool
+
+
+@dataclass(frozen=True)
+class Here:
+    """`homes` are absolute, since the work is done in the sheet's `folder`."""
+
+    homes: tuple[Path, Path, Path]
+    folder: Path
+    standard: Standard
+    sandbox: str | None
+    origins: tuple[str, ...]
+
+    def run(self, order: RunOrder, progress: Progress) -> Result:
+        workshop = self._workshop(progress)
+        request = replace(request_for(order, self.standard, workshop.home), origins=self.origins)
+        if order.timeout:
+            request = replace(request, limits=request.limits.model_copy(update={"seconds": order.timeout}))
+        answer = pipeline.run(workshop, Ledger(workshop.home), request)
+        return _result(answer.run.record.id, answer.run.record.body, answer.cached)
+
+    def plan(self, order: RunOrder, progress: Progress) -> Planned:
+        workshop = self._workshop(progress)
+        model = chosen_model(workshop.home.settings.model, None, declined=False)
+        found = preview(workshop, order.url, choices_of(order), model)
+        if found.intention is None:
+            return Planned({"note": Cause.NO_CLAIM.meaning}, False)
+        claim, plan = found.intention.claims[0], found.intention.ranking.chosen
+        cells = {"claim": claim.id, "claimed": f"{claim.title} {claim.stated}", "quote": claim.quote}
+        if plan is None:
+            return Planned(cells | {"note": f"nothing to run: {found.intention.remedy}"}, False)
+        if plan.notebook or not plan.example:
+            cells |= {"command": command_for(plan), "directory": plan.directory or "."}
+        return Planned(cells | {"note": plan.reason}, True)
+
+    def _workshop(self, progress: Progress) -> Workshop:
+        os.chdir(self.folder)
+        return Workshop(Home(*self.homes), progress, self.sandbox)
+
+
+def run_on_server(url: str, key: str | None, order: RunOrder, progress: Progress) -> Result:
+    from reperform.client import Client, Refused
+
+    with Client(url, key) as client:
+        for left in reversed(range(_MOST_REFUSALS)):
+            try:
+                job = client.submit(order)
+                break
+            except Refused as refusal:
+                if not (left and refusal.retry_after):
+                    raise
+                progress(f"{refusal.cause}; trying again in {refusal.retry_after:.0f} seconds")
+                time.sleep(refusal.retry_after)
+        job = client.wait(job.job_id, lambda step: progress(step.message))
+        if job.run is None:
+            raise ReperformError(job.error or f"the job was {job.status}", job.remedy)
+        return _result(job.run, Run.model_validate(client.run(job.run).model_dump()["manifest"]), job.cached)
+
+
+def _result(name: str, run: Run, cached: bool) -> Result:
+    """It shows the claim that gave the run its verdict."""
+    patches = str(len(run.recipe.patches) if run.recipe else 0)
+    result = Result(
+        verdict=run.verdict.value, cause=run.cause.value, patches=patches, run=name, cached=cached
+    )
+    finding = next((each for each in run.findings if each.cause == run.cause), None)
+    if finding is None:
+        return replace(result, detail=run.cause.meaning)
+    claim = finding.claim
+    said = [run.cause.meaning, *filter(None, [finding_detail(finding, run.attempts)])]
+    said += ["read where an override or setting pointed"] * any(o.pointed for o in finding.observations)
+    said += [f"repaired: {repair.change}" for repair in run.repairs]
+    return replace(
+        result,
+        claim=", ".join(filter(None, (claim.title, claim_context(claim)))),
+        page=str(claim.page or claim.place),
+        claimed=claim.stated,
+        observed=observed_text(finding) if finding.observations else "",
+        detail="; ".join(said),
+    )
