@@ -42,6 +42,18 @@ def follow(home: Home, address: str, progress: Callable[[str], None]) -> Followe
     return Followed(site.address, mirror.memory.log.origin, mirror.folder, mirror.memory.checked, new)
 
 
+def copy_checked(home: Home, site: Site, folder: Path, progress: Callable[[str], None]) -> None:
+    """Check records as `follow` does, into a copy that no other command consults."""
+    with _locked(home, site):
+        try:
+            mirror = Mirror(home, site, folder)
+            mirror.advance()
+            _complete(mirror, progress)
+        except IntegrityError as error:
+            remedy = f"tell its owner; deleting {folder} starts afresh"
+            raise NotIntact(f"{site.address}: {error.cause}", remedy) from None
+
+
 def forget(home: Home, address: str) -> Path | None:
     """Delete a mirror. A copy that holds evidence is set aside instead, and its new place returned."""
     with _site(address) as site:

@@ -10,11 +10,11 @@ from reperform.standards.errors import IntegrityError
 from reperform.verify.evidence import Records
 
 
-def knowledge(home: Home, standards: Iterable[str] = ()) -> Records:
+def knowledge(home: Home, standards: Iterable[str] = (), others: Iterable[Ledger] = ()) -> Records:
     """A thief's bundle leaves the revocation out, so every ledger here is asked. Nothing is fetched."""
     digests, known = set(standards), Records()
-    if (home.ledger_folder / "ledger.json").exists():
-        ledger = Ledger(home)
+    own = [Ledger(home)] if (home.ledger_folder / "ledger.json").exists() else []
+    for ledger in (*own, *others):
         with ledger.catalog() as catalog:
             known += ledger.records(
                 f.entry for f in (*key_changes(catalog), *signed_standards(catalog, digests))

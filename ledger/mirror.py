@@ -43,18 +43,22 @@ def mirror_folder(home: Home, address: str) -> Path:
     return home.folder / "mirrors" / sha256(address.encode())[:16]
 
 
+def log_of(site: Site) -> Log:
+    try:
+        return log_described(site.read("ledger.json", 64 * KB), site.address)
+    except (FileNotFoundError, NotADirectoryError, IntegrityError):
+        raise InputError(
+            f"{site.address} is not a published ledger",
+            "give the address of the folder that holds ledger.json",
+        ) from None
+
+
 class Mirror:
     """The copy is a ledger like any other, which nobody here holds the key of."""
 
-    def __init__(self, home: Home, site: Site) -> None:
-        self.site, self.folder = site, mirror_folder(home, site.address)
-        try:
-            log = log_described(site.read("ledger.json", 64 * KB), site.address)
-        except (FileNotFoundError, NotADirectoryError, IntegrityError):
-            raise InputError(
-                f"{site.address} is not a published ledger",
-                "give the address of the folder that holds ledger.json",
-            ) from None
+    def __init__(self, home: Home, site: Site, folder: Path | None = None) -> None:
+        self.site, self.folder = site, folder or mirror_folder(home, site.address)
+        log = log_of(site)
         path = self.folder / "mirror.json"
         known = shaped(Memory, path.read_bytes(), str(path)) if path.exists() else None
         self.memory = known or Memory(address=site.address, log=log)

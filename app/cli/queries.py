@@ -1,6 +1,7 @@
 """The commands that read the ledger."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -160,10 +161,22 @@ def sql(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the rows here.")
     ] = None,
+    ledgers: Annotated[
+        list[str] | None,
+        typer.Option("--ledger", metavar="FOLDER|URL", help="Query this ledger, not your own. Repeatable."),
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CHECKPOINT", help="As of what an earlier result printed, a checkpoint file, or `now`."
+        ),
+    ] = None,
     examples: Annotated[bool, typer.Option("--examples", help="Print example queries.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Query the ledger. The views are runs, verdicts (a row a claim), gradings, disputes and more."""
+    from functools import partial
+
     from reperform.ledger.exchange import check_destination
     from reperform.ledger.files import write_durably
     from reperform.ledger.home import Home
@@ -178,23 +191,31 @@ def sql(
         raise InputError("no query was given", "see `reperform sql --examples`")
     text, ledger = sys.stdin.read() if query == "-" else query, Ledger(Home.from_environment())
     chosen = format_ or (output.suffix.lower().lstrip(".") if output else "json" if as_json else "table")
+    ask: Callable[[str], index.Answer] = partial(index.query, ledger)
+    write: Callable[[str, Path], None] = partial(index.query_to_parquet, ledger)
+    made_at = {}
+    if ledgers or at:
+        from reperform.ledger.index.union import Union
+
+        union = Union(ledger.home, ledgers or (), at or (), progress)
+        ask, write, made_at = union.query, union.to_parquet, {"at": union.at}
+        for note in (*union.notes, *(holding.summary for holding in union.holdings), f"at {union.at}"):
+            progress(note)
     if output:
         check_destination(ledger, output)
         if chosen == "parquet":
-            index.query_to_parquet(ledger, text, output)
+            write(text, output)
         elif chosen in ("csv", "json"):
-            write_durably(
-                output, (as_csv if chosen == "csv" else as_json_text)(index.query(ledger, text)).encode()
-            )
+            write_durably(output, (as_csv if chosen == "csv" else as_json_text)(ask(text)).encode())
         else:
             raise InputError(f"cannot tell what to write to {output}", "give --format csv, json or parquet")
         progress(f"wrote {output}")
         if as_json:
-            print_json({"file": str(output), "format": chosen})
+            print_json({"file": str(output), "format": chosen, **made_at})
     elif chosen == "parquet" or (as_json and chosen != "json"):
         raise InputError(f"{chosen} cannot go to standard output here", "name a file with -o")
     elif chosen == "table":
-        answer = index.query(ledger, text)
+        answer = ask(text)
         verdicts = [column in ("verdict", "status") for column in answer.columns]
         cells = (zip(map(cell_text, row), verdicts, strict=True) for row in answer.rows)
         say_table(
@@ -202,7 +223,7 @@ def sql(
             ([coloured(cell) if is_verdict else cell for cell, is_verdict in row] for row in cells),
         )
     else:
-        written = (as_csv if chosen == "csv" else as_json_text)(index.query(ledger, text))
+        written = (as_csv if chosen == "csv" else as_json_text)(ask(text))
         sys.stdout.write(harmless(written) if sys.stdout.isatty() else written)
 
 

@@ -13,7 +13,10 @@ from reperform.ledger.index.query import Answer
 
 
 def as_json_text(answer: Answer) -> str:
-    return json.dumps({"columns": answer.columns, "rows": plain_rows(answer)}, allow_nan=False) + "\n"
+    made_at = {"at": answer.at} if answer.at else {}
+    return (
+        json.dumps({"columns": answer.columns, "rows": plain_rows(answer), **made_at}, allow_nan=False) + "\n"
+    )
 
 
 def plain_rows(answer: Answer) -> list[list[Any]]:

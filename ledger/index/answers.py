@@ -32,11 +32,12 @@ REMEDY = f"the views are {', '.join(VIEWS)}; try `DESCRIBE verdicts`, or start f
 
 @dataclass(frozen=True)
 class Answer:
-    """`truncated` says that there were more rows than these."""
+    """`truncated` says that there were more rows than these, and `at` names the checkpoints, if they were pinned."""
 
     columns: list[str]
     rows: list[tuple[Any, ...]]
     truncated: bool = False
+    at: str | None = None
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,8 +44,13 @@ def connect() -> duckdb.DuckDBPyConnection:
         "autoinstall_known_extensions": False,
         "temp_directory": tempfile.gettempdir() + "/reperform-duckdb",
     }
-    connection = duckdb.connect(config=offline)
-    connection.execute("SET enable_progress_bar = false")
+    return without_progress_bar(duckdb.connect(config=offline))
+
+
+def without_progress_bar(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    # In a Jupyter that lacks ipywidgets, DuckDB can draw no bar, and refuses even to turn it off.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
     return connection
 
 
@@ -61,8 +66,11 @@ def scan(table: str, segments: Sequence[Segment]) -> str:
             + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items())
             + " LIMIT 0"
         )
-    paths = ", ".join(_path(segment.table(table)) for segment in segments)
-    return f"SELECT * FROM read_parquet([{paths}], hive_partitioning = false)"
+    return scan_files(segment.table(table) for segment in segments)
+
+
+def scan_files(paths: Iterable[Path]) -> str:
+    return f"SELECT * FROM read_parquet([{', '.join(map(_path, paths))}], hive_partitioning = false)"
 
 
 def refresh(ledger: Ledger, spare: Path) -> list[Segment]:
@@ -78,6 +86,14 @@ def refresh(ledger: Ledger, spare: Path) -> list[Segment]:
             return _extend(ledger, folder)
     except OSError:
         return [*found, write_segment(ledger, head, _end(found), spare)]
+
+
+def up_to(ledger: Ledger, size: int, spare: Path) -> list[Segment]:
+    """Segments that cover just the log's first entries."""
+    found = [segment for segment in refresh(ledger, spare) if segment.end <= size]
+    if _end(found) < size:
+        found.append(write_segment(ledger, ledger.log.head(), _end(found), spare, size))
+    return found
 
 
 def rebuild(ledger: Ledger) -> int:

@@ -59,11 +59,11 @@ FROM acts LEFT JOIN attesters USING (id)
 
 
 def reader_rows(
-    ledger: Ledger, connection: duckdb.DuckDBPyConnection, now: datetime
+    ledger: Ledger, connection: duckdb.DuckDBPyConnection, now: datetime, others: Sequence[Ledger] = ()
 ) -> Iterator[tuple[str, Row]]:
     rows = connection.sql(_ACTS).fetchall()
     standards = {row[0]: row[-1] for row in rows if row[-1]}
-    known = knowledge(ledger.home, standards.values())
+    known = knowledge(ledger.home, standards.values(), others)
     trust, acts = ledger.home.trust().informed_by(known), {}
     for record, kind, time, topic, named, signers, agrees, checkable, _ in rows:
         acts[record] = Act(
@@ -85,7 +85,8 @@ def reader_rows(
 
     @cache
     def rules(digest: str) -> Rules:
-        return Rules(ledger.objects.standard(digest).terms, makers_of(digest, known, trust))
+        holder = next((other for other in others if digest in other.store), ledger)
+        return Rules(holder.objects.standard(digest).terms, makers_of(digest, known, trust))
 
     for lineage in _lineages(acts, trust):
         for run in lineage.acts.keys() & standards.keys():

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -11,7 +11,16 @@ from typing import TypeVar
 import duckdb
 
 from reperform.ledger.index.answers import VIEWS
-from reperform.ledger.index.segments import Segment, connect, folder_of, literal, refresh, scan, staged
+from reperform.ledger.index.segments import (
+    Segment,
+    connect,
+    folder_of,
+    literal,
+    refresh,
+    scan,
+    staged,
+    without_progress_bar,
+)
 from reperform.ledger.index.standings import READER_TABLES, reader_rows
 from reperform.ledger.index.tables import TABLES
 from reperform.ledger.ledger import Ledger
@@ -30,6 +39,18 @@ SELECT min(expires) FROM (
 """
 
 
+def define_views(
+    connection: duckdb.DuckDBPyConnection, ledger: Ledger, now: datetime, others: Sequence[Ledger] = ()
+) -> None:
+    """Over the schema `stored`, whose rows came from these ledgers."""
+    connection.execute("SET GLOBAL TimeZone = 'UTC'; CREATE SCHEMA reader")
+    connection.execute(f"CREATE TABLE reader.clock AS SELECT {literal(timestamp(now))}::TIMESTAMP AS now")
+    with staged(READER_TABLES, reader_rows(ledger, connection, now, others)) as queries:
+        for table, rows in queries.items():
+            connection.execute(f"CREATE TABLE reader.{table} AS {rows}")
+    connection.execute(files("reperform.ledger.index").joinpath("views.sql").read_text("utf-8"))
+
+
 class Views:
     """One connection that many threads share, each through a cursor of its own."""
 
@@ -40,18 +61,14 @@ class Views:
         self._next_expiry: list[tuple[datetime | None]] | None = None
 
     def define(self, ledger: Ledger) -> None:
-        connection, now = self._connection, datetime.now(UTC)
-        connection.execute("SET GLOBAL TimeZone = 'UTC'; CREATE SCHEMA stored; CREATE SCHEMA reader")
+        connection = self._connection
+        connection.execute("CREATE SCHEMA stored")
         for table in TABLES:
             connection.execute(f"CREATE VIEW stored.{table} AS {scan(table, self._segments)}")
-        connection.execute(f"CREATE TABLE reader.clock AS SELECT {literal(timestamp(now))}::TIMESTAMP AS now")
-        with staged(READER_TABLES, reader_rows(ledger, connection, now)) as queries:
-            for table, rows in queries.items():
-                connection.execute(f"CREATE TABLE reader.{table} AS {rows}")
-        connection.execute(files("reperform.ledger.index").joinpath("views.sql").read_text("utf-8"))
+        define_views(connection, ledger, datetime.now(UTC))
 
     def cursor(self) -> duckdb.DuckDBPyConnection:
-        return self._connection.cursor().execute("SET enable_progress_bar = false")
+        return without_progress_bar(self._connection.cursor())
 
     def exported(self) -> Path:
         """A folder with a Parquet file for each view. It lasts as long as this object."""

@@ -37,7 +37,7 @@ class Gemini:
             max_output_tokens=prompt.most_tokens,
             automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
         )
-        contents: list[types.ContentUnion] = [
+        contents: list[types.Content] = [
             types.Content(role=message.role, parts=[types.Part(text=message.text)])
             for message in prompt.messages
         ]

@@ -1,0 +1,20 @@
+"""The Python API. It uses the same home, ledger and trust as the commands. See docs/for-analysts.md."""
+
+from reperform.api.acts import regrade, run, verify
+from reperform.api.ledgers import Ledgers, Rows, open
+from reperform.api.results import ClaimResult, GradingResult, RunResult, VerifyResult
+from reperform.standards.errors import ReperformError
+
+__all__ = [
+    "ClaimResult",
+    "GradingResult",
+    "Ledgers",
+    "ReperformError",
+    "Rows",
+    "RunResult",
+    "VerifyResult",
+    "open",
+    "regrade",
+    "run",
+    "verify",
+]

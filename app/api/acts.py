@@ -1,0 +1,160 @@
+"""Run, verify and regrade, as the commands of those names do. Each imports what it uses, to keep `open` quick."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from reperform.api.display import quiet, with_remedies
+from reperform.api.ledgers import Place, several
+from reperform.api.results import ClaimResult, GradingResult, RunResult, VerifyResult
+from reperform.ledger.exchange import check_destination, export_bundle, intact_bundle
+from reperform.ledger.home import Home, read_trust_file
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.reading import Verification, verify_all
+from reperform.ledger.signed_standards import load_standard
+from reperform.ledger.signing import Authorship
+from reperform.standards.errors import InputError
+from reperform.standards.origins import parse_origin
+from reperform.verify.report import Report
+
+
+@with_remedies()
+def run(
+    source: Place,
+    *,
+    claim: str | None = None,
+    repo: Place | None = None,
+    commit: str | None = None,
+    document: str | None = None,
+    command: str | None = None,
+    directory: str | None = None,
+    python: str | None = None,
+    require: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    metric_file: str | None = None,
+    metric_pattern: str | None = None,
+    standard: Place = "default",
+    allow_origins: Sequence[str] = (),
+    model: str | None = None,
+    no_model: bool = False,
+    fresh: bool = False,
+    output: Place | None = None,
+    progress: Callable[[str], None] = quiet,
+) -> RunResult:
+    """Run the code behind a claim in the sandbox, judge it, and file a signed manifest."""
+    from reperform.runs import pipeline
+    from reperform.runs.choices import Choices
+    from reperform.runs.models.choice import chosen_model
+    from reperform.sandbox.workshop import Workshop
+
+    flags = Choices.from_flags(
+        claim=claim,
+        repo=os.fspath(repo) if repo else None,
+        commit=commit,
+        document=document,
+        command=command,
+        directory=directory,
+        python=python,
+        requirements=several(require) or None,
+        env=dict(env or {}),
+        metric_file=metric_file,
+        metric_pattern=metric_pattern,
+    )
+    home = Home.from_environment()
+    ledger, bundle = _writable(home, output)
+    request = pipeline.Request(
+        os.fspath(source),
+        flags,
+        load_standard(os.fspath(standard), home.limits, ledger),
+        home.limits.run,
+        fresh,
+        origins=tuple(map(parse_origin, several(allow_origins))),
+        model=chosen_model(home.settings.model, model, no_model),
+    )
+    answer = pipeline.run(Workshop(home, progress), ledger, request)
+    record, body = answer.run.record, answer.run.record.body
+    if bundle:
+        export_bundle(ledger, record.id, bundle)
+    return RunResult(
+        record.id,
+        str(body.verdict),
+        str(body.cause) if body.cause else None,
+        str(answer.run.standing.status),
+        body.source.address,
+        tuple(map(ClaimResult.of, body.findings)),
+        answer.cached,
+        bundle,
+        tuple(dict.fromkeys(answer.notes + body.notes)),
+    )
+
+
+@with_remedies()
+def verify(
+    bundle: Place,
+    *,
+    trust: Place | Sequence[Place] = (),
+    against: Place | Sequence[Place] = (),
+    standard: Place | None = None,
+    progress: Callable[[str], None] = quiet,
+) -> VerifyResult:
+    """Check a bundle, by path or URL. `trust` is more trust files, and `against` is ledgers to consult."""
+    home = Home.from_environment()
+    asked = Verification(
+        [os.fspath(bundle)],
+        [entry for path in several(trust) for entry in read_trust_file(Path(path))],
+        load_standard(os.fspath(standard), home.limits) if standard else None,
+        several(against),
+    )
+    (result,) = verify_all(home, asked, progress)
+    if result.unreadable:
+        raise result.unreadable
+    if not isinstance(report := result.report, Report):
+        raise InputError(f"{result.name} is a folder", "check it with the command `reperform verify`")
+    return VerifyResult(
+        report.exit_status == 0,
+        report.intact,
+        report.attributed,
+        report.confirmed,
+        str(report.verdict) if report.verdict else None,
+        str(report.standing.status) if report.standing else None,
+        tuple(map(ClaimResult.of, report.findings)),
+        report.checks,
+    )
+
+
+@with_remedies()
+def regrade(
+    bundle: Place,
+    *,
+    allow_origins: Sequence[str] = (),
+    output: Place | None = None,
+    progress: Callable[[str], None] = quiet,
+) -> GradingResult:
+    """Run the bundle of somebody's run again, and sign agreement or dissent."""
+    from reperform.grader import regrade as regrading
+    from reperform.sandbox.workshop import Workshop
+
+    home = Home.from_environment()
+    ledger, written = _writable(home, output)
+    if written and written.resolve() == Path(bundle).resolve():
+        raise InputError("the grading would overwrite the bundle that it is of", "give another output")
+    allowance = regrading.Allowance(home.limits.run, list(map(parse_origin, several(allow_origins))))
+    with intact_bundle(os.fspath(bundle), home.limits) as opened:
+        if opened.judged and opened.judged.kind == "decision":
+            raise InputError(
+                "the bundle is of a decision", "validate it with the command `reperform regrade`"
+            )
+        record = regrading.regrade(Workshop(home, progress), ledger, opened, allowance, Authorship())
+    if written:
+        export_bundle(ledger, record.id, written)
+    body = record.body
+    claims = tuple(map(ClaimResult.of, body.findings))
+    return GradingResult(record.id, body.about, body.agrees, body.could_not_rebuild, claims, written)
+
+
+def _writable(home: Home, output: Place | None) -> tuple[Ledger, Path | None]:
+    ledger, destination = Ledger(home), Path(output) if output else None
+    ledger.require_writable()
+    if destination:
+        check_destination(ledger, destination)
+    return ledger, destination

@@ -1,0 +1,94 @@
+"""What `run`, `verify` and `regrade` return."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, field, fields
+from pathlib import Path
+
+from reperform.api.display import html_table
+from reperform.standards.verdicts import Finding
+from reperform.verify.checks.outcome import Check
+from reperform.views.runs import AGREEMENT, observed_text
+
+
+@dataclass(frozen=True)
+class ClaimResult:
+    """The values are as printed. The view `verdicts` has them as numbers on one scale."""
+
+    claim: str
+    metric: str
+    claimed: str
+    observed: str | None
+    verdict: str
+    cause: str | None
+
+    @classmethod
+    def of(cls, finding: Finding) -> "ClaimResult":
+        claim, observed = finding.claim, observed_text(finding) if finding.observations else None
+        cause = str(finding.cause) if finding.cause else None
+        return cls(claim.id, claim.metric, claim.stated, observed, str(finding.verdict), cause)
+
+
+def _claims_table(title: str, claims: Sequence[ClaimResult], *notes: str) -> str:
+    return html_table(title, [column.name for column in fields(ClaimResult)], map(astuple, claims), *notes)
+
+
+@dataclass(frozen=True)
+class RunResult:
+    run: str
+    verdict: str
+    cause: str | None
+    status: str
+    source: str
+    claims: tuple[ClaimResult, ...]
+    cached: bool
+    bundle: Path | None
+    notes: tuple[str, ...]
+
+    def _repr_html_(self) -> str:
+        title = f"{self.verdict}{f' ({self.cause})' if self.cause else ''}, {self.status}: {self.source}"
+        return _claims_table(title, self.claims, *self.notes, f"run {self.run}" + ", cached" * self.cached)
+
+
+@dataclass(frozen=True)
+class GradingResult:
+    """`agrees` is None if it could not regrade."""
+
+    grading: str
+    run: str
+    agrees: bool | None
+    could_not_rebuild: str | None
+    claims: tuple[ClaimResult, ...]
+    bundle: Path | None
+
+    def _repr_html_(self) -> str:
+        title = ": ".join(filter(None, (AGREEMENT[self.agrees], self.could_not_rebuild)))
+        return _claims_table(title, self.claims, f"grading {self.grading} of run {self.run}")
+
+
+@dataclass(frozen=True)
+class VerifyResult:
+    """`ok`, like the command's exit status 0, is about the bundle. `verdict` is about its claim."""
+
+    ok: bool
+    intact: bool
+    attributed: bool
+    confirmed: bool
+    verdict: str | None
+    status: str | None
+    claims: tuple[ClaimResult, ...]
+    checks: tuple[Check, ...] = field(repr=False)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def _repr_html_(self) -> str:
+        answers = {"intact": self.intact, "attributed": self.attributed, "confirmed": self.confirmed}
+        title = ", ".join(name if holds else f"not {name}" for name, holds in answers.items())
+        rows = ((check.name, check.result, check.detail) for check in self.checks)
+        checks = html_table(title, ("check", "result", "detail"), rows)
+        said = (
+            f"{self.verdict}, {self.status}"
+            if self.attributed
+            else f"an untrusted signer says {self.verdict}"
+        )
+        return checks + (_claims_table(said, self.claims) if self.verdict else "")

@@ -1,0 +1,86 @@
+"""Several ledgers as one set of views, fixed at the moment when they were opened or at an earlier one."""
+
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+import duckdb
+
+from reperform.ledger.fetch import fetcher
+from reperform.ledger.files import make_folder
+from reperform.ledger.home import Home
+from reperform.ledger.index.answers import Answer, Parameters, selected, without_zones
+from reperform.ledger.index.holdings import Finder
+from reperform.ledger.index.merging import merge, store_checked
+from reperform.ledger.index.moments import Moment, moment_of
+from reperform.ledger.index.segments import connect, literal, without_progress_bar
+from reperform.ledger.index.tables import TABLES
+from reperform.ledger.index.views import define_views
+from reperform.ledger.knowledge import knowledge
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.site import Site
+from reperform.standards.errors import InputError, IntegrityError
+from reperform.verify.canonical import canonical, sha256
+
+
+class Union:
+    """With no address, it is the home's ledger. `notes` are for the reader to see."""
+
+    def __init__(
+        self, home: Home, addresses: Sequence[str], at: Sequence[str], progress: Callable[[str], None]
+    ) -> None:
+        asked, self.notes = moment_of(at), list[str]()
+        with fetcher() as client:
+            sites = (Site(address, client) for address in addresses or [str(home.ledger_folder)])
+            distinct = {site.address: site for site in sites}.values()
+            finders = [Finder(home, site, progress, self.notes) for site in distinct]
+            self.holdings = [finder.at(asked) if asked else finder.latest() for finder in finders]
+        pins = tuple(holding.pin for holding in self.holdings)
+        if asked and {pin.log for pin in asked.pins} - {pin.log for pin in pins}:
+            raise InputError(
+                "the checkpoint is also of a ledger that was not named", "name all of its ledgers"
+            )
+        checked = [holding.ledger for holding in self.holdings if holding.ledger]
+        trust, self._connection = _trust_digest(home, checked), connect()
+        if asked and asked.trust not in (None, trust):
+            self.notes.append(
+                "you trust other identities than the checkpoint's reader did, so statuses may differ"
+            )
+        try:
+            store_checked(self._connection, self.holdings)
+            now = (asked.time or self._last_signed()) if asked else datetime.now(UTC).replace(microsecond=0)
+            define_views(self._connection, Ledger(home), now, checked)
+            merge(self._connection, self.holdings)
+        except duckdb.Error as error:
+            raise IntegrityError(f"the index cannot be read: {error}", "run `reperform reindex`") from None
+        # Threads would add floats, and give unordered rows, in an order of their own.
+        self._connection.execute("SET threads = 1")
+        self.at = str(Moment(pins, now, trust))
+
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        return without_progress_bar(self._connection.cursor())
+
+    def query(self, sql: str, parameters: Parameters = ()) -> Answer:
+        with self.cursor() as cursor, selected(cursor, sql, parameters) as relation:
+            return Answer(relation.columns, without_zones(relation).fetchall(), at=self.at)
+
+    def to_parquet(self, sql: str, destination: Path) -> None:
+        make_folder(destination.parent)
+        with self.cursor() as cursor, selected(cursor, sql) as relation:
+            relation.create_view("_answer")
+            options = f"FORMAT parquet, KV_METADATA {{'at': {literal(self.at)}}}"
+            cursor.execute(f"COPY _answer TO {literal(destination)} ({options}); DROP VIEW _answer")
+
+    def _last_signed(self) -> datetime:
+        timed = (table for table, columns in TABLES.items() if columns.get("time") == "TIMESTAMP")
+        times = " UNION ALL ".join(f"SELECT time FROM stored.{table}" for table in timed)
+        ((last,),) = self._connection.sql(f"SELECT coalesce(max(time), 'epoch') FROM ({times})").fetchall()
+        assert isinstance(last, datetime)
+        return last.replace(tzinfo=UTC, microsecond=0)
+
+
+def _trust_digest(home: Home, ledgers: Sequence[Ledger]) -> str:
+    """All that statuses follow from, but the logs and the time."""
+    entries = [canonical(entry).decode() for entry in (*home.added_trust(), *home.workers.as_trusted())]
+    changes = [change.id for change in knowledge(home, (), ledgers).key_changes()]
+    return sha256("\n".join(sorted({*entries, *home.keys.own(), *changes})).encode())[:12]
