@@ -28,6 +28,9 @@ def order_for(row: Row, standard: str, fresh: bool) -> RunOrder:
         raise InputError(f"the commit {cells['commit']} has been turned into a number", _AS_TEXT)
     if cells.get("python") in ("3.1", "3,1"):
         raise InputError("Python 3.1 is what a spreadsheet makes of 3.10", _AS_TEXT)
+    # Left as it is, 1.000 would be one second.
+    if re.fullmatch(r"[1-9]\d{0,2}(?:[., ]\d{3})+", cells.get("timeout", "")):
+        cells["timeout"] = re.sub(r"\D", "", cells["timeout"])
     fields: dict[str, object] = {
         **cells,
         "url": _whole_id(paper) if paper else code,

@@ -76,6 +76,11 @@ def test_a_decimal_comma_loses_nothing():
     assert (order.url, order.python, order.repair) == ("1412.6980", "3.11", False)
 
 
+@pytest.mark.parametrize("seconds", ["1000", "1.000", "1,000", "1 000", "1000.0"])
+def test_a_timeout_may_have_its_thousands_marked(seconds):
+    assert order_for(Row("a", {"paper": "a", "timeout": seconds}), "default", False).timeout == 1000
+
+
 def test_text_like_a_formula_is_shielded_and_read_back(read):
     texts = ["=1+1", "@x", "-e .", "'=already", "'quoted' word", "-1", 'a "b",\nc']
     written = sheet_bytes(["paper", "command"], [["a", text] for text in texts])
