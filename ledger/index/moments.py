@@ -71,7 +71,7 @@ def _in_file(name: str) -> Pin:
         note = read_given(Path(name), 64 * KB).decode(errors="replace")
     except (InputError, OSError, ValueError):
         note = ""
-    if not (stated := re.match(r"(.+?)\r?\n([0-9]{1,18})\r?\n([\w+/]{43}=)\r?\n", note.lstrip("\ufeff"))):
+    if not (stated := re.match(r"\s*(\S+)\s+([0-9]{1,18})\s+([\w+/]{43}=)\s", note.lstrip("\ufeff"))):
         raise InputError(f"{name[:200]} is not a checkpoint", _REMEDY)
     root = from_base64(stated[3], "the checkpoint's root").hex()[:DIGITS]
     return Pin(log_name(stated[1]), int(stated[2]), root, int(stated[2]))
