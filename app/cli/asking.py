@@ -63,11 +63,10 @@ def ask(
     """
     from reperform.cli.delivery import Delivery
     from reperform.grader.inquiries import asking
-    from reperform.grader.inquiries.question import question_of
+    from reperform.grader.inquiries.question import model_for, question_of
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.ledger.signed_standards import load_standard
-    from reperform.runs.models.choice import chosen_model
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.identities import Party, parse_identity
 
@@ -81,7 +80,7 @@ def ask(
         question_of(question, rules, addresses, named, own=True),
         Delivery(ledger, output, sigstore, signers),
     )
-    chosen = chosen_model(ledger.home.settings.model, model, no_model) if rules.needs_a_model else None
+    chosen = model_for(rules, ledger.home, model, declined=no_model)
     panel = panel_of(workshop, validators, validator_models, chosen)
     raise conclude(
         workshop, asking.ask(workshop, ledger, asked, chosen, delivery.authorship), panel, delivery, as_json

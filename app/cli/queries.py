@@ -27,12 +27,13 @@ def show(
     from reperform.cli.present import say_grading, say_run
     from reperform.cli.present_reviews import say_review
     from reperform.cli.reviewing import filed_json
-    from reperform.ledger.history import past_of, past_run
+    from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.verify.records.decision import Decision
     from reperform.verify.records.grading import Grading
     from reperform.verify.records.review import Review
+    from reperform.verify.records.run import Run
     from reperform.views.runs import run_json
 
     ledger = Ledger(Home.from_environment())
@@ -43,10 +44,12 @@ def show(
         else:
             say_review(review.id, review.body)
         return
-    if decided := past_of(ledger, record).of(Decision):
-        show_decision(decided, named.of(Grading), as_json)
+    judged, grading = past_of(ledger, record), named.of(Grading)
+    if decided := judged.of(Decision):
+        show_decision(decided, grading, as_json)
         return
-    past, grading = past_run(ledger, record), named.of(Grading)
+    past = judged.of(Run)
+    assert past is not None, "what is judged is a decision or a run"
     attempts = (grading or past.record).body.attempts if logs else ()
     artefacts = attempts[-1].artefacts if attempts else ()
     outputs = {a.name: ledger.store.read(a.digest).decode(errors="replace") for a in artefacts}

@@ -114,6 +114,8 @@ def require_model(standard: Standard, model: ChosenModel | None) -> None:
         )
 
 
-def model_for(standard: Standard, home: Home, name: str | None = None) -> ChosenModel | None:
+def model_for(
+    standard: Standard, home: Home, name: str | None = None, *, declined: bool = False
+) -> ChosenModel | None:
     """The one named, else the installation's. A standard that needs none is not held up by a missing key."""
-    return chosen_model(home.settings.model, name, False) if standard.needs_a_model else None
+    return chosen_model(home.settings.model, name, declined) if standard.needs_a_model else None
