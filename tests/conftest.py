@@ -7,7 +7,9 @@ import platformdirs
 import pytest
 
 from tests.driving import PARITY, Installation, make_repository
+from tests.grader.inquiring import evidence_site, panel
 from tests.standins.index import serving_index
+from tests.standins.models import KEY, serving_models
 from tests.standins.sigstore import serving_sigstore
 from tests.standins.web import serving_folder
 
@@ -51,6 +53,27 @@ def repository(tmp_path):
 def index():
     with serving_index() as stand_in:
         yield stand_in
+
+
+@pytest.fixture
+def provider():
+    with serving_models() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def party(installation, provider):
+    """Makes installations whose model plays the five roles of an inquiry."""
+    provider.will_say(panel())
+    return lambda name, model="openai:m": installation(name, GEMINI_API_KEY=KEY).configure(
+        provider.settings(model)
+    )
+
+
+@pytest.fixture
+def site():
+    with evidence_site() as started:
+        yield started
 
 
 @pytest.fixture

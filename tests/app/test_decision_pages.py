@@ -12,22 +12,15 @@ from reperform.standards.model import timestamp
 from tests.browsing import Page, assert_links_lead_somewhere, tone_of
 from tests.forging import forge
 from tests.grader.inquiring import NEWS, REGISTER, changed, evidence_site, panel
-from tests.standins.models import KEY, serving_models
 
 MARKUP = '<script>alert(1)</script><img src=x onerror="a()">'
 QUESTION = f"Is Acme Ltd still trading? {MARKUP}"
 
 
 @pytest.fixture
-def provider():
-    with serving_models() as up:
-        up.will_say(panel())
-        yield up
-
-
-@pytest.fixture
-def party(installation, provider):
-    return lambda name: installation(name, GEMINI_API_KEY=KEY).configure(provider.settings(f"openai:{name}s"))
+def party(party):
+    """Each has a model named for it, so that a page shows whose is whose."""
+    return lambda name: party(name, f"openai:{name}s")
 
 
 @pytest.fixture

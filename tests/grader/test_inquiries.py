@@ -10,7 +10,7 @@ from reperform.standards.standard import FOR_QUESTIONS
 from reperform.verify.checks.decisions import ROLES
 from tests.forging import forge
 from tests.grader.inquiring import NEWS, PASSAGES, REGISTER, changed, evidence_site, panel, role_of
-from tests.standins.models import KEY, calling, serving_models
+from tests.standins.models import calling
 
 QUESTION = "Is Acme Ltd still trading?"
 SERIOUS = {"kind": "contradiction", "serious": True, "reason": "The dates differ.", "quotes": []}
@@ -29,26 +29,6 @@ id = "registered"
 text = "It is registered."
 origins = {origins}
 """
-
-
-@pytest.fixture
-def site():
-    with evidence_site() as up:
-        yield up
-
-
-@pytest.fixture
-def provider():
-    with serving_models() as up:
-        up.will_say(panel())
-        yield up
-
-
-@pytest.fixture
-def party(installation, provider):
-    return lambda name, model="openai:m": installation(name, GEMINI_API_KEY=KEY).configure(
-        provider.settings(model)
-    )
 
 
 @pytest.fixture

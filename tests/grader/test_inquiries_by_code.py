@@ -21,12 +21,6 @@ JSON = {"Content-Type": "application/json"}
 MIT = "MIT License\n\nPermission is hereby granted, free of charge, to any person obtaining a copy"
 
 
-@pytest.fixture
-def site():
-    with evidence_site() as up:
-        yield up
-
-
 def is_up(asker, *addresses, flags=()):
     return asker("ask", "Is it up?", "--standard", "service-status-v1", *flags, "--evidence", *addresses)
 

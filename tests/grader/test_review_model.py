@@ -29,12 +29,6 @@ def reviewer_at(folder, cache, provider):
 
 
 @pytest.fixture
-def provider():
-    with serving_models() as stand_in:
-        yield stand_in
-
-
-@pytest.fixture
 def reviewer(tmp_path, cache, provider):
     return reviewer_at(tmp_path / "reviewer", cache, provider)
 

@@ -1,12 +1,6 @@
 import pytest
 
-from tests.standins.models import KEY, serving_models
-
-
-@pytest.fixture
-def provider():
-    with serving_models() as stand_in:
-        yield stand_in
+from tests.standins.models import KEY
 
 
 @pytest.fixture
