@@ -1,0 +1,77 @@
+"""Time a piece of work beside its peer in one run, and report the ratio against its target."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+REPERFORM = Path(sys.executable).with_name("reperform")
+
+
+@dataclass(frozen=True)
+class Cost:
+    """`memory` is the peak of the largest process, in bytes. `cpu` is the seconds of all cores together."""
+
+    seconds: float
+    cpu: float = 0
+    memory: int = 0
+
+
+def cost_of(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path | None = None) -> Cost:
+    """Of a whole process, which must succeed."""
+    with tempfile.TemporaryFile() as said, tempfile.NamedTemporaryFile("r") as peak:
+        started = time.perf_counter()
+        # A child of ours would start with our own peak, which is why GNU time measures it.
+        process = subprocess.Popen(
+            ["time", "--format=%M", f"--output={peak.name}", *command],
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            stdout=said,
+            stderr=said,
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            said.seek(0)
+            raise SystemExit(f"{' '.join(map(str, command[:6]))} failed:\n{said.read()[-2000:].decode()}")
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, 1024 * int(peak.read()))
+
+
+def timed(work: Callable[[], object]) -> Cost:
+    """Of a call in this process."""
+    started, used = time.perf_counter(), time.process_time()
+    work()
+    return Cost(time.perf_counter() - started, time.process_time() - used)
+
+
+def in_turn(rounds: int, *works: Callable[[], Cost]) -> list[Cost]:
+    """The median time and the highest memory of each. Taking turns spreads the machine's drift over all."""
+    taken = [[work() for work in works] for _ in range(rounds)]
+    return [_typical(costs) for costs in zip(*taken, strict=True)]
+
+
+def _typical(costs: Sequence[Cost]) -> Cost:
+    return Cost(
+        statistics.median(cost.seconds for cost in costs),
+        statistics.median(cost.cpu for cost in costs),
+        max(cost.memory for cost in costs),
+    )
+
+
+def report(
+    work: str, ours: Cost, peer: str, theirs: Cost, result: str, target: str, met: bool | None
+) -> None:
+    """One row of the table in docs/performance.md."""
+    verdict = {True: "met", False: "**missed**", None: ""}[met]
+    cells = work, _duration(ours), f"{peer}: {_duration(theirs)}", result, target, verdict
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def _duration(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s" if cost.seconds >= 1 else f"{1000 * cost.seconds:.3g} ms"
