@@ -6,7 +6,7 @@ from pathlib import Path
 
 from reperform.ledger.badge import DECISIONS, Badge, label_of, score_label
 from reperform.ledger.catalog import Catalog, Filed
-from reperform.ledger.exchange import bearing_on, write_bundle
+from reperform.ledger.exporting import bearing_on, write_bundle
 from reperform.ledger.family import family, root_of
 from reperform.ledger.files import locked, make_folder, write_durably, write_if_changed
 from reperform.ledger.index.query import VIEWS, query, views_to_parquet

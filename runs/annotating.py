@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from reperform.ledger.exchange import check_destination
+from reperform.ledger.exporting import check_destination
 from reperform.ledger.files import write_durably
 from reperform.ledger.index.query import query
 from reperform.ledger.ledger import Ledger

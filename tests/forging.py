@@ -7,7 +7,8 @@ import zipfile
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from reperform.ledger.exchange import export_bundle, import_bundle, intact_bundle
+from reperform.ledger.exchange import import_bundle, intact_bundle
+from reperform.ledger.exporting import export_bundle
 from reperform.ledger.signing import attest, sign
 from reperform.verify.canonical import sha256
 from reperform.verify.records.listing import LISTING, Listing, Member

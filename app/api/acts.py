@@ -7,7 +7,8 @@ from pathlib import Path
 from reperform.api.display import quiet, with_remedies
 from reperform.api.ledgers import Place, several
 from reperform.api.results import ClaimResult, GradingResult, RunResult, VerifyResult
-from reperform.ledger.exchange import check_destination, export_bundle, intact_bundle
+from reperform.ledger.exchange import intact_bundle
+from reperform.ledger.exporting import check_destination, export_bundle
 from reperform.ledger.home import Home, read_trust_file
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.reading import Verification, verify_all

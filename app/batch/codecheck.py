@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from reperform.ledger.exchange import check_destination
+from reperform.ledger.exporting import check_destination
 from reperform.ledger.files import replacing, write_durably
 from reperform.ledger.history import PastRun
 from reperform.ledger.ledger import Ledger

@@ -52,7 +52,7 @@ def batch(
     from reperform.batch.tables import table_of, write_table
     from reperform.batch.work import Here, run_on_server
     from reperform.client import Client
-    from reperform.ledger.exchange import check_destination
+    from reperform.ledger.exporting import check_destination
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.ledger.signed_standards import load_standard

@@ -6,7 +6,7 @@ import typer
 
 from reperform.cli.terminal import progress, say_error, say_field
 from reperform.ledger.attesting import attest_keyless, prepare_keyless
-from reperform.ledger.exchange import check_destination, export_bundle
+from reperform.ledger.exporting import check_destination, export_bundle
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Authorship
 from reperform.standards.errors import InputError, IntegrityError, ReperformError

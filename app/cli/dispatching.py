@@ -134,7 +134,8 @@ def bundle(
     """Write a suite's probe, image and inputs as a verified-suite-run/1 bundle."""
     from reperform.grader.suites.answering import suite_in
     from reperform.grader.suites.github import task_bundle
-    from reperform.ledger.exchange import check_destination, intact_bundle
+    from reperform.ledger.exchange import intact_bundle
+    from reperform.ledger.exporting import check_destination
     from reperform.ledger.files import write_durably
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger

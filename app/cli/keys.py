@@ -44,7 +44,7 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write every private key to one file: the identity, earlier ones, each log's key and the age key."""
-    from reperform.ledger.exchange import check_destination
+    from reperform.ledger.exporting import check_destination
     from reperform.ledger.files import write_durably
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger

@@ -31,7 +31,8 @@ def sign(
 ) -> None:
     """Add provenance to a record of your own: keyless, from GitHub, or else by the present identity key."""
     from reperform.ledger import attesting
-    from reperform.ledger.exchange import check_destination, export_bundle, filed_id
+    from reperform.ledger.exchange import filed_id
+    from reperform.ledger.exporting import check_destination, export_bundle
     from reperform.ledger.files import read_given, write_durably
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger

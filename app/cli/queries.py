@@ -180,7 +180,7 @@ def sql(
     """Query the ledger. The views are runs, verdicts (a row a claim), gradings, disputes and more."""
     from functools import partial
 
-    from reperform.ledger.exchange import check_destination
+    from reperform.ledger.exporting import check_destination
     from reperform.ledger.files import write_durably
     from reperform.ledger.home import Home
     from reperform.ledger.index import query as index

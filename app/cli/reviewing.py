@@ -62,7 +62,8 @@ def review(
     from reperform.grader.review import reviewing
     from reperform.grader.review.importing import read_report
     from reperform.grader.review.sarif_output import as_sarif
-    from reperform.ledger.exchange import check_destination, filed_id
+    from reperform.ledger.exchange import filed_id
+    from reperform.ledger.exporting import check_destination
     from reperform.ledger.files import write_durably
     from reperform.ledger.history import past_run
     from reperform.ledger.home import Home

@@ -19,7 +19,8 @@ from reperform.fleet.messages import Assignment, News, Setback, Taking
 from reperform.jobs.child import Progress, Stopped, in_child
 from reperform.jobs.table import discreet
 from reperform.jobs.workplace import Workplace
-from reperform.ledger.exchange import export_bundle, intact_bundle
+from reperform.ledger.exchange import intact_bundle
+from reperform.ledger.exporting import export_bundle
 from reperform.ledger.ledger import Ledger, start_ledger
 from reperform.standards.errors import InfrastructureError, ReperformError, SetupError
 

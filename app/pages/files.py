@@ -8,7 +8,7 @@ from pathlib import Path
 
 from reperform.grader.suites.board import suites_named
 from reperform.ledger.catalog import Catalog
-from reperform.ledger.exchange import check_destination
+from reperform.ledger.exporting import check_destination
 from reperform.ledger.family import family, find
 from reperform.ledger.files import locked, write_durably, write_if_changed
 from reperform.ledger.history import Past, past_decision, past_run

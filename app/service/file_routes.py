@@ -11,7 +11,7 @@ from fastapi.responses import FileResponse
 from starlette.types import Receive, Scope, Send
 
 from reperform.ledger.badge import Badge
-from reperform.ledger.exchange import export_bundle
+from reperform.ledger.exporting import export_bundle
 from reperform.ledger.history import past_of
 from reperform.ledger.ledger import describe
 from reperform.reports.feed import atom_feed

@@ -17,7 +17,7 @@ from reperform.grader.sealed.examining import COMMAND
 from reperform.grader.sealed.keys import ENCRYPTED_NAME, encrypted, recipient
 from reperform.grader.suites.definition import Definition, Settings
 from reperform.grader.suites.private import PRIVATE_NAME, PUBLIC_NAME, PrivateHalf
-from reperform.ledger.exchange import check_destination
+from reperform.ledger.exporting import check_destination
 from reperform.ledger.files import write_durably
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signed_standards import load_standard

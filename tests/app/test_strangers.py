@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from reperform.ledger.exchange import export_bundle, write_bundle
+from reperform.ledger.exporting import export_bundle, write_bundle
 from reperform.ledger.family import family, find
 from reperform.ledger.signing import attest
 from reperform.verify.canonical import sha256

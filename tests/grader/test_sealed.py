@@ -10,7 +10,8 @@ import pytest
 
 from reperform.grader.sealed import packing
 from reperform.grader.suites.answering import Submission
-from reperform.ledger.exchange import export_bundle, intact_bundle
+from reperform.ledger.exchange import intact_bundle
+from reperform.ledger.exporting import export_bundle
 from reperform.ledger.signing import Authorship
 from tests.driving import write_files
 from tests.grader.suiting import Contest

@@ -12,7 +12,8 @@ from reperform.grader.suites.github.tasks import Task
 from reperform.grader.suites.github.workflow_runs import artifact_of, finished_run, require_same, task_of
 from reperform.grader.suites.judging import Judgement, judge, require_unrevealed
 from reperform.grader.suites.private import PUBLIC_NAME, PrivateHalf
-from reperform.ledger.exchange import export_bundle, import_bundle, intact_bundle
+from reperform.ledger.exchange import import_bundle, intact_bundle
+from reperform.ledger.exporting import export_bundle
 from reperform.ledger.files import locked, write_durably
 from reperform.ledger.github import api_address, github_client
 from reperform.ledger.ledger import Ledger

@@ -11,7 +11,8 @@ from reperform.grader.suites.github import task_bundle
 from reperform.grader.suites.github.submissions import on_github, repository_name
 from reperform.grader.suites.github.task_answers import ENCRYPTED_NAME, PLAIN_NAME, PROFILE, TaskAnswers
 from reperform.grader.suites.probing import Questions, ask
-from reperform.ledger.exchange import check_destination, export_bundle, intact_bundle
+from reperform.ledger.exchange import intact_bundle
+from reperform.ledger.exporting import check_destination, export_bundle
 from reperform.ledger.files import write_durably
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Authorship
