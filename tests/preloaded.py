@@ -4,7 +4,10 @@ import importlib
 import pkgutil
 import sys
 
+import typer
+
 import reperform
+from reperform.cli.main import app
 from reperform.standards.model import Model
 
 for name in ("google.genai", "httpx", "rich.table", "sigstore.sign", "sigstore.verify", "tests.forking"):
@@ -18,3 +21,4 @@ for name, module in list(sys.modules.items()):
     for shape in vars(module).values() if name.startswith("reperform.") else ():
         if isinstance(shape, type) and issubclass(shape, Model):
             shape.model_rebuild()
+list(typer.main.get_command(app).commands.values())

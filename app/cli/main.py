@@ -4,42 +4,61 @@ import errno
 import os
 import signal
 import sys
-from collections.abc import Callable
 from types import FrameType
 from typing import Annotated, NoReturn
 
 import typer
 
-from reperform.cli import (
-    announcing,
-    asking,
-    batching,
-    bundles,
-    dispatching,
-    exporting,
-    identities,
-    keys,
-    opinions,
-    planning,
-    provenance,
-    publishing,
-    queries,
-    reviewing,
-    running,
-    sealing,
-    serving,
-    standards,
-    submitting,
-    suites,
-    upkeep,
-    verifying,
-    working,
-)
+from reperform.cli.loading import lazy_group
 from reperform.cli.terminal import print_json, say_error
 from reperform.standards.errors import ReperformError
 from reperform.standards.version import VERSION
 
+# Each is MODULE.NAME in this folder: a function, or a group followed by what other modules add to it.
+_COMMANDS = {
+    "claims": "running.claims",
+    "plan": "planning.plan",
+    "init": "planning.init",
+    "run": "running.run",
+    "batch": "batching.batch",
+    "codecheck": "batching.codecheck",
+    "ask": "asking.ask",
+    "reverify": "running.reverify",
+    "show": "queries.show",
+    "report": "publishing.report",
+    "list": "queries.list_runs",
+    "history": "queries.history",
+    "diff": "queries.diff",
+    "sign": "provenance.sign",
+    "export": "exporting.export",
+    "import": "bundles.import_bundles",
+    "verify": "verifying.verify",
+    "regrade": "opinions.regrade",
+    "dispute": "opinions.dispute",
+    "review": "reviewing.review",
+    "publish": "publishing.publish",
+    "follow": "publishing.follow",
+    "serve": "serving.serve",
+    "worker": "working.worker",
+    "submit": "submitting.submit",
+    "announce": "announcing.announce",
+    "monitor": "announcing.monitor",
+    "sql": "queries.sql",
+    "audit": "upkeep.audit",
+    "reindex": "upkeep.reindex",
+    "cache": "upkeep.cache",
+    "doctor": "upkeep.doctor",
+    "standard": "standards.standard",
+    "identity": "keys.identity",
+    "trust": "identities.trust",
+    "key": "serving.key",
+    "fleet": "working.fleet",
+    "suite": "suites.suite dispatching.commands sealing.pack sealing.key",
+    "grader": "opinions.grader",
+}
+
 app = typer.Typer(
+    cls=lazy_group(_COMMANDS),
     help="Rerun published numbers in a sandbox, and keep signed records of what happened.",
     epilog="Exit status: 0 yes, 1 no, 2 bad usage, input or set-up, 3 undecided.",
     no_args_is_help=True,
@@ -48,53 +67,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-
-_COMMANDS: dict[str, Callable[..., None]] = {
-    "claims": running.claims,
-    "plan": planning.plan,
-    "init": planning.init,
-    "run": running.run,
-    "batch": batching.batch,
-    "codecheck": batching.codecheck,
-    "ask": asking.ask,
-    "reverify": running.reverify,
-    "show": queries.show,
-    "report": publishing.report,
-    "list": queries.list_runs,
-    "history": queries.history,
-    "diff": queries.diff,
-    "sign": provenance.sign,
-    "export": exporting.export,
-    "import": bundles.import_bundles,
-    "verify": verifying.verify,
-    "regrade": opinions.regrade,
-    "dispute": opinions.dispute,
-    "review": reviewing.review,
-    "publish": publishing.publish,
-    "follow": publishing.follow,
-    "serve": serving.serve,
-    "worker": working.worker,
-    "submit": submitting.submit,
-    "announce": announcing.announce,
-    "monitor": announcing.monitor,
-    "sql": queries.sql,
-    "audit": upkeep.audit,
-    "reindex": upkeep.reindex,
-    "cache": upkeep.cache,
-    "doctor": upkeep.doctor,
-}
-for command_name, command in _COMMANDS.items():
-    app.command(command_name)(command)
-app.add_typer(standards.standard, name="standard")
-app.add_typer(keys.identity, name="identity")
-app.add_typer(identities.trust, name="trust")
-app.add_typer(serving.key, name="key")
-app.add_typer(working.fleet, name="fleet")
-suites.suite.add_typer(dispatching.commands)
-suites.suite.command()(sealing.pack)
-suites.suite.command()(sealing.key)
-app.add_typer(suites.suite, name="suite")
-app.add_typer(opinions.grader, name="grader")
 
 _INTERRUPTED = 130
 _REMEDIES = {
