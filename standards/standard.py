@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Annotated, Literal, Self
 
@@ -123,6 +123,8 @@ def built_in(name: str) -> Standard:
     return Standard(content, parse_config(Terms, content, name))
 
 
+# Most records share a few standards, and each of several checks asks for it.
+@lru_cache(maxsize=16)
 def parse_standard(content: bytes, file_name: str) -> Standard:
     terms = parse_config(Terms, content, file_name)
     reserved = terms.name.lower()

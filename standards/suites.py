@@ -4,7 +4,7 @@ import json
 import math
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field, JsonValue, StringConstraints
 
@@ -13,7 +13,6 @@ from reperform.standards.model import Config
 CaseName = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$")]
 Share = Annotated[str, StringConstraints(pattern=r"^(1|0\.[0-9]{0,11}[1-9])$")]
 _Slack = Annotated[float, Field(ge=0, allow_inf_nan=False, strict=True)]
-_DEEPEST = 64
 
 
 class Leeway(Config):
@@ -53,37 +52,6 @@ def is_expected(actual: JsonValue, expected: JsonValue, leeway: Leeway) -> bool:
 
 def is_accepted(passed: int, total: int, share: str) -> bool:
     return total > 0 and Fraction(passed, total) >= Fraction(share)
-
-
-def plain_json(text: str | bytes, *, finite: bool = True) -> Any:
-    """Raises ValueError for what two parsers could read differently. Unless `finite`, NaN is let through."""
-
-    def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):
-            raise ValueError("an object has the same key twice")
-        return found
-
-    def number(written: str) -> float:
-        if not math.isfinite(value := float(written)) and finite:
-            raise ValueError(f"{written[:20]} is not a finite number")
-        return value
-
-    try:
-        level = [
-            value := json.loads(text, object_pairs_hook=members, parse_float=number, parse_constant=number)
-        ]
-    except RecursionError:
-        raise ValueError(f"it is nested deeper than {_DEEPEST} levels") from None
-    for _ in range(_DEEPEST + 1):
-        nested = [
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
-        ]
-        level = [child for children in nested for child in children]
-    if level:
-        raise ValueError(f"it is nested deeper than {_DEEPEST} levels")
-    return value
 
 
 def compact_json(value: object) -> bytes:

@@ -4,14 +4,17 @@ import base64
 import binascii
 import hashlib
 import json
+import re
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import Any, NoReturn, TypeVar
 
 import rfc8785
 from pydantic import ValidationError
 
 from reperform.standards.errors import IntegrityError
 from reperform.standards.model import Model, first_problem
+from reperform.standards.strict_json import TooDeep, deeper_than, plain_json
 
 M = TypeVar("M", bound=Model)
 
@@ -30,10 +33,22 @@ def measure(chunks: Iterable[bytes]) -> tuple[str, int]:
 
 
 def canonical(value: Any) -> bytes:
-    return rfc8785.dumps(value.model_dump(mode="json", by_alias=True) if isinstance(value, Model) else value)
+    plain = value.model_dump(mode="json", by_alias=True) if isinstance(value, Model) else value
+    with suppress(*_NOT_SIMPLE):
+        spelling = _SIMPLE_WRITER.encode(plain).encode()
+        if _simple_value(spelling) == plain:
+            return spelling
+    return rfc8785.dumps(plain)
 
 
 def parse_canonical(content: bytes, what: str, depth: int = 64) -> Any:
+    with suppress(*_NOT_SIMPLE):
+        value = _simple_value(content)
+        # A key that is there twice is written once, so this refuses that too.
+        if _SIMPLE_WRITER.encode(value).encode() == content:
+            shallow = content.count(b"{") + content.count(b"[") <= depth
+            if shallow or not deeper_than(value, depth):
+                return value
     value, spelling = _parsed(content, what, depth)
     if spelling != content:
         raise IntegrityError(f"{what} is not in canonical form (RFC 8785)")
@@ -46,15 +61,12 @@ def parse_json(content: bytes, what: str, depth: int = 64) -> Any:
 
 
 def _parsed(content: bytes, what: str, depth: int) -> tuple[Any, bytes]:
-    """Refuse anything that two parsers could read differently."""
     try:
-        value = json.loads(content, object_pairs_hook=_without_duplicates)
-        if _deeper_than(value, depth):
-            raise RecursionError
-        return value, rfc8785.dumps(value)
-    except RecursionError:
+        value = plain_json(content, depth=depth)
+        return value, canonical(value)
+    except TooDeep:
         raise IntegrityError(f"{what} is nested deeper than the limit of {depth} levels") from None
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise IntegrityError(f"{what} is not valid JSON: {error}") from None
 
 
@@ -85,22 +97,31 @@ def from_base64(text: str, what: str) -> bytes:
     return content
 
 
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in members:
-            raise ValueError(f"duplicate key {key[:80]!r}")
-        members[key] = value
-    return members
+def _simple_value(content: bytes) -> Any:
+    """Raises ValueError unless `json`, which is twenty times as fast, spells the value as RFC 8785 does.
+
+    They differ in fractions, in whole numbers that a double cannot hold, and in the order of keys with characters
+    past U+FFFF.
+    """
+    if not content.isascii() and re.search(rb"[\xf0-\xff]", content):
+        raise ValueError
+    return _SIMPLE_READER.decode(content.decode())
 
 
-def _deeper_than(value: Any, depth: int) -> bool:
-    level = [value]
-    for _ in range(depth + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
-            return False
-        level = [
-            child for item in containers for child in (item.values() if isinstance(item, dict) else item)
-        ]
-    return True
+def _exact_integer(written: str) -> int:
+    if abs(number := int(written)) >= 2**53:
+        raise ValueError
+    return number
+
+
+def _no_fraction(written: str) -> NoReturn:
+    raise ValueError
+
+
+_SIMPLE_READER = json.JSONDecoder(
+    parse_int=_exact_integer, parse_float=_no_fraction, parse_constant=_no_fraction
+)
+_SIMPLE_WRITER = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, sort_keys=True, separators=(",", ":")
+)
+_NOT_SIMPLE = ValueError, TypeError, RecursionError

@@ -1,15 +1,23 @@
 """DSSE envelopes."""
 
+import binascii
+import re
+from base64 import b64encode
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from reperform.standards.model import Config
-from reperform.verify.canonical import canonical, from_base64, parse_model, to_base64
+from reperform.verify.canonical import canonical, from_base64, parse_model
 from reperform.verify.keys import PublicKey, signed_by
 
 IN_TOTO = "application/vnd.in-toto+json"
+_IN_TOTO_JSON = canonical(IN_TOTO)
+# In canonical form.
+_WIRE = b'{"payload":"%b","payloadType":%b,"signatures":[{"sig":"%b"}]}'
+_USUAL_WIRE = re.compile(re.escape(_WIRE) % (b'([^"]*+)', re.escape(_IN_TOTO_JSON), b'([^"]*+)'))
 
 
 class _Signature(Config):
@@ -41,6 +49,12 @@ class Envelope:
 
     @classmethod
     def parse(cls, content: bytes, what: str) -> "Envelope":
+        if cut := _USUAL_WIRE.fullmatch(content):
+            with suppress(binascii.Error):
+                usual = cls(IN_TOTO, binascii.a2b_base64(cut[1]), binascii.a2b_base64(cut[2]))
+                # Bytes that are an envelope's own encoding would pass every check below.
+                if usual.encode() == content:
+                    return usual
         wire = parse_model(_Wire, content, what)
         payload = from_base64(wire.payload, f"the payload of {what}")
         return cls(wire.payloadType, payload, from_base64(wire.signatures[0].sig, f"the signature of {what}"))
@@ -49,7 +63,5 @@ class Envelope:
         return signed_by(key, self.signature, pre_authentication_encoding(self.payload_type, self.payload))
 
     def encode(self) -> bytes:
-        signatures = [{"sig": to_base64(self.signature)}]
-        return canonical(
-            {"payload": to_base64(self.payload), "payloadType": self.payload_type, "signatures": signatures}
-        )
+        kind = _IN_TOTO_JSON if self.payload_type == IN_TOTO else canonical(self.payload_type)
+        return _WIRE % (b64encode(self.payload), kind, b64encode(self.signature))

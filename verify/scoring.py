@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from reperform.standards.errors import IntegrityError
 from reperform.standards.model import Digest, Model, first_problem
-from reperform.standards.suites import CaseName, Expectation, compact_json, is_expected, plain_json
+from reperform.standards.strict_json import plain_json
+from reperform.standards.suites import CaseName, Expectation, compact_json, is_expected
 from reperform.verify.canonical import canonical, from_base64, sha256, shaped
 from reperform.verify.checks.outcome import require
 from reperform.verify.records.recipe import InnerPath

@@ -18,7 +18,8 @@ from reperform.standards.errors import InputError
 from reperform.standards.identities import Party
 from reperform.standards.limits import RunLimits
 from reperform.standards.model import Config, first_problem
-from reperform.standards.suites import CaseName, Expectation, Share, plain_json
+from reperform.standards.strict_json import plain_json
+from reperform.standards.suites import CaseName, Expectation, Share
 from reperform.standards.text import decode
 from reperform.verify.checks.suites import LARGEST_OPENING
 from reperform.verify.records.observed import PinnedWorkflow

@@ -11,7 +11,8 @@ from pydantic import JsonValue
 from reperform.ledger.files import read_given, write_durably
 from reperform.standards.errors import InputError, IntegrityError, NotIntact
 from reperform.standards.model import Digest, Model
-from reperform.standards.suites import compact_json, plain_json
+from reperform.standards.strict_json import plain_json
+from reperform.standards.suites import compact_json
 from reperform.standards.text import decode
 from reperform.verify.checks.suites import LARGEST_OPENING
 from reperform.verify.keys import identity_of

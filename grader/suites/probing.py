@@ -12,7 +12,7 @@ from reperform.sandbox.packages.lock import Uninstallable
 from reperform.sandbox.workshop import Workshop
 from reperform.sandbox.workspace import unpack
 from reperform.standards.limits import MB, RunLimits
-from reperform.standards.suites import plain_json
+from reperform.standards.strict_json import plain_json
 from reperform.verify.checks.suites import LARGEST_OPENING
 from reperform.verify.evidence import Objects
 from reperform.verify.records.record import Record

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from reperform.standards.errors import IntegrityError
 from reperform.standards.limits import MB
-from reperform.standards.suites import plain_json
+from reperform.standards.strict_json import plain_json
 from reperform.verify.checks.outcome import Unchecked, counted, require
 from reperform.verify.checks.parts import require_parts, require_tree_of
 from reperform.verify.evidence import Objects, Records

@@ -8,7 +8,7 @@ from typing import Any
 
 from reperform.standards.errors import InputError
 from reperform.standards.limits import MB
-from reperform.standards.suites import plain_json
+from reperform.standards.strict_json import plain_json
 from reperform.standards.text import decode, encoding_of
 from reperform.verify.archive import items
 from reperform.verify.evidence import Objects

@@ -1,5 +1,7 @@
 """The statement around every predicate, and the header that every predicate begins with."""
 
+from collections.abc import Hashable
+from functools import cache
 from typing import Annotated, Generic, Literal, Self, TypeVar, cast
 
 from pydantic import ConfigDict, Field, StringConstraints, model_validator
@@ -37,9 +39,13 @@ class Statement(Model, Generic[P]):
     predicate: P
 
 
+# pydantic holds these classes weakly, and would build each again after every collection of garbage.
+_statements = cache(Statement.__class_getitem__)
+
+
 def statement_of(predicate: type[P]) -> type[Statement[P]]:
-    """`Statement[predicate]`, for a class that is known only when the program runs."""
-    return cast("type[Statement[P]]", Statement.__class_getitem__(predicate))
+    """`Statement[predicate]`, built once."""
+    return cast("type[Statement[P]]", _statements(cast("Hashable", predicate)))
 
 
 class Log(Model):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
@@ -13,7 +14,7 @@ from reperform.standards.model import Model
 from reperform.verify.canonical import parse_canonical, parse_model, sha256
 from reperform.verify.keyless import SLSA, SigstoreBundle
 from reperform.verify.keys import key_of
-from reperform.verify.records.header import Statement, predicate_type, record_subject
+from reperform.verify.records.header import predicate_type, record_subject, statement_of
 from reperform.verify.records.listing import Entry
 from reperform.verify.records.record import open_statement
 from reperform.verify.signer import Signer
@@ -39,7 +40,7 @@ class Provenance:
     endorses: tuple[str, ...]
     envelope: bytes
 
-    @property
+    @cached_property
     def entry(self) -> Entry:
         digest = sha256(self.envelope)
         return Entry(type="provenance", kind=self.kind, id=self.id, about=self.about, object=digest)
@@ -47,7 +48,7 @@ class Provenance:
 
 def open_provenance(content: bytes, what: str, limits: Limits) -> Provenance:
     envelope = open_statement(content, what, limits)
-    statement = parse_model(Statement[Attestation], envelope.payload, what, limits.record_depth)
+    statement = parse_model(statement_of(Attestation), envelope.payload, what, limits.record_depth)
     about, said = statement.subject[0].digest.get("sha256", ""), statement.predicate
     fits = statement.predicateType == PROVENANCE and statement.subject == (record_subject(about),)
     if not (fits and re.fullmatch(r"[0-9a-f]{64}", about)):

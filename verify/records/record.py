@@ -1,6 +1,7 @@
 """Open a signed envelope. A Record exists only if its signature holds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from reperform.standards.errors import IntegrityError
@@ -14,7 +15,7 @@ from reperform.verify.records.decision import Decision
 from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.external import External
 from reperform.verify.records.grading import Grading
-from reperform.verify.records.header import Header, Statement, predicate_type, statement_of
+from reperform.verify.records.header import Header, predicate_type, statement_of
 from reperform.verify.records.key_change import Revocation, Rotation
 from reperform.verify.records.listing import Entry, Listing
 from reperform.verify.records.review import Review
@@ -51,7 +52,7 @@ class Record(Generic[H]):
     body: H
     envelope: bytes
 
-    @property
+    @cached_property
     def entry(self) -> Entry:
         digest = sha256(self.envelope)
         return Entry(type="record", kind=self.kind, id=self.id, about=self.body.topic, object=digest)
@@ -84,7 +85,7 @@ def largest_envelope(limits: Limits) -> int:
 
 def open_record(content: bytes, what: str, limits: Limits) -> Record[Header]:
     envelope = open_statement(content, what, limits)
-    outline = parse_model(Statement[_Key], envelope.payload, what, limits.record_depth)
+    outline = parse_model(statement_of(_Key), envelope.payload, what, limits.record_depth)
     if not envelope.is_signed_by(from_pem(outline.predicate.key)):
         raise IntegrityError(f"the signature of {what} does not verify")
     kind = outline.predicateType.split(":")[2]

@@ -11,7 +11,7 @@ from reperform.grader.suites.github.task_bundle import Environment
 from reperform.ledger.files import open_given
 from reperform.standards.errors import InputError, NotIntact
 from reperform.standards.model import Config, first_problem
-from reperform.standards.suites import plain_json
+from reperform.standards.strict_json import plain_json
 from reperform.verify.checks.suites import LARGEST_SHEET
 from reperform.verify.records.recipe import CommitId
 from reperform.verify.records.score import Ending

@@ -11,7 +11,8 @@ from pydantic import Field, StringConstraints, ValidationError
 
 from reperform.standards.errors import InputError
 from reperform.standards.model import Config, first_problem
-from reperform.standards.suites import CaseName, compact_json, plain_json
+from reperform.standards.strict_json import plain_json
+from reperform.standards.suites import CaseName, compact_json
 from reperform.verify.checks.suites import LARGEST_OPENING
 from reperform.verify.evidence import Objects
 from reperform.verify.records.suite import ProbeName, Suite

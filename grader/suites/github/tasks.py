@@ -20,7 +20,7 @@ from reperform.runs.sources.addresses import is_web_address
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
 from reperform.standards.limits import RunLimits
-from reperform.standards.suites import plain_json
+from reperform.standards.strict_json import plain_json
 from reperform.verify.canonical import sha256
 from reperform.verify.records.score import Ending
 
