@@ -33,7 +33,7 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members:
-            raise ValueError(f"duplicate key {key[:80]!r}")
+            raise ValueError(f"duplicate key: {key[:80]!r} is in one object twice")
         members[key] = value
     return members
 

@@ -24,7 +24,8 @@ def lazy_group(places: Mapping[str, str]) -> type[TyperGroup]:
 
     class Group(TyperGroup):
         def __init__(self, **settings: Any) -> None:
-            super().__init__(**settings | {"commands": Commands()})
+            settings["commands"] = Commands()
+            super().__init__(**settings)
 
         def get_command(self, ctx: Any, cmd_name: str) -> Any:
             return self.commands[cmd_name] if cmd_name in places else None
