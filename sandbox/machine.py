@@ -7,6 +7,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from reperform.ledger.cores import core_count
 from reperform.sandbox.platforms import host_platform, names_of
 from reperform.verify.records.run import Machine
 
@@ -20,7 +21,7 @@ def tuning() -> dict[str, str]:
     hints = {name: os.environ.get(name, "") for name in _PROCESSOR_HINTS}
     chosen = {name: value for name, value in hints.items() if re.fullmatch(r"[A-Za-z0-9]{1,20}", value)}
     # Threads count as processes, and each library would start one for every core.
-    return chosen | {"OMP_NUM_THREADS": str(min(_cores(), _MOST_THREADS))}
+    return chosen | {"OMP_NUM_THREADS": str(min(core_count(), _MOST_THREADS))}
 
 
 def describe_machine(sandbox: str) -> Machine:
@@ -28,7 +29,7 @@ def describe_machine(sandbox: str) -> Machine:
     return Machine(
         architecture=names_of(host_platform()).kernel,
         processor=processor(),
-        cores=_cores(),
+        cores=core_count(),
         memory=os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 0,
         sandbox=sandbox,
         tuning=tuning(),
@@ -47,7 +48,3 @@ def processor() -> str:
         if numbers := re.findall(r"^CPU (implementer|part)\s*: (.*)", described, re.MULTILINE)[:2]:
             return ", ".join(map(" ".join, numbers))
     return platform.processor() or "unknown"
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
