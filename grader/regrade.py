@@ -7,6 +7,7 @@ from pathlib import Path
 from reperform.grader.suites.private import PrivateHalf
 from reperform.grader.suites.rescoring import rescore
 from reperform.grader.upstream import find_upstream
+from reperform.grader.withheld_logs import require_not_belied
 from reperform.ledger.exchange import import_bundle
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
@@ -119,6 +120,7 @@ def regrade(
                 rerun, machine = _rerun(run.body, bundle.objects, bench), bench.machine
         except CannotRebuild as reason:
             rerun, obstacle = _Rerun(), str(reason)
+    require_not_belied(bundle, rerun.attachments)
     return file_new(
         ledger,
         Grading,

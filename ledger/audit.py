@@ -14,6 +14,7 @@ from reperform.ledger.index.segments import connect, covering, folder_of, scan, 
 from reperform.ledger.index.tables import TABLES
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head
+from reperform.ledger.private import home_log
 from reperform.standards.errors import IntegrityError
 from reperform.verify.canonical import parse_model
 from reperform.verify.records.listing import Entry
@@ -81,7 +82,7 @@ def _families(entries: list[Entry], result: Audit) -> list[list[Entry]]:
 
 def _count_absent_files(ledger: Ledger, entries: list[Entry], result: Audit) -> None:
     for record in (ledger.record(entry) for entry in entries if entry.type == "record"):
-        excused = record.body.withholdable if record.body.log != ledger.identity else set()
+        excused = record.body.withholdable if record.body.log != home_log(ledger) else set()
         for pin in (pin for pin in record.body.objects if pin.digest not in ledger.store):
             if pin.digest in excused:
                 result.withheld += 1

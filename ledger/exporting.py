@@ -2,7 +2,8 @@
 
 import stat
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from reperform.ledger.catalog import Catalog, Filed
@@ -10,11 +11,19 @@ from reperform.ledger.family import cited_by, family, find, key_changes, signed_
 from reperform.ledger.files import replacing
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head
+from reperform.ledger.private import home_log, objects_of_either, require_released
 from reperform.ledger.signing import sign
+from reperform.ledger.withholding import (
+    Part,
+    digests_of,
+    indispensable,
+    require_document_outside_code,
+    still_disclosed,
+)
 from reperform.standards.errors import InputError, IntegrityError, LimitError
 from reperform.standards.limits import format_size
 from reperform.verify.canonical import canonical, sha256
-from reperform.verify.evidence import Records
+from reperform.verify.evidence import Objects, Records
 from reperform.verify.merkle import inclusion_proof
 from reperform.verify.records.header import Judged
 from reperform.verify.records.listing import (
@@ -31,34 +40,89 @@ from reperform.verify.records.listing import (
 from reperform.verify.trust import joined
 
 
-def export_bundle(ledger: Ledger, name: str, destination: Path, *, thin: bool = False) -> Listing:
+@dataclass(frozen=True)
+class Contents:
+    """What a bundle holds. It is written from this, and so is its preview.
+
+    `sizes` are of the files that it carries, and `still` says what stays of the parts that were withheld.
+    """
+
+    records: Records
+    objects: Objects
+    sizes: dict[str, int]
+    withheld: set[str]
+    still: list[str]
+
+
+def export_bundle(ledger: Ledger, name: str, destination: Path, withhold: Collection[Part] = ()) -> Contents:
     check_destination(ledger, destination)
     with ledger.catalog() as catalog:
         main = find(catalog, name)
         filed = bearing_on(ledger, catalog, family(catalog, main.id))
-        return write_bundle(ledger, catalog.head, main, filed, destination, thin=thin)
+        return write_bundle(ledger, catalog.head, main, filed, destination, withhold)
+
+
+def bundle_contents(ledger: Ledger, name: str, withhold: Collection[Part] = ()) -> Contents:
+    with ledger.catalog() as catalog:
+        filed = bearing_on(ledger, catalog, family(catalog, find(catalog, name).id))
+    return contents_of([ledger], ledger.records(item.entry for item in filed), withhold)
 
 
 def bearing_on(ledger: Ledger, catalog: Catalog, members: list[Filed]) -> list[Filed]:
-    """A family, with what it cites, the signatures of its standards, and what became of its signers' keys."""
-    records = ledger.records(filed.entry for filed in members)
-    digests = {run.body.standard for run in records.of(Judged)}
+    """A family, with all that accompanies it."""
+    more = accompanying(ledger, catalog, ledger.records(filed.entry for filed in members))
+    return sorted({*members, *more}, key=lambda filed: filed.position)
+
+
+def accompanying(ledger: Ledger, catalog: Catalog, records: Records) -> list[Filed]:
+    """What records cite, the signatures of their standards, and what became of their signers' keys."""
+    digests = {run.body.standard for run in records.of(Judged) if run.body.standard in ledger.store}
     # A signature adds nothing to a standard that names nobody, and anybody could add one to every bundle.
     naming = [d for d in digests if (terms := ledger.objects.standard(d).terms).graders or terms.parties]
-    members = [*members, *cited_by(catalog, records), *signed_standards(catalog, naming)]
-    keys = {ledger.provenance(f.entry).signer.id for f in members if f.entry.type == "provenance"}
+    more = [*cited_by(catalog, records), *signed_standards(catalog, naming)]
+    keys = {ledger.provenance(f.entry).signer.id for f in more if f.entry.type == "provenance"}
+    keys |= {attestation.signer.id for attestation in records.provenance}
     known = key_changes(catalog)
     changes = ledger.records(filed.entry for filed in known).key_changes()
     lines = joined(change.body.keys for change in changes)
     wanted = {change.id for change in changes if lines[change.body.identity] & keys}
-    members += [filed for filed in known if wanted & {filed.entry.id, filed.entry.about}]
-    return sorted(set(members), key=lambda filed: filed.position)
+    return more + [filed for filed in known if wanted & {filed.entry.id, filed.entry.about}]
+
+
+def contents_of(ledgers: Sequence[Ledger], records: Records, withhold: Collection[Part] = ()) -> Contents:
+    """Of records whose files are in the first or the last of these ledgers."""
+    left_out, home = digests_of(records, withhold), home_log(ledgers[0])
+    sizes = {}
+    for body in (record.body for record in records.by_id.values()):
+        for pin in body.objects:
+            sizes[pin.digest] = pin.size
+            if pin.private:
+                left_out.add(pin.digest)
+            elif pin.digest not in left_out and not any(pin.digest in ledger.store for ledger in ledgers):
+                # Only a record that came in somebody's bundle has an excuse for a missing file.
+                if body.log == home:
+                    raise IntegrityError(
+                        f"the ledger's object {pin.digest} is missing", "run `reperform audit`"
+                    )
+                left_out.add(pin.digest)
+    withheld, objects = left_out - indispensable(records), objects_of_either(ledgers[0], ledgers[-1])
+    if "document" in withhold:
+        require_document_outside_code(records, objects, withheld)
+    carried = {digest: size for digest, size in sorted(sizes.items()) if digest not in withheld}
+    return Contents(records, objects, carried, withheld, still_disclosed(records, withhold, withheld))
 
 
 def write_bundle(
-    ledger: Ledger, head: Head, main: Entry, filed: list[Filed], destination: Path, *, thin: bool = False
-) -> Listing:
+    ledger: Ledger,
+    head: Head,
+    main: Entry,
+    filed: list[Filed],
+    destination: Path,
+    withhold: Collection[Part] = (),
+) -> Contents:
+    require_released(ledger, main.id, "a bundle")
     key, records = ledger.log_key(), ledger.records(item.entry for item in filed)
+    contents = contents_of([ledger], records, withhold)
     inclusions = tuple(
         Inclusion(
             entry=item.entry,
@@ -69,11 +133,10 @@ def write_bundle(
     )
     small = {CHECKPOINT: head.note, PROOFS: canonical(Proofs(inclusions=inclusions))}
     small |= {item.entry.member: ledger.store.read(item.entry.object) for item in filed}
-    sizes = {pin.digest: pin.size for record in records.by_id.values() for pin in record.body.objects}
-    withheld = _withheld(ledger, records, thin)
-    objects = {digest: size for digest, size in sorted(sizes.items()) if digest not in withheld}
     members = {name: Member(digest=sha256(content), size=len(content)) for name, content in small.items()}
-    members |= {object_member(digest): Member(digest=digest, size=size) for digest, size in objects.items()}
+    members |= {
+        object_member(digest): Member(digest=digest, size=size) for digest, size in contents.sizes.items()
+    }
     if sum(member.size for member in members.values()) > ledger.limits.bundle:
         raise LimitError("the bundle", "bundle", format_size(ledger.limits.bundle))
     listing = sign(
@@ -85,14 +148,14 @@ def write_bundle(
         about=main.id,
         members=members,
         records=tuple(sorted(records.by_id)),
-        withheld=tuple(sorted(withheld)),
+        withheld=tuple(sorted(contents.withheld)),
     )
     with replacing(destination) as file, zipfile.ZipFile(file, "w") as archive:
         for member, content in {LISTING: listing.envelope, **small}.items():
             _add(archive, member, len(content), [content])
-        for digest, size in objects.items():
+        for digest, size in contents.sizes.items():
             _add(archive, object_member(digest), size, ledger.store.chunks(digest))
-    return listing.body
+    return contents
 
 
 def check_destination(ledger: Ledger, destination: Path) -> None:
@@ -101,6 +164,8 @@ def check_destination(ledger: Ledger, destination: Path) -> None:
         raise InputError(f"{destination} is not a file", "name a file to write, such as run.zip")
     ours = (
         ledger.folder,
+        ledger.home.ledger_folder,
+        ledger.home.private_folder,
         *(ledger.home.folder / name for name in ("keys", "mirrors", "trust.toml", "settings.toml")),
     )
     if any(map(destination.resolve().is_relative_to, ours)):
@@ -109,22 +174,6 @@ def check_destination(ledger: Ledger, destination: Path) -> None:
         )
     if not next(folder for folder in destination.resolve().parents if folder.exists()).is_dir():
         raise InputError(f"{destination.parent} is not a folder", "check the path")
-
-
-def _withheld(ledger: Ledger, records: Records, thin: bool) -> set[str]:
-    optional: set[str] = set()
-    needed: set[str] = set()
-    private: set[str] = set()
-    for record in records.by_id.values():
-        body = record.body
-        private |= {pin.digest for pin in body.objects if pin.private} & body.withholdable
-        optional |= body.withholdable
-        needed |= {pin.digest for pin in body.objects} - body.withholdable
-        for pin in body.objects:
-            # Only a record that came in a thin bundle has an excuse for a missing file.
-            if body.log == ledger.identity and not thin and pin.digest not in ledger.store:
-                raise IntegrityError(f"the ledger's object {pin.digest} is missing", "run `reperform audit`")
-    return {digest for digest in optional - needed if thin or digest in private or digest not in ledger.store}
 
 
 def _add(archive: zipfile.ZipFile, name: str, size: int, chunks: Iterable[bytes]) -> None:

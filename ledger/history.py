@@ -8,6 +8,7 @@ from reperform.ledger.family import family
 from reperform.ledger.home import Home
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.private import home_log
 from reperform.standards.errors import InputError, NotAllowed
 from reperform.standards.standard import Standard
 from reperform.verify.dossier import Dossier
@@ -83,7 +84,7 @@ def earlier_answer(ledger: Ledger, request: str) -> PastRun | None:
     for filed in reversed(candidates):
         past = past_run(ledger, filed.entry.id)
         body, stands = past.record.body, past.standing
-        ours = body.log == ledger.identity and own.intersection(past.signers) and body.signers[0] in makers
+        ours = body.log == home_log(ledger) and own.intersection(past.signers) and body.signers[0] in makers
         if ours and body.request == request and not (stands.expired or stands.superseded_by):
             return past
     return None

@@ -91,6 +91,10 @@ class Home:
         return self.settings.limits
 
     @property
+    def private_folder(self) -> Path:
+        return self.folder / "private"
+
+    @property
     def keys(self) -> Keyring:
         return Keyring(self.folder / "keys")
 

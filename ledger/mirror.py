@@ -108,9 +108,9 @@ class Mirror:
         ledger, limits = self.ledger, self.ledger.limits
         self._fetch_objects((entry.object, largest_envelope(limits), True) for entry in entries)
         for body in (ledger.record(entry).body for entry in entries if entry.type == "record"):
-            optional = body.withholdable
+            optional, unneeded = body.excused_in(ledger.identity), body.withholdable - body.logs
             wanted = [
-                pin for pin in body.objects if not pin.private and (whole or pin.digest not in optional)
+                pin for pin in body.objects if not pin.private and (whole or pin.digest not in unneeded)
             ]
             if sum(pin.size for pin in wanted) > limits.bundle:
                 raise IntegrityError("a record pins more than the `bundle` limit allows")

@@ -12,6 +12,7 @@ from reperform.ledger.files import locked, make_folder, write_durably, write_if_
 from reperform.ledger.index.query import VIEWS, query, views_to_parquet
 from reperform.ledger.ledger import Ledger, describe, log_described
 from reperform.ledger.log import Head, TileLog
+from reperform.ledger.private import require_public
 from reperform.ledger.store import Store
 from reperform.ledger.tiles import Tiles
 from reperform.standards.errors import InputError, IntegrityError, LimitError
@@ -43,6 +44,7 @@ class Publication:
 
 
 def publish(ledger: Ledger, folder: Path, progress: Callable[[str], None]) -> Publication:
+    require_public(ledger, "published")
     ledger.log_key()
     _check_folder(ledger, folder)
     make_folder(ledger.home.folder)
@@ -71,7 +73,7 @@ def publish(ledger: Ledger, folder: Path, progress: Callable[[str], None]) -> Pu
 
 def _check_folder(ledger: Ledger, folder: Path) -> None:
     place, home = folder.resolve(), ledger.home
-    if place.is_relative_to(ledger.folder) or any(
+    if any(map(place.is_relative_to, (ledger.folder, home.private_folder))) or any(
         p.is_relative_to(place) for p in (home.folder, ledger.folder)
     ):
         raise InputError(f"{folder} holds, or is inside, the ledger or the home", "name a folder of its own")
@@ -111,7 +113,7 @@ def _public_objects(ledger: Ledger, entry: Entry) -> list[str]:
     if entry.type != "record":
         return [entry.object]
     body = ledger.record(entry).body
-    absent = {digest for digest in body.withholdable if digest not in ledger.store}
+    absent = {digest for digest in body.excused_in(ledger.identity) if digest not in ledger.store}
     return [entry.object, *(p.digest for p in body.objects if not p.private and p.digest not in absent)]
 
 

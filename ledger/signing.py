@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from reperform.ledger.files import chunks_of
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.private import home_log
 from reperform.standards.errors import LimitError
 from reperform.standards.limits import Limits, format_size
 from reperform.standards.model import Model, timestamp
@@ -102,7 +103,7 @@ def file_new(
     identity_key = authorship.key or ledger.home.identity_key
     header = {
         "signers": authorship.named_at(ledger.home),
-        "log": authorship.log or ledger.identity,
+        "log": authorship.log or home_log(ledger),
         "objects": attachments.pins,
     }
     record = sign(ledger, shape, Ed25519PrivateKey.generate(), **header, **fields)

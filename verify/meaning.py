@@ -39,6 +39,7 @@ class Grounds:
     accepts: str = "you accept"
     commitment: Check | None = None
     observed: Observed | None = None
+    lacks_logs: bool = False
 
     @property
     def _is_opened(self) -> bool:
@@ -58,7 +59,8 @@ class Grounds:
             said.append(f"The holder of the suite's private half judged answers that {origin}.")
             said += ["The score follows from those answers."] * self._is_opened
         elif self.checked and stands:
-            said.append(f"The verdict `{self.verdict}` follows from the output that the run records.")
+            basis = "values that the run states" if self.lacks_logs else "output that the run records"
+            said.append(f"The verdict `{self.verdict}` follows from the {basis}.")
         if self.vouching:
             signers = ", ".join(map(abbreviated, self.vouching))
             said.append(f"{signers}, whom {self.trusts}, signed this {self.kind}.")
@@ -79,6 +81,11 @@ class Grounds:
             unsaid.append("Who made it. Anybody can sign an intact record of an invented run.")
         if not self.checked:
             unsaid.append("That its conclusions follow: this version cannot check them.")
+        if self.lacks_logs:
+            unsaid.append(
+                "That the code printed these values: logs are withheld, so they could not be checked against"
+                " their output."
+            )
         if self.run is None:
             return unsaid
         if isinstance(self.run, Run) and self.run.scoring and not self._is_opened:
@@ -146,6 +153,7 @@ def does_not_establish(report: Report) -> list[str]:
 
 
 def _grounds(report: Report, bundle: Bundle) -> Grounds:
+    logs = {digest for record in bundle.records.by_id.values() for digest in record.body.logs}
     return Grounds(
         kind=bundle.main.kind,
         run=bundle.judged.body if bundle.judged else None,
@@ -155,7 +163,8 @@ def _grounds(report: Report, bundle: Bundle) -> Grounds:
         standard=report.standard,
         standing=report.standing,
         other_revisions=report.other_revisions,
-        withheld=bool(bundle.listing.withheld),
+        withheld=bool(set(bundle.listing.withheld) - logs),
+        lacks_logs=report.lacks_logs,
         unseen=_unseen(report, bundle),
         commitment=next((check for check in report.checks if check.name == "commitment"), None),
         observed=observed_for(bundle.run.body if bundle.run else None, bundle.records),

@@ -83,6 +83,16 @@ class Report:
         return self.decision is not None and self.decision.body.inquiry.rests_on_model and not self.confirmed
 
     @property
+    def lacks_logs(self) -> bool:
+        """Whether output is withheld that the bundle's own record or its run rests on."""
+        if self.bundle is None:
+            return False
+        main, held = self.bundle.main, self.bundle.records.by_id
+        judged = self.bundle.judged or main
+        resting = [main, judged, *(held[each] for each in judged.body.cites)]
+        return any(record.body.logs.intersection(self.bundle.listing.withheld) for record in resting)
+
+    @property
     def exit_status(self) -> int:
         if not self.intact or any(check.result == "failed" for check in self.checks):
             return 1
@@ -90,7 +100,7 @@ class Report:
         compared = all(
             check.result == "passed" for check in self.checks if check.name in ("against", "review")
         )
-        stands = stands and not self.awaits_validators
+        stands = stands and not self.awaits_validators and (self.confirmed or not self.lacks_logs)
         return 0 if self.attributed and stands and compared and self.complete and self.checked else 3
 
     def _passed(self, name: str) -> bool:

@@ -40,6 +40,7 @@ def announce(
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.ledger.model_settings import plain_address
+    from reperform.ledger.private import ledger_holding, require_public, require_released
     from reperform.ledger.report_settings import repository_name
     from reperform.reports import announcing
     from reperform.verify.checks.outcome import counted
@@ -52,7 +53,9 @@ def announce(
     except ValueError as error:
         raise InputError("--github or --public-url cannot be used", str(error)) from None
     ledger = Ledger(Home.from_environment())
+    require_public(ledger, "announced")
     if record is not None and repository:
+        require_released(ledger_holding(ledger.home, record), record, "announcing it")
         event, url = announcing.file_issue(ledger, record, repository, public_url)
         if as_json:
             print_json({"record": event.id, "type": event.type, "url": url})
@@ -102,6 +105,7 @@ def monitor(
     """
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import require_public
     from reperform.reports.announcing import announce_pending
     from reperform.reports.monitor import renewing_here
     from reperform.sandbox.workshop import Workshop
@@ -111,6 +115,7 @@ def monitor(
         raise InputError("a server reads no local source", "leave out --source or --server")
     ledger, renew = Ledger(Home.from_environment()), None
     if not dry_run:
+        require_public(ledger, "monitored")
         ledger.require_writable()
         renew = (
             _renewing_at(server) if server else renewing_here(ledger, Workshop(ledger.home, progress), places)

@@ -117,9 +117,9 @@ def codecheck(
     from reperform.batch.codecheck import Credits, write_codecheck
     from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_holding
 
-    ledger = Ledger(Home.from_environment())
+    ledger = ledger_holding(Home.from_environment(), run)
     past = past_run(ledger, run)
     path = write_codecheck(ledger, past, Credits(checkers, report, title, authors or (), certificate), output)
     if as_json:

@@ -8,6 +8,7 @@ from reperform.cli.terminal import progress, say_error, say_field
 from reperform.ledger.attesting import attest_keyless, prepare_keyless
 from reperform.ledger.exporting import check_destination, export_bundle
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.private import is_private, is_unreleased
 from reperform.ledger.signing import Authorship
 from reperform.standards.errors import InputError, IntegrityError, ReperformError
 from reperform.standards.identities import parse_identity
@@ -26,12 +27,19 @@ class Delivery:
     ) -> None:
         self._ledger, self.output, self._sigstore = ledger, output, sigstore
         self.keyless: str | None = None
+        self._unreleased: str | None = None
         self._failure: ReperformError | None = None
         if len(signers or ()) > 16:
             raise InputError("a record takes at most 16 further signers", "give --signer fewer times")
         self.authorship = Authorship(
             tuple(map(parse_identity, signers or ())), _log(log) if log is not None else None
         )
+        if is_private(ledger) and (output or sigstore):
+            flag, later = ("-o", "export RUN") if output else ("--sigstore", "sign RUN --sigstore")
+            raise InputError(
+                f"{flag} would disclose what is private",
+                f"leave it out; after `reperform release RUN`, use `reperform {later}`",
+            )
         if output:
             check_destination(ledger, output)
         if sigstore:
@@ -39,6 +47,8 @@ class Delivery:
 
     def deliver(self, record_id: str, *, cached: bool = False) -> None:
         """The record is filed by now, so a failure to attest it loses nothing, and is told at the end."""
+        if is_unreleased(self._ledger, record_id):
+            self._unreleased = record_id
         if self._sigstore:
             record, records = self._ledger.concerning(record_id)
             earlier = [p for p in records.provenance_of(record) if p.kind == "sigstore" and cached]
@@ -56,9 +66,16 @@ class Delivery:
     @property
     def json(self) -> dict[str, object]:
         failure = {"error": self._failure.cause, "remedy": self._failure.remedy} if self._failure else {}
-        return {"file": self.output and str(self.output), "sigstore": self.keyless, **failure}
+        return {
+            "file": self.output and str(self.output),
+            "sigstore": self.keyless,
+            "private": self._unreleased is not None,
+            **failure,
+        }
 
     def say(self) -> None:
+        if self._unreleased:
+            say_field("private", f"until `reperform release {self._unreleased[:12]}`")
         if self.keyless:
             say_field("sigstore", f"attested as {self.keyless}")
         if self.output:

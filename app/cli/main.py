@@ -30,6 +30,7 @@ _COMMANDS = {
     "history": "queries.history",
     "diff": "queries.diff",
     "sign": "provenance.sign",
+    "release": "exporting.release",
     "export": "exporting.export",
     "import": "bundles.import_bundles",
     "verify": "verifying.verify",

@@ -166,9 +166,9 @@ def dispute(
     from reperform.ledger.exchange import filed_id
     from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_holding
 
-    ledger = Ledger(Home.from_environment())
+    ledger = ledger_holding(Home.from_environment(), run)
     _refuse_to_overwrite(run, output)
     delivery = Delivery(ledger, output, sigstore, signers)
     past = past_of(ledger, filed_id(ledger, run))

@@ -35,11 +35,12 @@ def sign(
     from reperform.ledger.exporting import check_destination, export_bundle
     from reperform.ledger.files import read_given, write_durably
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_holding, require_released
 
     if sum(map(bool, (sigstore, statement, attestation))) > 1:
         raise InputError("--sigstore, --statement and --attestation do not go together", "give one of them")
-    ledger = Ledger(Home.from_environment())
+    ledger = ledger_holding(Home.from_environment(), record)
+    require_released(ledger, record, "an attestation")
     for destination in filter(None, (statement, output)):
         check_destination(ledger, destination)
     found, signer = ledger.concerning(filed_id(ledger, record))[0], None

@@ -52,10 +52,10 @@ def report(
     """Write a run's or a decision's page as one HTML file that needs no other, to attach or to print."""
     from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_holding
     from reperform.pages.files import write_report
 
-    ledger = Ledger(Home.from_environment())
+    ledger = ledger_holding(Home.from_environment(), run)
     past = past_of(ledger, run)
     destination = output or Path(f"{past.record.id[:12]}.html")
     write_report(ledger, past, destination)

@@ -29,14 +29,14 @@ def show(
     from reperform.cli.reviewing import filed_json
     from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import is_private, ledger_holding
     from reperform.verify.records.decision import Decision
     from reperform.verify.records.grading import Grading
     from reperform.verify.records.review import Review
     from reperform.verify.records.run import Run
     from reperform.views.runs import run_json
 
-    ledger = Ledger(Home.from_environment())
+    ledger = ledger_holding(Home.from_environment(), record)
     named = ledger.concerning(record)[0]
     if review := named.of(Review):
         if as_json:
@@ -52,19 +52,31 @@ def show(
     assert past is not None, "what is judged is a decision or a run"
     attempts = (grading or past.record).body.attempts if logs else ()
     artefacts = attempts[-1].artefacts if attempts else ()
-    outputs = {a.name: ledger.store.read(a.digest).decode(errors="replace") for a in artefacts}
+    outputs = {
+        a.name: ledger.store.read(a.digest).decode(errors="replace")
+        for a in artefacts
+        if a.digest in ledger.store
+    }
+    lacks_logs = any(digest not in ledger.store for digest in (grading or past.record).body.logs)
     recipe = past.record.body.recipe
     for number, patch in enumerate(recipe.patches if recipe else (), 1):
         outputs[f"patch {number}"] = ledger.store.read(patch.diff).decode(errors="replace")
     if as_json:
         graded = {"grading": grading.body.model_dump(mode="json")} if grading else {}
         manifest = past.record.body.model_dump(mode="json")
-        print_json({**run_json(past), "manifest": manifest, **graded, **({"logs": outputs} if logs else {})})
+        marks = {"private": is_private(ledger), "logs_withheld": lacks_logs}
+        print_json(
+            {**run_json(past), **marks, "manifest": manifest, **graded, **({"logs": outputs} if logs else {})}
+        )
         return
     if grading:
         say_grading(grading)
         say()
     say_run(past, in_full=True)
+    if is_private(ledger):
+        say_field("private", f"until `reperform release {past.record.id[:12]}`")
+    if lacks_logs:
+        say_field("logs", "withheld from this ledger, so the values were not checked against their output")
     for name, text in outputs.items():
         if text:
             say((f"── {name}", "bold"))
@@ -75,21 +87,29 @@ def list_runs(
     limit: Annotated[
         int, typer.Option(min=1, max=10**9, metavar="COUNT", help="How many runs to list.")
     ] = 20,
+    private: Annotated[
+        bool, typer.Option("--private", help="List the runs that are not released yet.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """List the latest runs and decisions in the ledger, the last filed first."""
     from reperform.cli.deciding import decision_row
     from reperform.cli.present import run_row
-    from reperform.ledger.history import latest_of
+    from reperform.ledger.history import latest_of, past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import private_ledger, unreleased_runs
     from reperform.verify.records.decision import Decision
     from reperform.verify.records.run import Run
     from reperform.views.decisions import decision_json
     from reperform.views.runs import run_json
 
     ledger = Ledger(Home.from_environment())
-    runs, decisions = latest_of(ledger, Run, limit), latest_of(ledger, Decision, limit)
+    unreleased = unreleased_runs(ledger)
+    if private:
+        runs, decisions = [past_run(private_ledger(ledger), run) for run in unreleased[:limit]], []
+    else:
+        runs, decisions = latest_of(ledger, Run, limit), latest_of(ledger, Decision, limit)
     if as_json:
         print_json({"runs": list(map(run_json, runs)), "decisions": list(map(decision_json, decisions))})
         return
@@ -99,7 +119,11 @@ def list_runs(
         say_table(
             ("id", "time", "question", "standard", "decision", "status", "note"), map(decision_row, decisions)
         )
-    if not (runs or decisions):
+    if unreleased and not private:
+        say(f"Private runs: {len(unreleased):,}. `reperform list --private` lists them.")
+    elif private and not runs:
+        say("No run is private. `reperform run SOURCE --private` makes one.")
+    elif not (runs or decisions):
         say("The ledger has no runs yet. Try: reperform run pypi:river==0.27.0")
 
 
@@ -108,11 +132,11 @@ def history(record: RunId, as_json: AsJson = False) -> None:
     from reperform.cli.present import say_revision
     from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_holding
     from reperform.verify.records.decision import Decision
     from reperform.views.runs import revision_json
 
-    past = past_of(Ledger(Home.from_environment()), record)
+    past = past_of(ledger_holding(Home.from_environment(), record), record)
     dossier, revisions = past.dossier, past.dossier.history()
     rightful = {revision.record.id for revision in revisions}
     usurping = [
@@ -138,12 +162,12 @@ def diff(
     """Show what differs between two runs: values, code, recipe, packages and hardware."""
     from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_holding, objects_of_either
     from reperform.runs.differences import differences
 
-    ledger = Ledger(Home.from_environment())
-    one, other = past_run(ledger, first), past_run(ledger, second)
-    found, ids = differences(one, other, ledger.objects), [one.record.id, other.record.id]
+    ledgers = [ledger_holding(Home.from_environment(), name) for name in (first, second)]
+    one, other = map(past_run, ledgers, (first, second))
+    found, ids = differences(one, other, objects_of_either(*ledgers)), [one.record.id, other.record.id]
     if as_json:
         print_json({"runs": ids, "differences": [vars(difference) for difference in found]})
     elif found:
@@ -174,6 +198,7 @@ def sql(
             metavar="CHECKPOINT", help="As of what an earlier result printed, a checkpoint file, or `now`."
         ),
     ] = None,
+    private: Annotated[bool, typer.Option("--private", help="Query your private ledger.")] = False,
     examples: Annotated[bool, typer.Option("--examples", help="Print example queries.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -185,6 +210,7 @@ def sql(
     from reperform.ledger.home import Home
     from reperform.ledger.index import query as index
     from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import private_ledger
     from reperform.views.tabular import as_csv, as_json_text, cell_text
 
     if examples:
@@ -193,6 +219,9 @@ def sql(
     if query is None:
         raise InputError("no query was given", "see `reperform sql --examples`")
     text, ledger = sys.stdin.read() if query == "-" else query, Ledger(Home.from_environment())
+    if private and (ledgers or at):
+        raise InputError("the private ledger is queried alone, as it is now", "leave out --ledger and --at")
+    ledger = private_ledger(ledger) if private else ledger
     chosen = format_ or (output.suffix.lower().lstrip(".") if output else "json" if as_json else "table")
     ask: Callable[[str], index.Answer] = partial(index.query, ledger)
     write: Callable[[str, Path], None] = partial(index.query_to_parquet, ledger)

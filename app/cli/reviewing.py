@@ -68,13 +68,15 @@ def review(
     from reperform.ledger.history import past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_holding
     from reperform.runs.models.choice import chosen_model
     from reperform.sandbox.workshop import Workshop
 
     if output and not sarif and output.name.lower().endswith((".sarif", ".sarif.json")):
         sarif, output = output, None
     _refuse_misuse(subject, findings, commit, [path for path in (sarif, output) if path])
-    ledger = Ledger(home := Home.from_environment())
+    home = Home.from_environment()
+    ledger = Ledger(home) if findings else ledger_holding(home, subject)
     delivery, workshop = Delivery(ledger, output, sigstore, signers), Workshop(home, progress, sandbox)
     if sarif:
         check_destination(ledger, sarif)

@@ -10,23 +10,30 @@ from reperform.standards.errors import InputError
 
 
 def audit(as_json: AsJson = False) -> None:
-    """Check the whole ledger: log, objects, signatures, verdicts and index. Exits 1 if anything is wrong."""
+    """Check the ledger and the private one: log, objects, signatures, verdicts, index. Exits 1 for a fault."""
     from reperform.ledger.audit import Audit
     from reperform.ledger.audit import audit as check
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import private_ledger_if_any
     from reperform.standards.errors import IntegrityError
     from reperform.verify.checks.outcome import counted
 
+    result, private = Audit(), None
     try:
-        result = check(Ledger(Home.from_environment()), progress)
+        result = check(ledger := Ledger(Home.from_environment()), progress)
+        if (kept := private_ledger_if_any(ledger)) and kept is not ledger:
+            progress("checking the private ledger")
+            private = check(kept, progress)
+            result.problems += [f"in the private ledger, {problem}" for problem in private.problems]
     except IntegrityError as error:
-        result = Audit(problems=[error.cause])
+        result.problems.append(error.cause)
     if as_json:
-        print_json({"ok": result.ok, **vars(result)})
+        print_json({"ok": result.ok, **vars(result), "private": private and vars(private)})
     else:
-        withheld = f"; {result.withheld} withheld by thin bundles" if result.withheld else ""
+        withheld = f"; {result.withheld} withheld by their bundles" if result.withheld else ""
         checked = f"{counted(result.records, 'record')} and {counted(result.objects, 'object')}{withheld}"
+        checked += f"; {counted(private.records, 'record')} in the private ledger" if private else ""
         say(coloured("ok" if result.ok else "failed"), f"  {checked}")
         for problem in result.problems:
             say(f"  - {problem}")
@@ -40,9 +47,12 @@ def reindex(as_json: AsJson = False) -> None:
     from reperform.ledger.home import Home
     from reperform.ledger.index.segments import rebuild
     from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import private_ledger_if_any
 
     progress("reading the log")
-    entries = rebuild(Ledger(Home.from_environment()))
+    entries = rebuild(ledger := Ledger(Home.from_environment()))
+    if private := private_ledger_if_any(ledger):
+        rebuild(private)
     if as_json:
         print_json({"entries": entries})
     else:

@@ -53,8 +53,8 @@ def verify(
     """Check bundles offline: are they intact, attributed and confirmed?
 
     The exit status is about the bundle, not the claim: 0 if it is intact and attributed, 1 if a check
-    fails, and 3 if it is unattributed, disputed, expired, superseded, short of its quorum or of unknown
-    completeness. The network is used only for a URL.
+    fails, and 3 if it is unattributed, disputed, expired, superseded, short of its quorum, of unknown
+    completeness, or unconfirmed with its logs withheld. The network is used only for a URL.
     """
     from reperform.cli.reporting import result_json, say_result
     from reperform.ledger.home import Home, read_trust_file

@@ -29,16 +29,18 @@ class RecordView(Generic[J]):
 
     @property
     def grounds(self) -> Grounds:
+        body = self.past.record.body
         return Grounds(
             kind=self.past.record.kind,
-            run=self.past.record.body,
+            run=body,
             verdict=None,
             checked=self.past.record.checkable,
             vouching=[signer for signer, trusted in self.signers if trusted],
             standard=self.past.standard,
             standing=self.past.standing,
             other_revisions=[r for r in self.past.dossier.history() if r.record.id != self.past.record.id],
-            withheld=not all(map(self.excerpts.holds, self.past.record.body.withholdable)),
+            withheld=not all(map(self.excerpts.holds, body.withholdable - body.logs)),
+            lacks_logs=not all(map(self.excerpts.holds, body.logs)),
             unseen=f"That no dissent exists outside the log {self._origin}, or since this page was made.",
             trusts="this ledger trusts",
             accepts="this ledger accepts",

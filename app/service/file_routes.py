@@ -12,8 +12,10 @@ from starlette.types import Receive, Scope, Send
 
 from reperform.ledger.badge import Badge
 from reperform.ledger.exporting import export_bundle
+from reperform.ledger.family import find
 from reperform.ledger.history import past_of
 from reperform.ledger.ledger import describe
+from reperform.ledger.withholding import THIN
 from reperform.reports.feed import atom_feed
 from reperform.service.refusals import Refusal
 from reperform.service.state import Current
@@ -73,13 +75,15 @@ def get_object(start: str, digest: str, service: Current) -> Response:
 @router.get("/bundles/{record}.zip", responses=_giving("application/zip"))
 def get_bundle(record: str, service: Current, thin: bool = False) -> Response:
     """A record with all that concerns it, as of now."""
+    with service.ledger.catalog() as catalog:
+        named = find(catalog, record).id
     folder = Path(tempfile.mkdtemp(prefix="reperform-"))
     try:
-        listing = export_bundle(service.ledger, record, folder / "bundle.zip", thin=thin)
+        export_bundle(service.ledger, named, folder / "bundle.zip", THIN if thin else ())
     except BaseException:
         shutil.rmtree(folder)
         raise
-    name = f"{listing.about[:12]}.zip"
+    name = f"{named[:12]}.zip"
     return _Temporary(folder / "bundle.zip", headers=_FOR_NOW, media_type="application/zip", filename=name)
 
 

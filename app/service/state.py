@@ -12,6 +12,7 @@ from reperform.jobs.pool import Runner
 from reperform.jobs.table import JobTable
 from reperform.jobs.workplace import Workplace
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.private import require_public
 from reperform.ledger.service_settings import ServiceSettings
 
 
@@ -29,6 +30,7 @@ class Service:
     def __post_init__(self) -> None:
         self.home = self.workplace.home()
         self.ledger = Ledger(self.home)
+        require_public(self.ledger, "served")
         self.ledger.require_writable()
         self.jobs, self.keys = JobTable(self.home), ApiKeys(self.home)
 

@@ -9,6 +9,7 @@ import tarfile
 import pytest
 
 from reperform.standards.limits import Limits
+from reperform.standards.standard import built_in
 from reperform.verify.bundle import inspect
 from reperform.verify.canonical import sha256
 from tests.forging import forge, members_of, relisted, zipped
@@ -191,8 +192,8 @@ def test_a_thin_bundle_says_what_it_cannot_check(published, tmp_path):
     assert not any(b"n % 8" in content for content in members_of(tmp_path / "thin.zip").values())
 
 
-def test_output_cannot_be_withheld(published, tmp_path):
-    members, digest = members_of(published.bundle), sha256(b"accuracy: 0.875\n")
+def test_a_standard_cannot_be_withheld(published, tmp_path):
+    members, digest = members_of(published.bundle), built_in("default").digest
     del members[f"objects/{digest}"]
     (tmp_path / "bare.zip").write_bytes(zipped(relisted(members, published.author, withheld=(digest,))))
     assert published.author("verify", tmp_path / "bare.zip").failed_checks == ["pins"]

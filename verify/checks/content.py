@@ -19,7 +19,7 @@ from reperform.verify.checks.parts import require_parts, require_tree_of
 from reperform.verify.checks.receipts import receipts
 from reperform.verify.checks.reviews import reviews
 from reperform.verify.checks.suites import commitment, suite
-from reperform.verify.evidence import Objects, Records
+from reperform.verify.evidence import Objects, Records, Withheld
 from reperform.verify.records.decision import Decision
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
@@ -120,21 +120,31 @@ def observations(records: Records, objects: Objects) -> str:
                     seen.processor in (None, execution.machine and execution.machine.timed_on),
                     f"{record.title} judges a speed on another processor than its machine's",
                 )
+    unseen = 0
     for digest, readings in by_artefact.items():
-        with objects.open(digest) as file:
-            for printed in sorted(readings, key=lambda printed: printed.start):
-                lead = min(printed.start, 16)
-                file.seek(printed.start - lead)
-                before, value, after = file.read(lead), file.read(len(printed.value.encode())), file.read(3)
-                where = f"bytes {printed.start} to {printed.end} of output {digest[:12]}"
-                require(
-                    value == printed.value.encode() and len(value) == printed.end - printed.start,
-                    f"{printed.value} is not at {where}",
-                )
-                require(
-                    stands_alone(before, after), f"{printed.value} is only a part of the number at {where}"
-                )
-    return f"{counted(sum(map(len, by_artefact.values())), 'value')} found at the recorded bytes"
+        try:
+            _require_printed(digest, readings, objects)
+        except Withheld:
+            # The rest are still checked, or one withheld log would cover for a false value in another.
+            unseen += len(readings)
+    total = counted(sum(map(len, by_artefact.values())), "value")
+    if unseen:
+        raise Unchecked(f"{unseen} of {total} could not be checked against their output, which is withheld")
+    return f"{total} found at the recorded bytes"
+
+
+def _require_printed(digest: str, readings: list[Printed], objects: Objects) -> None:
+    with objects.open(digest) as file:
+        for printed in sorted(readings, key=lambda printed: printed.start):
+            lead = min(printed.start, 16)
+            file.seek(printed.start - lead)
+            before, value, after = file.read(lead), file.read(len(printed.value.encode())), file.read(3)
+            where = f"bytes {printed.start} to {printed.end} of output {digest[:12]}"
+            require(
+                value == printed.value.encode() and len(value) == printed.end - printed.start,
+                f"{printed.value} is not at {where}",
+            )
+            require(stands_alone(before, after), f"{printed.value} is only a part of the number at {where}")
 
 
 def rules(records: Records, objects: Objects) -> str:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from reperform.standards.model import Digest, Model
 from reperform.verify.records.decision import EVIDENCE_ROLES, Inquiry
-from reperform.verify.records.header import Header
+from reperform.verify.records.header import LOG_ROLES, Header
 from reperform.verify.records.run import Execution
 from reperform.verify.records.score import Score
 
@@ -42,4 +42,4 @@ class Grading(Header, Execution):
 
     @property
     def withholdable(self) -> set[str]:
-        return self.only_as(EVIDENCE_ROLES) if self.inquiry else set()
+        return self.only_as(EVIDENCE_ROLES if self.inquiry else LOG_ROLES)

@@ -13,6 +13,7 @@ from reperform.verify.checkpoint import NoteKey
 
 P = TypeVar("P", bound=Model)
 Word = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
+LOG_ROLES = ("output", "failure", "control")
 
 
 def predicate_type(kind: str) -> str:
@@ -111,6 +112,15 @@ class Header(Model):
     def withholdable(self) -> set[str]:
         """The digests that a bundle may leave out."""
         return set()
+
+    @property
+    def logs(self) -> set[str]:
+        """The digests of what code printed or wrote."""
+        return {pin.digest for pin in self.objects if pin.role in LOG_ROLES}
+
+    def excused_in(self, log: Log) -> set[str]:
+        """The digests that the ledger with this log may lack. A record's home has its logs."""
+        return self.withholdable - self.logs if log == self.log else self.withholdable
 
     def only_as(self, roles: tuple[str, ...]) -> set[str]:
         """Bytes that also play another role are indispensable."""

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from reperform.standards.model import Count, Digest, Model
-from reperform.verify.records.header import Header, Subject, Word, record_subject
+from reperform.verify.records.header import LOG_ROLES, Header, Subject, Word, record_subject
 from reperform.verify.records.receipts import ModelUse
 from reperform.verify.records.recipe import Code
 
@@ -209,8 +209,7 @@ class Review(Header):
 
     @property
     def withholdable(self) -> set[str]:
-        needed = {pin.digest for pin in self.objects if pin.role not in ("code", "commit", "history")}
-        return {pin.digest for pin in self.objects} - needed
+        return self.only_as(("code", "commit", "history", *LOG_ROLES))
 
 
 def conclusion_of(findings: Sequence[Finding], checks: Sequence[CheckMade], *, of_a_run: bool) -> Conclusion:

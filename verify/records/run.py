@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue, StringConstraints
 from reperform.standards.model import Count, Digest, Model
 from reperform.standards.spread import MOST_REPEATS
 from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict, leading_cause
-from reperform.verify.records.header import Judged, Subject, Word
+from reperform.verify.records.header import LOG_ROLES, Judged, Subject, Word
 from reperform.verify.records.receipts import ModelUse
 from reperform.verify.records.recipe import Code, InnerPath, Pointer, Recipe
 from reperform.verify.records.score import Scoring
@@ -109,8 +109,7 @@ class Run(Judged, Execution):
 
     @property
     def withholdable(self) -> set[str]:
-        """Other people's document and code."""
-        return self.only_as(("source", "code", "commit"))
+        return self.only_as(("source", "code", "commit", *LOG_ROLES))
 
     @property
     def needs(self) -> set[tuple[str, str]]:

@@ -16,6 +16,7 @@ from reperform.ledger.exporting import check_destination, export_bundle
 from reperform.ledger.files import write_durably
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Authorship
+from reperform.ledger.withholding import THIN
 from reperform.runs.sources.addresses import is_web_address
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
@@ -74,7 +75,7 @@ def carry_out(
             write_durably(Path(address := str(scratch / "public.zip")), content)
         with intact_bundle(address, ledger.limits) as public:
             record, _ = answer(workshop, ledger, public, submission, Authorship())
-    export_bundle(ledger, record.id, out / ENCRYPTED_NAME, thin=True)
+    export_bundle(ledger, record.id, out / ENCRYPTED_NAME, THIN)
     return record.body.outcome, out / ENCRYPTED_NAME
 
 
