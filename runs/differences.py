@@ -47,7 +47,9 @@ def _facts(past: PastRun, objects: Objects) -> Iterator[tuple[tuple[str, str], s
     facts: dict[str, dict[str, object]] = {
         "source": {"address": run.source.address, "digest": run.source.digest},
         "code": run.code.model_dump(include={"repository", "commit", "tree", "date"}) if run.code else {},
-        "hardware": run.machine.model_dump() if run.machine else {},
+        "hardware": run.machine.model_dump() | {"gpus": "; ".join(map(str, run.machine.gpus)) or None}
+        if run.machine
+        else {},
         "judging": {"standard": f"{standard.terms.name} ({standard.digest[:12]}{looser})", "tool": run.tool},
         "values": {"verdict": run.verdict},
     }

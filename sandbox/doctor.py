@@ -16,6 +16,8 @@ from datetime import UTC, datetime
 from packaging.specifiers import SpecifierSet
 
 from reperform.ledger.ledger import Ledger
+from reperform.sandbox.gpu.driver import NoDriver, NoGpu
+from reperform.sandbox.gpu.reaching import reached_driver
 from reperform.sandbox.image.build import build_image
 from reperform.sandbox.image.pythons import image_lock, likely_pythons
 from reperform.sandbox.interface import REPOSITORY, BuiltImage, Job, Outcome
@@ -66,6 +68,7 @@ def examine(workshop: Workshop) -> Iterator[Diagnosis]:
         yield diagnosis
         if not diagnosis.ok:
             return
+    yield _diagnose(doctor.gpu)
 
 
 def _diagnose(check: Callable[[], tuple[str, str | None]]) -> Diagnosis:
@@ -183,6 +186,15 @@ class _Doctor:
             if self._try(f"import os, time; {code}; time.sleep(20)", limits)[0].exceeded != name:
                 raise SetupError(f"the `{name}` limit does not hold", self._unsafe)
         return "code is stopped at its memory and process limits", None
+
+    def gpu(self) -> tuple[str, str | None]:
+        """Only a run with --gpu needs one, so a machine without is still fit."""
+        try:
+            return f"--gpu gives a job {'; '.join(map(str, reached_driver(self._workshop).gpus))}", None
+        except NoDriver as absent:
+            return absent.cause, None
+        except NoGpu as obstacle:
+            return obstacle.cause, obstacle.remedy
 
     def _try(self, code: str, limits: RunLimits, *arguments: str) -> tuple[Outcome, str]:
         with self._workshop.cache.scratch() as scratch:

@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from reperform.standards.limits import RunLimits
 from reperform.verify.records.run import Machine
+
+if TYPE_CHECKING:
+    from reperform.sandbox.gpu.driver import Driver
 
 # Where things appear inside. An image has an empty folder at each.
 PREFIX = "/opt/env"
@@ -52,6 +55,7 @@ class Job:
     variables: Mapping[str, str] = field(default_factory=dict)
     readable: Mapping[str, Path] = field(default_factory=dict)
     writable: Mapping[str, Path] = field(default_factory=dict)
+    gpu: "Driver | None" = None
 
     @property
     def settings(self) -> list[str]:

@@ -25,7 +25,8 @@ _DENIALS = (
     (
         Cause.NEEDS_GPU,
         r"no NVIDIA driver|not compiled with CUDA|No CUDA GPUs|CUDA driver version|cudaError|libcuda\.so"
-        r"|(?:CUDA|GPU) (?:is )?(?:not available|required|unavailable)|torch\.cuda\.is_available\(\) is False",
+        r"|(?:CUDA|GPU) (?:is )?(?:not available|required|unavailable)|torch\.cuda\.is_available\(\) is False"
+        r"|NVIDIA driver on your system is too old|no kernel image is available|CUDA out of memory",
     ),
     (Cause.MEMORY_LIMIT, r"\b\w*MemoryError\b|Cannot allocate memory|std::bad_alloc"),
     (Cause.DISK_LIMIT, r"File too large|File size limit exceeded|No space left on device"),
@@ -51,7 +52,8 @@ _LONGEST_MESSAGE = 20
 _TRACEBACK = re.compile(rb"(Exception ignored[^\n]{0,300}\n)?Traceback \(most recent call last\):\n")
 
 
-def trouble_of(outcome: Outcome, limits: RunLimits) -> Trouble | None:
+def trouble_of(outcome: Outcome, limits: RunLimits, *, gpu: bool = False) -> Trouble | None:
+    """`gpu` says that the job had one."""
     if outcome.exceeded:
         allowed = getattr(limits, outcome.exceeded)
         shown = format_size(allowed) if outcome.exceeded in ("memory", "disk", "output") else allowed
@@ -71,7 +73,8 @@ def trouble_of(outcome: Outcome, limits: RunLimits) -> Trouble | None:
         # A GPU is mentioned in passing by many libraries that run without one, so it must be the last word.
         for line in reversed(lines[-3:] if cause == Cause.NEEDS_GPU else lines):
             if re.search(pattern, line[:2000]):
-                return Trouble(cause=cause, detail=shortened(line, 300))
+                hint = " (--gpu lets it use an NVIDIA card)" * (cause == Cause.NEEDS_GPU and not gpu)
+                return Trouble(cause=cause, detail=shortened(line, 300) + hint)
     error = _error_in(outcome.last_words())
     ending = (
         f"exit status {outcome.exit_status}"

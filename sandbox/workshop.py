@@ -16,6 +16,7 @@ from reperform.verify.records.run import Machine
 if TYPE_CHECKING:
     from reperform.ledger.guard import Guard
     from reperform.sandbox.docker.backend import Docker
+    from reperform.sandbox.gpu.driver import Driver
 
 
 def require_allowed_image(home: Home, reference: str) -> None:
@@ -33,6 +34,7 @@ class Workshop:
     """The back end is the one given, else the one in the settings, else the operating system's.
 
     With `for_strangers`, sources and choices are somebody else's, and are held to docs/confinement.md.
+    `gpu` is the user's own consent to let code reach the GPU, which no source, recipe or order can give.
     """
 
     def __init__(
@@ -42,12 +44,14 @@ class Workshop:
         backend: str | None = None,
         *,
         for_strangers: bool = False,
+        gpu: bool = False,
     ) -> None:
         if backend not in (None, *get_args(Backend)):
             raise InputError(
                 f"there is no sandbox named {backend!r}", f"use {' or '.join(get_args(Backend))}"
             )
         self.home, self.limits, self.for_strangers = home, home.limits, for_strangers
+        self.gpu = gpu and not for_strangers
         self.progress: Callable[[str], None] = lambda message: progress(self.told(message))
         self._asked_for = backend or home.settings.sandbox
         self.backend = self._asked_for or ("bubblewrap" if sys.platform == "linux" else "docker")
@@ -71,8 +75,21 @@ class Workshop:
     def sandbox(self) -> Sandbox:
         return self._docker if self.backend == "docker" else self._bubblewrap
 
-    def machine(self, platform: str) -> Machine:
-        return self.sandbox.machine(platform)
+    def machine(self, platform: str, *, gpu: bool = False) -> Machine:
+        machine = self.sandbox.machine(platform)
+        return machine.model_copy(update={"gpus": self.driver.gpus}) if gpu else machine
+
+    @cached_property
+    def driver(self) -> "Driver":
+        """Raises NoGpu unless a job can really use the cards."""
+        from reperform.sandbox.gpu.driver import NoGpu
+        from reperform.sandbox.gpu.reaching import reached_driver
+
+        if self.for_strangers:
+            raise NoGpu("a submitted job is never given one", "do it on your own machine, with --gpu")
+        if not self.gpu:
+            raise NoGpu("--gpu was not given", "pass --gpu, on a machine with an NVIDIA card")
+        return reached_driver(self)
 
     def foreign_image(self, reference: str, platform: str | None = None) -> BuiltImage:
         """Pull NAME@sha256:DIGEST. The back end is Docker from then on, unless bubblewrap was asked for."""

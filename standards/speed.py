@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
+from reperform.standards.cards import is_the_card
 from reperform.standards.claims import Claim
 from reperform.standards.metrics import metric_named
 from reperform.standards.scale import Scaled, same_measure
@@ -51,6 +52,7 @@ def doubt_of_a_miss(
     """Why a speed outside the accepted interval still does not contradict the claim."""
     metric, named = metric_named(claim.metric), claim.measure.hardware
     # A family of processors, as virtual machines report it, spans many years of them.
+    # And nothing shows that a run which was given a card made use of it.
     if named and not (_ran_on_its_hardware(claim, observations) and has_a_model(named[0])):
         return Cause.HARDWARE_DEPENDENT
     # To be 20% faster is to be 1.2 times as fast.
@@ -70,5 +72,9 @@ def counts_the_same(claim: Claim, observations: Sequence[Observation]) -> bool:
 def _ran_on_its_hardware(claim: Claim, observations: Sequence[Observation]) -> bool:
     named = claim.measure.hardware
     return len(named) == 1 and all(
-        seen.processor and processor_key(seen.processor) == processor_key(named[0]) for seen in observations
+        seen.processor
+        and (
+            processor_key(seen.processor) == processor_key(named[0]) or is_the_card(named[0], seen.processor)
+        )
+        for seen in observations
     )

@@ -10,6 +10,7 @@ from tests.driving import PARITY, Installation, make_repository
 from tests.grader.inquiring import evidence_site, panel
 from tests.standins.index import serving_index
 from tests.standins.models import KEY, serving_models
+from tests.standins.nvidia import install_nvidia
 from tests.standins.sigstore import serving_sigstore
 from tests.standins.web import serving_folder
 
@@ -53,6 +54,11 @@ def repository(tmp_path):
 def index():
     with serving_index() as stand_in:
         yield stand_in
+
+
+@pytest.fixture(scope="session")
+def nvidia(tmp_path_factory):
+    return install_nvidia(tmp_path_factory.mktemp("nvidia"))
 
 
 @pytest.fixture

@@ -222,6 +222,8 @@ def _say_details(past: PastRun) -> None:
         say_field(f"attempt {number}", f"{attempt.seconds} s{memory}: {ending}")
     if machine := run.machine:
         say_field("machine", f"{machine.processor}, {machine.cores} cores, {machine.sandbox}")
+        for gpu in machine.gpus:
+            say_field("gpu", str(gpu))
     trusted = "trusted" if past.standing.attributed else "not trusted"
     say_field("signed", f"{run.time} by {', '.join(map(abbreviated, past.signers)) or 'nobody'} ({trusted})")
     say_opinions(past.standing, past.dossier.records)

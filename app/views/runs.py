@@ -11,7 +11,7 @@ from reperform.verify.dossier import Revision
 from reperform.verify.evidence import Records
 from reperform.verify.records.dispute import Dispute
 from reperform.verify.records.header import Judged
-from reperform.verify.records.run import Run
+from reperform.verify.records.run import Execution, Run
 from reperform.verify.records.score import Scoring
 from reperform.verify.standing import Standing, Vote
 from reperform.views.reviews import review_json, reviews_of
@@ -60,6 +60,7 @@ def run_json(past: PastRun) -> dict[str, object]:
         "repository": run.code and run.code.repository,
         "commit": run.code and run.code.commit,
         **recipe_json(run),
+        "gpus": gpus_json(run),
         **standard_json(past.standard),
         "signers": past.signers,
         "attributed": past.standing.attributed,
@@ -68,6 +69,10 @@ def run_json(past: PastRun) -> dict[str, object]:
         **opinions_json(past.standing, past.dossier.records),
         "notes": run.notes,
     }
+
+
+def gpus_json(made: Execution) -> list[dict[str, object]]:
+    return [gpu.model_dump() for gpu in made.machine.gpus] if made.machine else []
 
 
 def recipe_json(run: Run) -> dict[str, object]:

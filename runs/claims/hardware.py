@@ -8,12 +8,18 @@ from itertools import islice
 from reperform.runs.markup.blocks import Heading
 from reperform.runs.markup.outline import Outline
 from reperform.runs.readings.labels import words_of
+from reperform.standards.cards import CARD
 from reperform.standards.speed import PROCESSOR, has_a_model, processor_key
 
 # With one of these beside it, it is not the processor that sets the speed.
 _ACCELERATOR = re.compile(
     r"(?i)\b(?:[gtn]pus?|cuda|nvidia|geforce|radeon|[rg]tx ?\d*|tesla|[avhp]100|fpga|jetson|cluster)\b"
 )
+_SEVERAL_CARDS = re.compile(r"(?i)\b(?:gpus|cluster|multi-?gpu|nodes)\b")
+_A_COUNT = r"(?:[2-9]|[1-9]\d{1,3}|two|four|eight)"
+_COUNT_BEFORE = re.compile(rf"(?i)(?<![\w.]){_A_COUNT} ?[x×*]? ?(?:nvidia |tesla |geforce )*$")
+_COUNT_AFTER = re.compile(rf"(?i)(?: GPU)? ?[x×*] ?{_A_COUNT}\b")
+_CPU = re.compile(r"(?i)\bcpus?\b")
 _MACHINE = re.compile(
     r"(?i)\b(?:laptop|macbook|mac mini|raspberry pi|i?phone|android|graviton\d?|arm64|m[1-9] (?:pro|max|ultra|mac))\b"
 )
@@ -42,7 +48,10 @@ class Hardware:
             lines = self._outline.lines[first - 1 : later[0] - 1 if later else None]
             text = "\n".join(each for each in lines if not _DEMANDED.search(each))
             self._in_sections[section, is_ratio] = _named_in(text, is_ratio) or _named_in(self._set_up, False)
-        return _named_in(quote, is_ratio) or self._in_sections[section, is_ratio]
+        around = self._in_sections[section, is_ratio]
+        # What is said to be of the processor is not of the card that is named elsewhere.
+        doubt = _CPU.findall(quote)[:1] if any(map(CARD.fullmatch, around)) else []
+        return _named_in(quote, is_ratio) or (*around, *doubt)
 
     @cached_property
     def _set_up(self) -> str:
@@ -63,5 +72,17 @@ def _named_in(text: str, is_ratio: bool) -> tuple[str, ...]:
         for name in named
         if not any(words[name] < other for other in words.values()) or has_a_model(name)
     ]
-    others = _ACCELERATOR.findall(text)[:1] + (_PARALLEL.findall(text)[:1] if is_ratio else [])
+    others = _cards_in(text) or _ACCELERATOR.findall(text)[:1]
+    others += _PARALLEL.findall(text)[:1] if is_ratio else []
     return tuple([*processors[:_MOST_NAMED], *others] or _MACHINE.findall(text)[:1])
+
+
+def _cards_in(text: str) -> list[str]:
+    """Beside a card, any sign that the timing may be of several, or of the processor."""
+    cards, doubts = {}, _SEVERAL_CARDS.findall(text) + _CPU.findall(text)
+    for card in islice(CARD.finditer(text), 100):
+        cards[processor_key(card[0])] = card[0]
+        count = _COUNT_BEFORE.search(text, max(0, card.start() - 40), card.start())
+        if count := count or _COUNT_AFTER.match(text, card.end()):
+            doubts.append(count[0].strip())
+    return [*list(cards.values())[:_MOST_NAMED], *doubts[:1]] if cards else []

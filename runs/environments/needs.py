@@ -45,6 +45,7 @@ class Needs:
     before: datetime
     setup_folder: str | None = None
     notes: tuple[str, ...] = ()
+    gpu: bool = False
 
     @property
     def names(self) -> set[str]:
@@ -55,7 +56,9 @@ def name_of(requirement: str) -> str:
     return canonicalize_name(re.split(r"[^\w.-]", requirement.strip())[0])
 
 
-def needs_of(plan: Plan, tree: Tree | None, session: Sequence[Step], choices: Choices) -> Needs:
+def needs_of(
+    plan: Plan, tree: Tree | None, session: Sequence[Step], choices: Choices, *, gpu: bool = False
+) -> Needs:
     now, reach = datetime.now(UTC), reach_of(plan, tree)
     # A file uploaded in the very second of the date counts, and the bound is exclusive.
     date = (
@@ -67,7 +70,7 @@ def needs_of(plan: Plan, tree: Tree | None, session: Sequence[Step], choices: Ch
     elif tree and is_release:
         declared = Declared([tree.code.repository.removeprefix("pypi:")])
     else:
-        declared = declared_requirements(tree, plan.directory, session) if tree else Declared()
+        declared = declared_requirements(tree, plan.directory, session, gpu=gpu) if tree else Declared()
     inferred = []
     # An example's imports are the reader's to install, whatever the project itself declares.
     if choices.requirements is None and (plan.example or not declared.requirements):
@@ -93,6 +96,7 @@ def needs_of(plan: Plan, tree: Tree | None, session: Sequence[Step], choices: Ch
         max(date, EARLIEST),
         declared.setup_folder,
         tuple(notes),
+        gpu,
     )
 
 

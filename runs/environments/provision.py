@@ -1,13 +1,14 @@
-"""Turn needs into an image's lock and a package lock, with builds that need no GPU."""
+"""Turn needs into an image's lock and a package lock, with builds that need no GPU unless one is given."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
+from reperform.runs.environments.cuda import CudaBuilds
 from reperform.runs.environments.imports import cpu_build_of
 from reperform.runs.environments.needs import Needs, name_of
 from reperform.runs.environments.programs import likely_r_versions
@@ -44,6 +45,8 @@ def provide(workshop: Workshop, needs: Needs, limits: RunLimits) -> Provision:
     if not needs.pythons:
         raise Uninstallable(needs.notes[0], Cause.NEEDS_PROGRAM)
     python, lock = _resolved(workshop, needs, limits)
+    if needs.gpu:
+        return Provision(python, _image(workshop, image_lock(python), needs, []), lock)
     lock, base = _with_lighter_builds(workshop, lock), image_lock(python)
     if frameworks := [_FROM_CONDA[p.name].format(p.version) for p in lock.packages if p.name in _FROM_CONDA]:
         with suppress(Uninstallable):
@@ -68,19 +71,25 @@ def with_setup_read(workshop: Workshop, needs: Needs, tree: Tree | None, limits:
 
 
 def _resolved(workshop: Workshop, needs: Needs, limits: RunLimits) -> tuple[str, PackageLock]:
-    def attempt(inferred: Iterable[str]) -> tuple[str, PackageLock]:
-        wanted, bounds = list(_for_a_cpu([*needs.declared, *inferred])), list(_for_a_cpu(needs.constraints))
+    def resolving(wanted: Sequence[str], bounds: Sequence[str]) -> tuple[str, PackageLock]:
         return resolve(workshop, wanted, needs.pythons, needs.before, limits, bounds)
+
+    def attempt(inferred: Iterable[str]) -> tuple[str, PackageLock]:
+        lines = [*needs.declared, *inferred]
+        if needs.gpu:
+            builds = CudaBuilds(workshop.driver.gpus, workshop.index, needs, workshop.progress)
+            return builds.resolve(lines, resolving)
+        return resolving(list(_for_a_cpu(lines)), list(_for_a_cpu(needs.constraints)))
 
     try:
         return attempt(needs.inferred)
-    except Uninstallable:
+    except Uninstallable as failure:
         # A wrong guess should fail where it is imported, if it ever is, and not before anything has run.
         files = workshop.index.files
         real = [
             name for name in needs.inferred if any(f.uploaded < needs.before for f in files(name_of(name)))
         ]
-        if len(real) == len(needs.inferred):
+        if len(real) == len(needs.inferred) or failure.trouble.cause == Cause.NEEDS_GPU:
             raise
     return attempt(real)
 

@@ -52,13 +52,17 @@ class Declared:
         (self.skipped if requirement.url else self.requirements).append(str(requirement))
 
 
-def declared_requirements(tree: Tree, directory: str, session: Sequence[Step]) -> Declared:
+def declared_requirements(
+    tree: Tree, directory: str, session: Sequence[Step], *, gpu: bool = False
+) -> Declared:
     """From the nearest folder that declares any: the requirements files that the document names, else the usual."""
     installs = [
         words for step in session if step.kind == "shell" and "install" in (words := words_in(step.code))
     ]
     named = [after for words in installs for flag, after in pairwise(words) if flag == "-r"]
-    named = [name for name in named if not re.search(r"dev|doc|lint|gpu|cuda", name)][:1]
+    named = [name for name in named if not re.search(r"dev|doc|lint", name)]
+    for_a_gpu = [name for name in named if re.search(r"gpu|cuda", name)]
+    named = (for_a_gpu if gpu and for_a_gpu else [name for name in named if name not in for_a_gpu])[:1]
     for folder in _upwards(directory):
         declared = Declared()
         files = [

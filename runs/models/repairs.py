@@ -27,6 +27,7 @@ _INSTRUCTION = (
     "for loading a file. It may not add or remove a statement, or change data, numbers or what is printed."
 )
 _REQUIREMENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,80}(?:,?(?:[<>]=?|[=!~]=)[0-9][0-9a-z.]{0,20}){0,3}")
+_ON_THE_PROCESSOR = re.compile(r"(?i)cpu|map_location")
 _EXCEPTION = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE | re.DOTALL)
 
 
@@ -120,6 +121,9 @@ def _vetted_edits(proposed: list[ProposedEdit], reason: str, failure: Failure) -
     edits = []
     for path, text in texts.items():
         vet_patch(failure.code[path], text, message[0] if message else "", local_modules(failure.tree))
+        if failure.arrangement.needs.gpu:
+            had, has = (len(_ON_THE_PROCESSOR.findall(each)) for each in (failure.code[path], text))
+            demand(has <= had, "the patch moves work off the GPU")
         before, after = (each.encode(errors="surrogateescape") for each in (failure.code[path], text))
         demand(_coding(before) == _coding(after), "the patch changes the file's encoding")
         edits += [edit_of(path, before, after, reason)] * (before != after)

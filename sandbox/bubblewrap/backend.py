@@ -11,6 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from reperform.sandbox.bubblewrap.cards import card_options
 from reperform.sandbox.bubblewrap.seccomp import seccomp_filter
 from reperform.sandbox.bubblewrap.supervisor import NeverStarted, supervise
 from reperform.sandbox.bubblewrap.watchdog import Watchdog
@@ -74,15 +75,16 @@ class Bubblewrap:
         as_root = os.geteuid() == 0
         home = self.prefix or self.program.parent
         folders = [home, root, *job.readable.values(), *writable.values()]
+        folders += {*job.gpu.devices.values(), *job.gpu.files.values()} if job.gpu else ()
         seen_as = {folder: Path(f"/tmp/{n}") if as_root else folder for n, folder in enumerate(folders)}
         launcher = [str(seen_as[home] / self.program.relative_to(home))]
         if as_root:
             script = Path(__file__).with_name("unroot.py")
-            owners = (os.getpid(), UNPRIVILEGED)
+            owners = (os.getpid(), ",".join(map(str, (UNPRIVILEGED, *(job.gpu.groups if job.gpu else ())))))
             launcher = [*map(str, (sys.executable, "-I", "-S", script, *owners, *folders, "--")), *launcher]
             hand_over(writable.values(), UNPRIVILEGED)
         with tempfile.TemporaryFile(buffering=0) as rules, tempfile.TemporaryFile(buffering=0) as options:
-            rules.write(seccomp_filter(platform.machine()))
+            rules.write(seccomp_filter(platform.machine(), gpu=job.gpu is not None))
             # Through a file, because the job can read its first process's command line.
             described = [*_options(job, root, writable, seen_as), "--seccomp", str(rules.fileno())]
             options.write(b"".join(os.fsencode(option) + b"\0" for option in described))
@@ -110,8 +112,9 @@ class Bubblewrap:
 
 
 def _options(job: Job, root: Path, writable: dict[str, Path], seen_as: dict[Path, Path]) -> list[str]:
-    options = [*ISOLATION, *_image(root, seen_as[root], [*job.readable, *writable])]
-    options += ["--proc", "/proc", "--dev", "/dev"]
+    places = [f"/{inside.split('/')[1]}" for inside in (*job.readable, *writable)]
+    options = [*ISOLATION, *_image(root, seen_as[root], [*places, *(job.gpu.files if job.gpu else ())])]
+    options += ["--proc", "/proc", "--dev", "/dev", *card_options(job.gpu, seen_as)]
     # A little over the limit, so that the watchdog names the cause before a write fails.
     options += ["--size", str(job.limits.memory * 9 // 8), "--tmpfs", "/dev/shm"]
     for flag, mounts in (("--ro-bind", job.readable), ("--bind", writable)):
@@ -122,18 +125,19 @@ def _options(job: Job, root: Path, writable: dict[str, Path], seen_as: dict[Path
     return [*options, "--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
 
 
-def _image(root: Path, seen_as: Path, mounts: list[str]) -> list[str]:
-    """No folder can be made in a read-only image, so for a new mount it is put together from its top entries."""
-    if all(os.path.lexists(root / inside.split("/")[1]) for inside in mounts):
-        return ["--ro-bind", str(seen_as), "/"]
+def _image(root: Path, seen_as: Path, places: list[str], inside: str = "") -> list[str]:
+    """Nothing can be made in a read-only folder, so one that lacks a mount's place is put together from its entries."""
+    below = [place for place in places if place.startswith(f"{inside}/")]
+    if all(os.path.lexists(f"{root}{place}") for place in below):
+        return ["--ro-bind", f"{seen_as}{inside}", inside or "/"]
     options = []
-    for entry in sorted(root.iterdir()):
-        how = (
-            ["--symlink", os.readlink(entry)]
+    for entry in sorted(Path(f"{root}{inside}").iterdir()):
+        place = f"{inside}/{entry.name}"
+        options += (
+            ["--symlink", os.readlink(entry), place]
             if entry.is_symlink()
-            else ["--ro-bind", str(seen_as / entry.name)]
+            else _image(root, seen_as, below, place)
         )
-        options += [*how, f"/{entry.name}"]
     return options
 
 

@@ -25,6 +25,9 @@ _ABSENT = {
     "memfd_create": (319, 279),
     "memfd_secret": (447, 447),
 }
+# CUDA does not start without the first, and its libraries share memory through the others. A job with a GPU
+# can have the driver hold memory that is not counted anyway.
+_FOR_CUDA = ("memfd_create", "shmget", "semget")
 # It takes disk faster than any watchdog can look; the C library falls back to writing.
 _FALLOCATE = (285, 47)
 _SOCKET = (41, 198)
@@ -37,7 +40,7 @@ _NUMBER, _ARCHITECTURE, _FIRST_ARGUMENT = 0, 4, 16
 _X32 = 0x40000000
 
 
-def seccomp_filter(machine: str) -> bytes:
+def seccomp_filter(machine: str, *, gpu: bool = False) -> bytes:
     if machine not in _ARCHITECTURES:
         raise SetupError(
             f"there is no sandbox for the processor {machine}", "use an x86_64 or aarch64 machine"
@@ -47,7 +50,7 @@ def seccomp_filter(machine: str) -> bytes:
     allow = (_RETURN, 0, 0, _ALLOW)
     program = [(_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, 1, 0, architecture), absent]
     program += [(_LOAD, 0, 0, _NUMBER), (_IF_AT_LEAST, 0, 1, _X32), absent]
-    for numbers in _ABSENT.values():
+    for numbers in (numbers for name, numbers in _ABSENT.items() if not (gpu and name in _FOR_CUDA)):
         program += [(_IF_EQUAL, 0, 1, numbers[column]), absent]
     program += [(_IF_EQUAL, 0, 1, _FALLOCATE[column]), (_RETURN, 0, 0, _FAIL_WITH | errno.EOPNOTSUPP)]
     program += [(_IF_EQUAL, 1, 0, _SOCKET[column]), allow, (_LOAD, 0, 0, _FIRST_ARGUMENT)]

@@ -4,7 +4,7 @@ Started by root, a sandbox keeps root's rights over files, and the process limit
 unprivileged user cannot reach a cache under root's home, so each folder is first bound to /tmp/N in a
 mount namespace that nobody else sees.
 
-usage: unroot.py PARENT USER FOLDER... -- PROGRAM ARGUMENT...
+usage: unroot.py PARENT USER[,GROUP...] FOLDER... -- PROGRAM ARGUMENT...
 """
 
 import ctypes
@@ -15,8 +15,9 @@ import sys
 _CLONE_NEWNS, _MS_BIND, _MS_REC, _MS_PRIVATE, _PR_SET_PDEATHSIG = 0x20000, 0x1000, 0x4000, 0x40000, 1
 
 
-def main(parent: str, user: str, *rest: str) -> None:
+def main(parent: str, ids: str, *rest: str) -> None:
     folders, command = rest[: rest.index("--")], rest[rest.index("--") + 1 :]
+    user, *groups = map(int, ids.split(","))
     libc = ctypes.CDLL(None, use_errno=True)
 
     def call(name: str, *arguments: object) -> None:
@@ -30,7 +31,7 @@ def main(parent: str, user: str, *rest: str) -> None:
     call("mount", b"tmpfs", b"/tmp", b"tmpfs", ctypes.c_ulong(0), b"mode=755")
     os.umask(0o022)
     for number, descriptor in enumerate(descriptors):
-        os.mkdir(f"/tmp/{number}")
+        (os.mkdir if os.path.isdir(descriptor) else os.mknod)(f"/tmp/{number}")
         call(
             "mount",
             b"/proc/self/fd/%d" % descriptor,
@@ -40,9 +41,9 @@ def main(parent: str, user: str, *rest: str) -> None:
             None,
         )
     os.chdir("/")
-    os.setgroups([])
-    os.setgid(int(user))
-    os.setuid(int(user))
+    os.setgroups(groups)
+    os.setgid(user)
+    os.setuid(user)
     call("prctl", _PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     if os.getppid() == int(parent):
         os.execve(command[0], command, {})

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from reperform.sandbox.docker.images import Inspection
+from reperform.sandbox.gpu.driver import Driver
 from reperform.sandbox.interface import STOP_AT_FAILURE, Job
 from reperform.verify.canonical import sha256
 
@@ -31,7 +32,7 @@ _LAUNCHER = f"""
 read -r _ || exit
 exec </dev/null
 umask 022
-unset HOSTNAME
+unset HOSTNAME NVIDIA_VISIBLE_DEVICES
 refuse() {{ echo "$1" >&2; exit 1; }}
 locate() {{ (PATH=/bin:/usr/bin:$PATH; command -v "$1"); }}
 {{ echo 1000 >/proc/self/oom_score_adj; }} 2>/dev/null
@@ -75,6 +76,11 @@ def configuration(
     mounts += [_sealed_volume(image["Id"], path) for path in sorted(declared - taken)]
     memory, largest_file = max(limits.memory, _LEAST_MEMORY), limits.disk + 1024
     in_memory = f"rw,exec,nosuid,nodev,mode=1777,size={limits.disk}"
+    # Where NVIDIA's runtime is the default, an image's own value would otherwise get it every card.
+    variables = {
+        **job.image.variables,
+        "NVIDIA_VISIBLE_DEVICES": ",".join(job.gpu.ids) if job.gpu else "void",
+    }
     return {
         "Image": image["Id"] if job.image.reference is None else job.image.reference,
         "Entrypoint": ["/bin/sh", "-c", "read -r _"],
@@ -82,7 +88,7 @@ def configuration(
         "User": _KEEPER,
         "Hostname": "sandbox",
         "WorkingDir": "/",
-        "Env": [f"{name}={value}" for name, value in job.image.variables.items()],
+        "Env": [f"{name}={value}" for name, value in variables.items()],
         "Labels": {LABEL: "job"},
         "Healthcheck": {"Test": ["NONE"]},
         "AttachStdin": True,
@@ -113,8 +119,16 @@ def configuration(
                 for name, most in (("core", 0), ("fsize", largest_file))
             ],
             "LogConfig": {"Type": "none"},
+            **(_cards(job.gpu) if job.gpu else {}),
         },
     }
+
+
+def _cards(driver: Driver) -> dict[str, Any]:
+    """As `docker run --gpus` asks. NVIDIA's toolkit then adds the devices and the driver's libraries."""
+    capabilities = [["gpu", "compute", "utility", "video"]]
+    request = {"Driver": "nvidia", "DeviceIDs": list(driver.ids), "Capabilities": capabilities}
+    return {"DeviceRequests": [request], "GroupAdd": list(map(str, driver.groups))}
 
 
 def _sealed_volume(image_id: str, path: str) -> dict[str, Any]:

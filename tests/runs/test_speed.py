@@ -114,6 +114,40 @@ def test_a_speedup_that_needs_other_hardware_is_verified_but_never_contradicted(
     assert finding_for(readme, "speedup: 1.0x", cpu=I7).cause == "hardware_dependent"
 
 
+@pytest.mark.parametrize(
+    ("where", "timed_on", "is_judged"),
+    [
+        ("an NVIDIA A100 GPU", "NVIDIA A100-SXM4-40GB", True),
+        ("an A100 80GB", "NVIDIA A100 80GB PCIe", True),
+        ("an RTX4090", "NVIDIA GeForce RTX 4090", True),
+        ("a T4 GPU", "Tesla T4", True),
+        ("an A6000", "NVIDIA RTX A6000", True),
+        ("an A100 80GB", "NVIDIA A100-SXM4-40GB", False),
+        ("an A100", "NVIDIA A100-SXM4-40GB MIG 1g.5gb", False),
+        ("an NVIDIA A10", "NVIDIA A100-SXM4-40GB", False),
+        ("an RTX 4090", "NVIDIA GeForce RTX 4090 Laptop GPU", False),
+        ("an RTX 3080 Ti", "NVIDIA GeForce RTX 3080", False),
+        ("8x A100", "NVIDIA A100-SXM4-40GB", False),
+        ("8xA100", "NVIDIA A100-SXM4-40GB", False),
+        ("A100 GPUs", "NVIDIA A100-SXM4-40GB", False),
+        ("a Tesla T4", "Tesla T4 + Tesla T4", False),
+        ("the CPU of an A100 server", "NVIDIA A100-SXM4-40GB", False),
+        ("a GPU", "NVIDIA A100-SXM4-40GB", False),
+        ("an A100", I7, False),
+        ("an Intel Core i7-8700K", "NVIDIA A100-SXM4-40GB", False),
+    ],
+)
+def test_a_time_on_a_gpu_is_judged_only_on_that_card_and_never_contradicted(where, timed_on, is_judged):
+    readme = f"On {where} the latency is 2.0 ms."
+    assert (finding_for(readme, "latency: 2.0 ms", cpu=timed_on).verdict == "verified") == is_judged
+    assert finding_for(readme, "latency: 90.0 ms", cpu=timed_on).cause == "hardware_dependent"
+
+
+def test_a_time_on_the_processor_does_not_take_the_card_of_its_section():
+    readme = "# q\n\nThe latency on CPU is 2.0 ms.\n\n## Hardware\n\nMeasured on an NVIDIA A100."
+    assert finding_for(readme, "latency: 2.0 ms", cpu="NVIDIA A100-SXM4-40GB").cause == "hardware_dependent"
+
+
 def test_a_gain_in_per_cent_is_noisy_as_the_factor_that_it_stands_for():
     assert finding_for("It is 20% faster.", "5.0% faster").cause == "timing_noise"
 

@@ -112,6 +112,11 @@ def ordinary_user(workshop, image, public_folder):
     return Jobs(sandbox, replace(image, root=root), public_folder, lowered=True)
 
 
+@pytest.fixture
+def jobs(workshop, image, public_folder):
+    return Jobs(workshop.sandbox, image, public_folder)
+
+
 @pytest.fixture(params=BUBBLEWRAP)
 def bubblewrapped(request, workshop, image, public_folder):
     if request.param == "ordinary user":

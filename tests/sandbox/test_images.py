@@ -68,7 +68,7 @@ def test_the_python_of_a_day(day, required, python):
 
 def test_doctor_finds_this_machine_fit(author):
     result = author("doctor")
-    assert (result.exit_code, result.json["checks"][-1]["name"]) == (0, "limits")
+    assert (result.exit_code, result.json["checks"][-1]["name"]) == (0, "gpu")
 
 
 def test_doctor_says_how_to_mend_a_sandbox_that_cannot_start_and_run_gives_no_verdict(

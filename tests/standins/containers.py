@@ -26,6 +26,7 @@ class Container:
     def __init__(self, bubblewrap, image, config, forget):
         self._bubblewrap, self._image, self._config, self._forget = bubblewrap, image, config, forget
         self._host = config["HostConfig"]
+        self.devices = self._host.get("DeviceRequests")
         self.input, self.processes, self.out_of_memory, self._memory = None, [], False, 0
         self.stopped, self._lock = threading.Event(), threading.Lock()
 

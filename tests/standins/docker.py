@@ -69,6 +69,8 @@ class Engine:
 
     def reset(self):
         self.info, self.api_version = dict(NATIVE), "1.50"
+        # It then takes requests for a GPU, and adds no driver to the container.
+        self.has_nvidia_toolkit = False
         self.registry, self.failing, self.created, self.operations = {}, set(), [], []
 
     def version(self, request):
@@ -140,7 +142,10 @@ class Engine:
         container.stopped.wait()
 
     def start(self, request, name):
-        self._container(name).start()
+        container = self._container(name)
+        if container.devices and not self.has_nvidia_toolkit:
+            raise Refusal(500, 'could not select device driver "nvidia" with capabilities: [[gpu]]')
+        container.start()
 
     def inspect(self, request, name):
         container = self._container(name)

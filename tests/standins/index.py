@@ -106,7 +106,7 @@ class Index:
                 "upload-time": f"{uploaded}T00:00:00Z",
             }
             for file, (project, content, uploaded) in self.files.items()
-            if project == name
+            if project.replace("_", "-") == name
         ]
         return (
             json.dumps({"meta": {"api-version": "1.1"}, "name": name, "files": listed}).encode()

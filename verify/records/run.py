@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, JsonValue, StringConstraints
 
+from reperform.standards.limits import format_size
 from reperform.standards.model import Count, Digest, Model
 from reperform.standards.spread import MOST_REPEATS
 from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict, leading_cause
@@ -36,6 +37,19 @@ class Asked(Model):
     choices: dict[str, JsonValue]
 
 
+class Gpu(Model):
+    """A card that the code was given. `cuda` is the latest that its driver supports."""
+
+    name: str
+    memory: Count
+    capability: str
+    driver: str
+    cuda: str
+
+    def __str__(self) -> str:
+        return f"{self.name}, {format_size(self.memory)}, driver {self.driver} for CUDA {self.cuda}"
+
+
 class Machine(Model):
     """`architecture` is the one that the code ran as, which under emulation is not the processor's."""
 
@@ -46,11 +60,12 @@ class Machine(Model):
     sandbox: str
     tuning: dict[str, str]
     emulated: bool = False
+    gpus: tuple[Gpu, ...] = ()
 
     @property
     def timed_on(self) -> str:
-        """The processor that a timing can be said to be of."""
-        return "an emulator" if self.emulated else self.processor
+        """The processor, or else the cards, that a timing can be said to be of."""
+        return "an emulator" if self.emulated else " + ".join(g.name for g in self.gpus) or self.processor
 
 
 class Execution(Model):

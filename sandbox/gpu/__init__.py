@@ -1,0 +1,1 @@
+"""An NVIDIA GPU, for the jobs of a user who asks for one."""
