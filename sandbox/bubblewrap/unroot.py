@@ -31,7 +31,10 @@ def main(parent: str, ids: str, *rest: str) -> None:
     call("mount", b"tmpfs", b"/tmp", b"tmpfs", ctypes.c_ulong(0), b"mode=755")
     os.umask(0o022)
     for number, descriptor in enumerate(descriptors):
-        (os.mkdir if os.path.isdir(descriptor) else os.mknod)(f"/tmp/{number}")
+        if os.path.isdir(f"/proc/self/fd/{descriptor}"):
+            os.mkdir(f"/tmp/{number}")
+        else:
+            os.close(os.open(f"/tmp/{number}", os.O_CREAT))
         call(
             "mount",
             b"/proc/self/fd/%d" % descriptor,

@@ -1,10 +1,11 @@
 """What a job sees of a GPU, with a stand-in for the driver and the real bubblewrap."""
 
 import os
+from pathlib import Path
 
 import pytest
 
-from reperform.sandbox.gpu.driver import NoGpu, find_driver
+from reperform.sandbox.gpu.driver import Driver, NoGpu, find_driver
 from reperform.sandbox.workshop import Workshop
 from tests.standins.nvidia import A100, STARTS_CUDA
 
@@ -27,6 +28,12 @@ def test_a_job_has_the_chosen_card_and_the_driver_and_can_change_neither(install
         *("NVIDIA-SMI", "550.54.15", "nvidiactl", "nvidia-uvm", "nvidia3"),
         *("libcuda.so", "libcuda.so.1", "libnvidia-ml.so.1", "libnvidia-ptxjitcompiler.so.1"),
     }
+
+
+def test_a_real_device_can_be_opened_whoever_starts_the_sandbox(bubblewrapped):
+    driver = Driver((), (), (), {"/dev/nvidia0": Path("/dev/zero")}, {})
+    command = "echo >/dev/nvidia0; head -c 3 /dev/nvidia0"
+    assert bubblewrapped.shell(command, gpu=driver).stdout.read_bytes() == bytes(3)
 
 
 def test_any_other_job_sees_nothing_of_it(installed, jobs):
