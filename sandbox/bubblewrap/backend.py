@@ -113,7 +113,10 @@ class Bubblewrap:
 
 def _options(job: Job, root: Path, writable: dict[str, Path], seen_as: dict[Path, Path]) -> list[str]:
     places = [f"/{inside.split('/')[1]}" for inside in (*job.readable, *writable)]
-    options = [*ISOLATION, *_image(root, seen_as[root], [*places, *(job.gpu.files if job.gpu else ())])]
+    options = [
+        *ISOLATION,
+        *_image(root, seen_as[root], [*places, *(["/sys", *job.gpu.files] if job.gpu else ())]),
+    ]
     options += ["--proc", "/proc", "--dev", "/dev", *card_options(job.gpu, seen_as)]
     # A little over the limit, so that the watchdog names the cause before a write fails.
     options += ["--size", str(job.limits.memory * 9 // 8), "--tmpfs", "/dev/shm"]
