@@ -1,6 +1,6 @@
 """Run somebody's bundle again, observe by our own rules, and sign whatever comes of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +14,11 @@ from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.bench import Bench
 from reperform.runs.brief import brief_for
 from reperform.runs.claims.extract import extract
-from reperform.runs.execution import measure
+from reperform.runs.execution import Aim, Evidence, measure
+from reperform.runs.inputs.copies import require_named_by
+from reperform.runs.inputs.local import Offer, pinned
+from reperform.runs.inputs.veiling import Seen
+from reperform.runs.metric_names import Wanted, wanted
 from reperform.runs.observing.observe import Made, observe_unaided_first
 from reperform.runs.rebuild import CannotRebuild, document_of, rebuild
 from reperform.runs.sources.document import Document
@@ -23,12 +27,11 @@ from reperform.sandbox.discretion import discreet
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.platforms import host_platform
 from reperform.sandbox.workshop import Workshop
-from reperform.standards.agreement import agrees_on, overall_agreement
+from reperform.standards.agreement import agreements, overall_agreement
 from reperform.standards.claims import Claim
 from reperform.standards.errors import InputError
 from reperform.standards.limits import RunLimits
 from reperform.standards.origins import USUAL_ORIGINS
-from reperform.standards.verdicts import Attempt, Finding, Observation, Trouble
 from reperform.standards.version import VERSION
 from reperform.verify.bundle import Bundle
 from reperform.verify.checks.suites import cited
@@ -46,7 +49,7 @@ class Allowance:
 
     `origins` are besides the grader's usual ones, and `image` is for pulling one that the author names.
     `private` is the private half of the suite that a run is scored on, and `age_key` opens sealed tests too.
-    `logs` is a folder for their output.
+    `logs` is a folder for their output, and `inputs` are the grader's own copies of the recipe's.
     """
 
     limits: RunLimits
@@ -55,13 +58,13 @@ class Allowance:
     private: PrivateHalf | None = None
     age_key: Path | None = None
     logs: Path | None = None
+    inputs: Sequence[Offer] = ()
 
 
 @dataclass
 class _Rerun:
     attachments: Attachments = field(default_factory=Attachments)
-    attempts: list[Attempt] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=Evidence)
     opinions: list[Opinion] = field(default_factory=list)
     score: Score | None = None
     sheet: str | None = None
@@ -84,6 +87,8 @@ def regrade(
     run = bundle.run
     if run is None or not run.checkable:
         raise InputError("the bundle holds no run that this version can judge", "upgrade Reperform")
+    require_named_by(run.body.recipe, allowance.inputs)
+    copies = pinned(workshop, allowance.inputs)
     import_bundle(ledger, bundle)
     # A sandbox that does not work is an error of the grader's, and nothing to sign.
     machine = workshop.machine(host_platform())
@@ -116,7 +121,9 @@ def regrade(
                 rerun.score = again.score
                 rerun.sheet = rerun.attachments.add("sheet", again.sheet) if again.sheet else None
             else:
-                bench = rebuild(workshop, run.body, bundle.objects, found, allowance.limits, store, scratch)
+                bench = rebuild(
+                    workshop, run.body, bundle.objects, found, allowance.limits, store, scratch, copies
+                )
                 rerun, machine = _rerun(run.body, bundle.objects, bench), bench.machine
         except CannotRebuild as reason:
             rerun, obstacle = _Rerun(), str(reason)
@@ -130,8 +137,7 @@ def regrade(
         recipe_digest=run.body.recipe_digest,
         upstream=upstream,
         could_not_rebuild=obstacle,
-        attempts=tuple(rerun.attempts),
-        findings=tuple(rerun.findings),
+        **vars(rerun.evidence),
         opinions=tuple(rerun.opinions),
         agrees=rerun.agrees_with(run.body),
         score=rerun.score,
@@ -142,25 +148,44 @@ def regrade(
 
 
 def _rerun(run: Run, objects: Objects, bench: Bench) -> _Rerun:
-    own = _as_we_read_them(
-        run, document_of(bench.site.workshop, run, objects, bench.site.tree), bench.site.tree
+    site = bench.site
+    own: Mapping[str, Aim] = _as_we_take_them(run) or _as_we_read_them(
+        run, document_of(site.workshop, run, objects, site.tree), site.tree
     )
-    pointed = {f.claim.id for f in run.findings if any(seen.pointed for seen in f.observations)}
+    authors = [(finding.claim.id, finding.observations) for finding in run.findings]
+    authors += [(each.name, each.observations) for each in run.measurements]
+    pointed = {name for name, values in authors if any(seen.pointed for seen in values)}
 
-    def observer(claim: Claim, made: Made) -> Observation | Trouble:
-        return observe_unaided_first(claim.measure, made, run.pointer if claim.id in pointed else None)
+    def observer(aim: Aim, made: Made) -> Seen:
+        return observe_unaided_first(aim.measure, made, run.pointer if aim.id in pointed else None)
 
-    rerun, terms = _Rerun(), objects.standard(run.standard).terms
-    claims = [own.get(finding.claim.id, finding.claim) for finding in run.findings]
-    rerun.attempts, rerun.findings = measure(
-        bench, claims, observer, terms, rerun.attachments, keep_unanswered=True
+    attachments, terms = Attachments(), objects.standard(run.standard).terms
+    aims = [own.get(finding.claim.id, finding.claim) for finding in run.findings]
+    aims += [own[each.name] for each in run.measurements]
+    ours = measure(bench, aims, observer, terms, attachments, keep_unanswered=True)
+    agreed = agreements(
+        zip(run.findings, ours.findings, strict=True),
+        zip(run.measurements, ours.measurements, strict=True),
+        terms.tolerance,
     )
-    for authors, ours in zip(run.findings, rerun.findings, strict=True):
-        helped = ours.claim.id not in own or any(seen.pointed for seen in ours.observations)
-        rerun.opinions.append(
-            Opinion(agrees=agrees_on(authors, ours, terms.tolerance), needed_pointer=helped)
-        )
-    return rerun
+    observed = [*(f.observations for f in ours.findings), *(m.observations for m in ours.measurements)]
+    opinions = [
+        Opinion(agrees=agrees, needed_pointer=aim.id not in own or any(seen.pointed for seen in values))
+        for aim, agrees, values in zip(aims, agreed, observed, strict=True)
+    ]
+    return _Rerun(attachments, ours, opinions)
+
+
+def _as_we_take_them(run: Run) -> dict[str, Wanted]:
+    """A measurement's metrics by their names alone, since the author's labels could lead to other numbers."""
+    try:
+        ours = {each.name: wanted(each.name) for each in run.measurements}
+    except InputError as error:
+        raise CannotRebuild(error.cause) from None
+    for each in run.measurements:
+        if (mine := ours[each.name].measure.label.metric) != each.metric:
+            raise CannotRebuild(f"the run takes {each.name} for {each.metric}, and we for {mine}")
+    return ours
 
 
 def _as_we_read_them(run: Run, document: Document, tree: Tree | None) -> dict[str, Claim]:

@@ -62,6 +62,8 @@ class Badge:
         claims = (label_of(f.claim.metric, f.claim.value, f.claim.unit) for f in run.findings)
         patches, looser = len(run.recipe.patches) if run.recipe else 0, past.standard.looser_than_default
         label = next(claims, None)
+        for each in run.measurements[:1]:
+            label = label_of(each.metric, each.value, each.unit) if each.value else None
         if run.scoring:
             score = run.scoring.score
             label = score_label(run.source.address, *((score.passed, score.total) if score else (None, None)))
@@ -91,6 +93,8 @@ class Badge:
     def tone(self) -> str:
         if self.status == "disputed" or (self.verdict in ("contradicted", "FAIL") and not self.provisional):
             return "red"
+        if self.verdict == "measured" and self.status in ("confirmed", "unconfirmed"):
+            return "blue"
         if self.status not in ("confirmed", "unconfirmed") or self.verdict not in (
             "verified",
             "PASS",

@@ -54,5 +54,6 @@ def set_up(site: Site, arrangement: Arrangement, attachments: Attachments) -> Be
         directory=plan.directory or None,
         variables=arrangement.variables,
         limits=site.limits,
+        inputs=tuple(each.pin for each in site.inputs),
     )
     return Bench(site, recipe, image, packages, plan.example, arrangement.edits)

@@ -35,6 +35,8 @@ def asked_again(run: Run, places: Mapping[str, str]) -> tuple[str, Choices]:
         raise NoAddress(
             "a score has no source to run again", "answer and judge the commit again, as a new attempt"
         )
+    if run.recipe and run.recipe.inputs:
+        raise NoAddress("the record holds no path for its inputs", "use `reverify RUN --input NAME=PATH`")
     if run.asked is None:
         raise NoAddress("the record does not say what was asked for", "use `run SOURCE --revises RUN`")
     flags = Choices.from_flags(**run.asked.choices)
@@ -49,7 +51,7 @@ def is_pinned(run: Run) -> bool:
     source, repo, commit = run.asked.source, run.asked.choices.get("repo"), run.asked.choices.get("commit")
     if repo:
         return _names_one_version(source, None, run) and _names_one_version(str(repo), commit, run)
-    if run.code and run.source.path is None:
+    if run.code and run.source.path is None and not run.measurements:
         # The document led to code elsewhere, which moves by itself.
         return _names_one_version(source, None, run) and _names_one_version(run.code.repository, commit, run)
     return _names_one_version(source, commit, run)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from reperform.runs.inputs.local import LocalInput
 from reperform.runs.patches import Edit, edited, edited_items
 from reperform.runs.plans.examples import EXAMPLE_FILE
 from reperform.runs.sources.tree import Tree
@@ -34,6 +35,11 @@ class Site:
     document_path: str | None
     result_file: str | None
     image: str | None = None
+    inputs: Sequence[LocalInput] = ()
+
+    @property
+    def is_private(self) -> bool:
+        return not all(each.public for each in self.inputs)
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,7 @@ class Bench:
                 (given / EXAMPLE_FILE).write_bytes(edited(self.example, None, self.edits))
             open_to_all(given)
             readable = {JOB: given, **({PACKAGES: self.packages} if self.packages else {})}
+            readable |= {inside: path for each in site.inputs for inside, path in each.mounts.items()}
             writable, variables, preamble = {REPOSITORY: workspace}, tuning() | recipe.variables, []
             with ExitStack() as stack:
                 if recipe.downloads or recorder:
@@ -73,8 +80,11 @@ class Bench:
                         writable[RESULTS] = scratch / "asks"
                         writable[RESULTS].mkdir()
                         stack.enter_context(recorder.serving(answers, writable[RESULTS]))
-                command = "\n".join([*preamble, *recipe.prepare, recipe.command])
+                links = [each.linking for each in site.inputs]
+                command = "\n".join([*links, *preamble, *recipe.prepare, recipe.command])
                 directory = posixpath.join(REPOSITORY, recipe.directory or "")
                 job = Job(self.image, command, site.limits, scratch, directory, variables, readable, writable)
                 outcome = site.workshop.sandbox.run(job)
+            for each in site.inputs:
+                each.require_unchanged()
             yield outcome, workspace

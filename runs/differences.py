@@ -58,6 +58,7 @@ def _facts(past: PastRun, objects: Objects) -> Iterator[tuple[tuple[str, str], s
             **recipe.model_dump(include={"command", "directory", "example"}),
             "prepare": "; ".join(recipe.prepare) or None,
             **{f"{d.method} {d.url}": d.sha256 or d.status for d in recipe.downloads},
+            **{f"input {pin.name}": pin.digest for pin in recipe.inputs},
             "python": recipe.image.python,
             "image": recipe.image.digest,
             "patches": " ".join(patch.diff for patch in recipe.patches) or None,
@@ -71,6 +72,7 @@ def _facts(past: PastRun, objects: Objects) -> Iterator[tuple[tuple[str, str], s
             facts["packages"] = {
                 package.name: f"{package.version} ({package.sha256[:12]})" for package in lock.packages
             }
+    facts["values"] |= {each.name: f"measured {each.stated}" for each in run.measurements}
     seen: Counter[str] = Counter()
     for finding in run.findings:
         # Ids are line numbers, which an edit moves, so claims are paired by what they measure.

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from reperform.ledger.signing import Attachments
 from reperform.runs.bench import Bench
+from reperform.runs.inputs.beside_code import given_inputs
+from reperform.runs.inputs.veiling import Seen, veiled
+from reperform.runs.metric_names import Wanted
 from reperform.runs.observing.given import as_given, given_files
 from reperform.runs.observing.observe import Made, observe, observe_unaided_first
 from reperform.runs.observing.output import Output
@@ -16,58 +19,101 @@ from reperform.sandbox.workspace import records_reads, regular_files, was_read, 
 from reperform.standards.claims import Claim
 from reperform.standards.judging import judge
 from reperform.standards.limits import MB
+from reperform.standards.measurements import Measurement, cause_of_all, measured
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Terms
-from reperform.standards.verdicts import Artefact, Attempt, Finding, Observation, Trouble
+from reperform.standards.verdicts import (
+    Artefact,
+    Attempt,
+    Cause,
+    Finding,
+    Observation,
+    Trouble,
+    leading_cause,
+)
 from reperform.verify.records.recipe import Pointer
 
-Observer = Callable[[Claim, Made], Observation | Trouble]
+Aim = Claim | Wanted
+Observer = Callable[[Aim, Made], Seen]
+_LINES_SHOWN = 15
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """There is a finding for each claim, and a measurement for each metric that was asked for."""
+
+    attempts: tuple[Attempt, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    measurements: tuple[Measurement, ...] = ()
+
+    @classmethod
+    def of(
+        cls, attempts: Sequence[Attempt], seen: Sequence[tuple[Aim, Sequence[Seen]]], terms: Terms
+    ) -> "Evidence":
+        findings, measurements = [], []
+        for aim, results in seen:
+            observations = [result for result in results if isinstance(result, Observation)]
+            unobserved = next((result for result in results if isinstance(result, Trouble)), None)
+            if isinstance(aim, Claim):
+                findings.append(judge(aim, attempts, observations, unobserved, terms.tolerance))
+            else:
+                measurements.append(measured(aim.id, aim.measure.label, attempts, observations, unobserved))
+        return cls(tuple(attempts), tuple(findings), tuple(measurements))
+
+    @property
+    def cause(self) -> Cause:
+        return cause_of_all(self.measurements) if self.measurements else leading_cause(self.findings)
 
 
 def authors_observer(chosen: str, pointer: Pointer | None) -> Observer:
-    """A pointer is for the chosen claim alone."""
+    """A pointer is for the chosen claim alone, or else for every metric that was asked for."""
 
-    def observer(claim: Claim, made: Made) -> Observation | Trouble:
-        own = pointer if claim.id == chosen else None
+    def observer(aim: Aim, made: Made) -> Seen:
+        own = pointer if aim.id == chosen or isinstance(aim, Wanted) else None
         if own and (own.file or own.pattern):
-            return observe(claim.measure, made, own)
-        return observe_unaided_first(claim.measure, made, own)
+            return observe(aim.measure, made, own)
+        return observe_unaided_first(aim.measure, made, own)
 
     return observer
 
 
 def measure(
     bench: Bench,
-    claims: Sequence[Claim],
+    aims: Sequence[Aim],
     observer: Observer,
     terms: Terms,
     attachments: Attachments,
     *,
     keep_unanswered: bool = False,
-) -> tuple[list[Attempt], list[Finding]]:
+) -> Evidence:
     """Unless asked to keep them, claims after the first are dropped if the first attempt does not answer them."""
-    attempts: list[Attempt] = []
-    findings: list[Finding] = []
+    site, progress, so_far = bench.site, bench.site.workshop.progress, Evidence()
     earlier: list[Output] = []
-    seen: list[tuple[Claim, list[Observation | Trouble]]] = [(claim, []) for claim in claims]
-    while must_repeat(attempts, findings, terms.repeats, bench.site.limits.seconds):
-        shown = " ".join(bench.recipe.command.split())[:100]
-        bench.site.workshop.progress(f"attempt {len(attempts) + 1}: {shown}")
-        attempt, made = attempt_of(bench, len(attempts), attachments)
-        attempts.append(attempt)
+    seen: list[tuple[Aim, list[Seen]]] = [(aim, []) for aim in aims]
+    while must_repeat(
+        so_far.attempts, so_far.findings, terms.repeats, site.limits.seconds, so_far.measurements
+    ):
+        number = len(so_far.attempts)
+        progress(f"attempt {number + 1}: {' '.join(bench.recipe.command.split())[:100]}")
+        attempt, made = attempt_of(bench, number, Attachments() if site.is_private else attachments)
         # Reading a long log is slow, and a repeat often prints the very same bytes.
         made = replace(made, outputs=_as_before(made.outputs, earlier), given=_as_before(made.given, earlier))
         earlier = [*made.outputs, *made.given]
         if sum(len(output.content) for output in made.outputs) > MB:
-            bench.site.workshop.progress("reading the output")
-        for claim, results in seen if not attempt.failed else ():
-            results.append(observer(claim, made))
-        if len(attempts) == 1 and not keep_unanswered:
+            progress("reading the output")
+        found = [] if attempt.failed else [observer(aim, made) for aim, _ in seen]
+        if site.is_private:
+            _tell_what_is_not_filed(attempt, made, found, progress)
+            titles = [aim.title if isinstance(aim, Claim) else aim.id for aim, _ in seen[: len(found)]]
+            attempt, found = veiled(attempt, titles, found, attachments)
+        for (_, results), result in zip(seen, found, strict=False):
+            results.append(result)
+        if number == 0 and not keep_unanswered:
             seen[1:] = [
-                (c, results) for c, results in seen[1:] if results and isinstance(results[0], Observation)
+                (a, results) for a, results in seen[1:] if results and isinstance(results[0], Observation)
             ]
-        findings = [_finding(claim, results, attempts, terms) for claim, results in seen]
-    return attempts, findings
+        so_far = Evidence.of((*so_far.attempts, attempt), seen, terms)
+    return so_far
 
 
 def _as_before(outputs: Sequence[Output], earlier: Sequence[Output]) -> list[Output]:
@@ -75,12 +121,16 @@ def _as_before(outputs: Sequence[Output], earlier: Sequence[Output]) -> list[Out
     return [known.get(output, output) for output in outputs]
 
 
-def _finding(
-    claim: Claim, results: Sequence[Observation | Trouble], attempts: Sequence[Attempt], terms: Terms
-) -> Finding:
-    observations = [result for result in results if isinstance(result, Observation)]
-    unobserved = next((result for result in results if isinstance(result, Trouble)), None)
-    return judge(claim, attempts, observations, unobserved, terms.tolerance)
+def _tell_what_is_not_filed(
+    attempt: Attempt, made: Made, found: Sequence[Seen], progress: Callable[[str], None]
+) -> None:
+    """The terminal is the one place where its owner can learn what went wrong."""
+    troubles = [each for each in (attempt.trouble, *found[:1]) if isinstance(each, Trouble)]
+    if troubles and (attempt.failed or made.number == 0):
+        for output in made.outputs[:2]:
+            for line in output.content[-4000:].decode(errors="replace").splitlines()[-_LINES_SHOWN:]:
+                progress(f"{output.name}: {line}")
+        progress(troubles[0].detail or troubles[0].cause.meaning)
 
 
 def attempt_of(
@@ -117,7 +167,8 @@ def attempt_of(
 
 
 def _handed_over(bench: Bench) -> Iterator[Output]:
-    """Downloads and patches are no more the run's own work than a committed file is."""
+    """Inputs, downloads and patches are no more the run's own work than a committed file is."""
+    yield from given_inputs(bench.site.inputs)
     for download in bench.recipe.downloads:
         if download.sha256 and (path := bench.site.store.path(download.sha256)).stat().st_size <= 16 * MB:
             yield from as_given(download.url, path.read_bytes())

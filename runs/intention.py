@@ -71,21 +71,17 @@ def intention_for(
         configured = configured.without_its_claim()
     choices, folder = flags.over(configured), posixpath.dirname(material.document.path or "")
     brief = (briefing or Briefing(extraction, material.document, tree)).brief(chosen)
-    ranking = _overridden(brief.ranking, choices, tree, folder)
-    pointer, plan = None, ranking.chosen
+    ranking = overridden(brief.ranking, choices, tree, folder)
+    pointer = pointer_from(choices, ranking.chosen)
     # Naming both a claim and its command points at that command's output as a whole.
-    if (
-        choices.metric_file
-        or choices.metric_pattern
-        or (choices.claim and choices.command and (pointing or is_configured))
-    ):
-        file = (
-            posixpath.join(plan.directory if plan else "", choices.metric_file)
-            if choices.metric_file
-            else None
-        )
-        pointer = Pointer(file=file, pattern=choices.metric_pattern)
+    if pointer is None and choices.claim and choices.command and (pointing or is_configured):
+        pointer = Pointer()
     return Intention(brief.claims, ranking, choices, pointer, tree is not None)
+
+
+def pointer_from(choices: Choices, plan: Plan | None) -> Pointer | None:
+    file = choices.metric_file and posixpath.join(plan.directory if plan else "", choices.metric_file)
+    return Pointer(file=file, pattern=choices.metric_pattern) if file or choices.metric_pattern else None
 
 
 def intentions_for_all(material: Material, extraction: Extraction, flags: Choices) -> list[Intention]:
@@ -101,7 +97,7 @@ def intentions_for_all(material: Material, extraction: Extraction, flags: Choice
     return intentions
 
 
-def _overridden(ranking: Ranking, choices: Choices, tree: Tree | None, folder: str) -> Ranking:
+def overridden(ranking: Ranking, choices: Choices, tree: Tree | None, folder: str) -> Ranking:
     plan, directory = ranking.chosen, None
     if choices.directory is not None:
         item = tree.listing.get(choices.directory) if tree else None

@@ -1,7 +1,9 @@
 """A run from beginning to end: source, claims, plan, trial, signed manifest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from reperform.ledger.history import PastRun, earlier_answer, past_run, revisable
 from reperform.ledger.ledger import Ledger
@@ -10,11 +12,16 @@ from reperform.runs.arrangement import Arrangement
 from reperform.runs.asking import asked_for
 from reperform.runs.bench import Bench, Site
 from reperform.runs.choices import Choices
-from reperform.runs.claims.extract import Extraction, extract
+from reperform.runs.claims.extract import extract
 from reperform.runs.environments.needs import needs_of, variables_for
 from reperform.runs.environments.provision import with_setup_read
-from reperform.runs.execution import authors_observer, measure
+from reperform.runs.execution import Aim, Evidence, authors_observer, measure
+from reperform.runs.inputs.beside_code import require_no_copy, require_room
+from reperform.runs.inputs.local import LocalInput
 from reperform.runs.intention import Intention, intention_for, intentions_for_all
+from reperform.runs.markup.session import Step
+from reperform.runs.measuring import code_to_measure, intention_to_measure
+from reperform.runs.metric_names import Wanted
 from reperform.runs.models.assistant import Assistant
 from reperform.runs.models.choice import ChosenModel
 from reperform.runs.sources.locate import Material, locate
@@ -23,10 +30,9 @@ from reperform.sandbox.discretion import discreet
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.claims import Claim
-from reperform.standards.judging import judge
 from reperform.standards.limits import RunLimits
 from reperform.standards.standard import Standard
-from reperform.standards.verdicts import Attempt, Cause, Finding, Trouble, leading_cause
+from reperform.standards.verdicts import Cause, Trouble
 from reperform.standards.version import VERSION
 from reperform.verify.canonical import canonical, sha256
 from reperform.verify.records.receipts import ModelUse
@@ -36,7 +42,7 @@ from reperform.verify.records.run import Machine, Repair, Run
 
 @dataclass(frozen=True)
 class Request:
-    """`origins` are allowed besides the standard's."""
+    """`origins` are allowed besides the standard's. With `metrics`, it is a measurement and reads no claim."""
 
     source: str
     flags: Choices
@@ -48,6 +54,8 @@ class Request:
     origins: tuple[str, ...] = ()
     every_claim: bool = False
     model: ChosenModel | None = None
+    inputs: tuple[LocalInput, ...] = ()
+    metrics: tuple[Wanted, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -69,8 +77,7 @@ class _Draft:
     repairs: list[Repair] = field(default_factory=list)
     pointer: Pointer | None = None
     machine: Machine | None = None
-    attempts: list[Attempt] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=Evidence)
     model: ModelUse | None = None
 
 
@@ -78,7 +85,7 @@ class _Draft:
 def run(workshop: Workshop, ledger: Ledger, request: Request) -> Answer:
     request = _settled(workshop, ledger, request)
     with workshop.cache.scratch() as scratch:
-        return _answer(workshop, ledger, request, locate(workshop, request.source, request.flags, scratch))
+        return _answer(workshop, ledger, request, _material(workshop, request, scratch))
 
 
 @discreet
@@ -92,7 +99,7 @@ def look_up(workshop: Workshop, ledger: Ledger, request: Request) -> Answer | No
     """The source is fetched, to see that it is the same, and nothing is run."""
     request = _settled(workshop, ledger, request)
     with workshop.cache.scratch() as scratch:
-        material = locate(workshop, request.source, request.flags, scratch)
+        material = _material(workshop, request, scratch)
         return _earlier(ledger, request, material, _request_digest(request, material))
 
 
@@ -101,7 +108,7 @@ def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[
     """One run for each command, and the claims that have none."""
     request = replace(_settled(workshop, ledger, request), every_claim=True)
     with workshop.cache.scratch() as scratch:
-        material = locate(workshop, request.source, request.flags, scratch)
+        material = _material(workshop, request, scratch)
         extraction = extract(material.document)
         intentions = intentions_for_all(material, extraction, request.flags)
         each = [
@@ -127,21 +134,34 @@ def _settled(workshop: Workshop, ledger: Ledger, request: Request) -> Request:
     )
 
 
+def _material(workshop: Workshop, request: Request, scratch: Path) -> Material:
+    workshop.not_code = tuple(each.path for each in request.inputs)
+    if request.metrics:
+        return code_to_measure(workshop, request.source, request.flags, request.metrics, scratch)
+    return locate(workshop, request.source, request.flags, scratch)
+
+
 def _answer(workshop: Workshop, ledger: Ledger, request: Request, material: Material) -> Answer:
     for note in material.notes:
         workshop.progress(note)
     digest = _request_digest(request, material)
     if earlier := _earlier(ledger, request, material, digest):
         return earlier
-    draft, extraction = _Draft(list(material.notes)), extract(material.document)
+    require_no_copy(material.tree, request.inputs)
+    require_room(material.tree, request.inputs)
+    draft = _Draft(list(material.notes))
     with Assistant(request.model, request.standard, workshop.progress) as assistant:
-        extraction = assistant.claims_if_lacking(material, extraction, request.flags.claim)
-        if extraction.claims or request.flags.claim:
-            intention = intention_for(material, extraction, request.flags, pointing=not request.every_claim)
-            intention = assistant.plan_if_lacking(material, intention)
-            _evaluate(workshop, request, material, extraction, intention, draft, assistant)
+        if request.metrics:
+            intention = intention_to_measure(material, request.flags, request.metrics)
+            _evaluate(workshop, request, material, [], intention, draft, assistant)
+        else:
+            found = assistant.claims_if_lacking(material, extract(material.document), request.flags.claim)
+            if found.claims or request.flags.claim:
+                intention = intention_for(material, found, request.flags, pointing=not request.every_claim)
+                intention = assistant.plan_if_lacking(material, intention)
+                _evaluate(workshop, request, material, found.session, intention, draft, assistant)
     draft.notes += assistant.notes
-    draft.model = assistant.use([f.claim for f in draft.findings], draft.repairs, draft.attachments)
+    draft.model = assistant.use([f.claim for f in draft.evidence.findings], draft.repairs, draft.attachments)
     filed = past_run(ledger, _file(workshop, ledger, request, material, digest, draft))
     return Answer(filed, False, (*material.notes, *assistant.account))
 
@@ -163,6 +183,7 @@ def _request_digest(request: Request, material: Material) -> str:
     source, limits = material.document.source.model_dump(mode="json"), request.limits.model_dump(mode="json")
     options = [flags, limits, sorted(request.origins), request.every_claim]
     options += [request.model.identity] if request.model else []
+    options += [[each.pin.model_dump(), each.public] for each in request.inputs]
     return sha256(canonical([source, code, options, request.standard.digest, VERSION]))
 
 
@@ -170,50 +191,62 @@ def _evaluate(
     workshop: Workshop,
     request: Request,
     material: Material,
-    extraction: Extraction,
+    session: list[Step],
     intention: Intention,
     draft: _Draft,
     assistant: Assistant,
 ) -> None:
     tree, terms, choices, claims = material.tree, request.standard.terms, intention.choices, intention.claims
     plan, draft.pointer = intention.ranking.chosen, intention.pointer
+    aims: Sequence[Aim] = request.metrics or claims
+    keeps_all = request.every_claim or bool(request.metrics)
     if plan is None:
-        cause = Cause.NO_COMMAND if tree else Cause.NO_CODE
-        draft.findings = [
-            judge(claims[0], (), (), Trouble(cause=cause, detail=intention.remedy), terms.tolerance)
-        ]
+        lack = Trouble(cause=Cause.NO_COMMAND if tree else Cause.NO_CODE, detail=intention.remedy)
+        draft.evidence = Evidence.of((), [(aims[0], [lack])], terms)
         return
     result_file = draft.pointer.file if draft.pointer else None
     store = Downloads(workshop, request.origins)
-    site = Site(workshop, tree, request.limits, store, material.document.path, result_file, choices.image)
-    needs = needs_of(plan, tree, extraction.session, choices)
+    site = Site(
+        workshop,
+        tree,
+        request.limits,
+        store,
+        material.document.path,
+        result_file,
+        choices.image,
+        request.inputs,
+    )
+    needs = needs_of(plan, tree, session, choices)
     # Somebody's own image brings its own packages.
     needs = (
         replace(needs, notes=()) if choices.image else with_setup_read(workshop, needs, tree, request.limits)
     )
-    inputs = tuple(
+    downloads = tuple(
         Downloads(workshop, None).pin(each.url, each.sha256, each.path) for each in choices.inputs or ()
     )
 
-    def measuring(bench: Bench, attachments: Attachments) -> tuple[list[Attempt], list[Finding]]:
-        observer = authors_observer(claims[0].id, draft.pointer)
-        return measure(bench, claims, observer, terms, attachments, keep_unanswered=request.every_claim)
+    def measuring(bench: Bench, attachments: Attachments) -> Evidence:
+        observer = authors_observer(aims[0].id, draft.pointer)
+        return measure(bench, aims, observer, terms, attachments, keep_unanswered=keeps_all)
 
     trial = Trial(site, choices, measuring, partial(assistant.repair, claims))
-    result = trial.run(Arrangement(plan, needs, variables_for(plan, tree, choices), downloads=inputs))
+    result = trial.run(Arrangement(plan, needs, variables_for(plan, tree, choices), downloads=downloads))
     draft.notes += [
         intention.explanation,
         *needs.notes,
         *(f"not downloaded: {why}" for why in trial.obstacles[:10]),
     ]
     draft.repairs, draft.attachments = trial.repairs, trial.failures
-    if result.bench and result.attempts:
-        draft.recipe, draft.attempts, draft.findings = result.bench.recipe, result.attempts, result.findings
-        draft.machine = result.bench.machine
+    if result.bench and result.evidence.attempts:
+        draft.recipe, draft.machine, draft.evidence = (
+            result.bench.recipe,
+            result.bench.machine,
+            result.evidence,
+        )
         draft.attachments.update(result.attachments)
     else:
-        unmeasured = claims if request.every_claim else claims[:1]
-        draft.findings = [judge(claim, (), (), result.trouble, terms.tolerance) for claim in unmeasured]
+        troubles = [result.trouble] if result.trouble else []
+        draft.evidence = Evidence.of((), [(aim, troubles) for aim in aims[: None if keeps_all else 1]], terms)
 
 
 def _file(
@@ -224,7 +257,7 @@ def _file(
     request_digest: str,
     draft: _Draft,
 ) -> str:
-    tree, pin, cause = material.tree, draft.attachments.add, leading_cause(draft.findings)
+    tree, pin, cause = material.tree, draft.attachments.add, draft.evidence.cause
     pin("source", material.document.content)
     if material.document.transcript is not None:
         pin("source", material.document.transcript)
@@ -245,8 +278,7 @@ def _file(
         recipe_digest=recipe_digest(code, draft.recipe) if draft.recipe else None,
         repairs=tuple(draft.repairs),
         pointer=draft.pointer,
-        attempts=tuple(draft.attempts),
-        findings=tuple(draft.findings),
+        **vars(draft.evidence),
         standard=standard,
         notes=tuple(draft.notes),
         verdict=cause.verdict,

@@ -2,10 +2,14 @@
 
 import re
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from reperform.ledger.guard import Refused
 from reperform.runs.bench import Bench, Site
+from reperform.runs.inputs.beside_code import require_room
+from reperform.runs.inputs.copies import first_lack
+from reperform.runs.inputs.local import LocalInput
 from reperform.runs.patches import Edit, edited, edited_items
 from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
@@ -37,15 +41,19 @@ def rebuild(
     caps: RunLimits,
     store: Downloads,
     scratch: Path,
+    inputs: Sequence[LocalInput] = (),
 ) -> Bench:
     recipe, most = run.recipe, workshop.limits.record
     if recipe is None:
         raise CannotRebuild(f"the run has no recipe: {run.cause.meaning}")
     if recipe.image.name is None and not workshop.sandbox.can_run(recipe.image.platform):
         raise CannotRebuild(f"the image is for {recipe.image.platform}, which this machine cannot run")
+    if lack := first_lack(recipe, inputs):
+        raise CannotRebuild(lack)
     limits = recipe.limits.capped_by(caps)
     try:
         tree = tree_of(workshop, run, objects, upstream, scratch)
+        require_room(tree, inputs)
         image, packages = environment_of(workshop, recipe, objects, limits)
         example = objects.read(recipe.example, most) if recipe.example else None
         edits = [Edit(patch.path, objects.read(patch.diff, most), patch.reason) for patch in recipe.patches]
@@ -55,7 +63,8 @@ def rebuild(
     except (InfrastructureError, InputError, IntegrityError, Uninstallable) as error:
         raise CannotRebuild(_for_the_record(str(error), workshop)) from None
     _restore_downloads(recipe, objects, store)
-    site = Site(workshop, tree, limits, store, run.source.path, run.pointer.file if run.pointer else None)
+    result_file = run.pointer.file if run.pointer else None
+    site = Site(workshop, tree, limits, store, run.source.path, result_file, inputs=inputs)
     return Bench(site, recipe, image, packages, example, edits)
 
 

@@ -7,7 +7,11 @@ from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.asking import asked_again
 from reperform.runs.claims.extract import extract, select
-from reperform.runs.execution import authors_observer, measure
+from reperform.runs.execution import Aim, authors_observer, measure
+from reperform.runs.inputs.copies import require_named_by
+from reperform.runs.inputs.local import Offer, pinned
+from reperform.runs.measuring import code_to_measure
+from reperform.runs.metric_names import all_wanted
 from reperform.runs.models.choice import chosen_model
 from reperform.runs.pipeline import Request, run_on
 from reperform.runs.rebuild import CannotRebuild, rebuild
@@ -18,7 +22,6 @@ from reperform.sandbox.workshop import Workshop
 from reperform.standards.claims import Claim
 from reperform.standards.errors import InputError
 from reperform.standards.origins import allows, origin_of
-from reperform.standards.verdicts import leading_cause
 from reperform.standards.version import VERSION
 from reperform.verify.records.run import Run
 
@@ -39,7 +42,13 @@ _AS_BEFORE = (
 
 
 @discreet
-def reverify(workshop: Workshop, ledger: Ledger, name: str, authorship: Authorship = _OURSELVES) -> PastRun:
+def reverify(
+    workshop: Workshop,
+    ledger: Ledger,
+    name: str,
+    authorship: Authorship = _OURSELVES,
+    inputs: Sequence[Offer] = (),
+) -> PastRun:
     ledger.require_writable()
     latest = revisable(ledger, name, authorship.owner)
     run, attachments = latest.record.body, Attachments()
@@ -50,20 +59,27 @@ def reverify(workshop: Workshop, ledger: Ledger, name: str, authorship: Authorsh
         if not ledger.store.holds_intact(pin.digest):
             raise InputError(f"this ledger lacks the {pin.role} of {latest.record.title}", afresh)
         attachments.add(pin.role, ledger.store.path(pin.digest))
-    claims = [finding.claim for finding in run.findings]
+    require_named_by(run.recipe, inputs)
+    copies, metrics = pinned(workshop, inputs), all_wanted([each.name for each in run.measurements])
+    aims: Sequence[Aim] = metrics or [finding.claim for finding in run.findings]
     with workshop.cache.scratch() as scratch:
         try:
             bench = rebuild(
-                workshop, run, ledger.objects, None, run.recipe.limits, Downloads(workshop, None), scratch
+                workshop,
+                run,
+                ledger.objects,
+                None,
+                run.recipe.limits,
+                Downloads(workshop, None),
+                scratch,
+                copies,
             )
         except CannotRebuild as reason:
             raise InputError(f"cannot rebuild {latest.record.title}: {reason}", afresh) from None
-        observer = authors_observer(claims[0].id, run.pointer)
+        observer = authors_observer(aims[0].id, run.pointer)
         # A claim that the last revision answered must not drop out of sight for want of an answer.
-        attempts, findings = measure(
-            bench, claims, observer, latest.standard.terms, attachments, keep_unanswered=True
-        )
-    cause = leading_cause(findings)
+        evidence = measure(bench, aims, observer, latest.standard.terms, attachments, keep_unanswered=True)
+    cause = evidence.cause
     revision = file_new(
         ledger,
         Run,
@@ -71,8 +87,7 @@ def reverify(workshop: Workshop, ledger: Ledger, name: str, authorship: Authorsh
         authorship,
         **{name: getattr(run, name) for name in _AS_BEFORE},
         previous=latest.record.id,
-        attempts=tuple(attempts),
-        findings=tuple(findings),
+        **vars(evidence),
         verdict=cause.verdict,
         cause=cause,
         machine=bench.machine,
@@ -94,8 +109,13 @@ def from_source(
     latest = revisable(ledger, name, authorship.owner)
     run, settings = latest.record.body, workshop.home.settings
     source, flags = asked_again(run, places or {})
+    metrics = all_wanted([each.name for each in run.measurements])
     with workshop.cache.scratch() as scratch:
-        material = locate(workshop, source, flags, scratch)
+        material = (
+            code_to_measure(workshop, source, flags, metrics, scratch)
+            if metrics
+            else locate(workshop, source, flags, scratch)
+        )
         claim = _same_claim(latest, material, was_named=flags.claim is not None)
         # It was allowed these origins before, and for want of them the verdict would seem to change.
         origins = {origin_of(download.url) for download in (run.recipe.downloads if run.recipe else ())}
@@ -111,6 +131,7 @@ def from_source(
             # A claim that we name, unlike a person's, must not point at the command's output.
             every_claim=claim is not None and flags.claim is None,
             model=chosen_model(settings.model, None, False) if run.model else None,
+            metrics=metrics,
         )
         return run_on(workshop, ledger, request, material).run
 

@@ -8,14 +8,14 @@ from reperform.ledger.signing import Attachments
 from reperform.runs.arrangement import Arrangement, set_up
 from reperform.runs.bench import Bench, Site
 from reperform.runs.choices import Choices
-from reperform.runs.execution import attempt_of
+from reperform.runs.execution import Evidence, attempt_of
 from reperform.runs.plans.reach import reach_of
 from reperform.runs.repairs.failure import Failure, Fix
 from reperform.runs.repairs.rules import Rule, fixes_for
 from reperform.sandbox.downloads.recorder import Recorder
 from reperform.sandbox.packages.lock import Uninstallable
 from reperform.standards.text import shortened
-from reperform.standards.verdicts import Attempt, Cause, Finding, Trouble
+from reperform.standards.verdicts import Attempt, Cause, Trouble
 from reperform.verify.records.run import MOST_REPAIRS, Repair
 
 # These retry for minutes before they admit that there is no network.
@@ -25,7 +25,7 @@ _SURELY_DOWNLOADS = re.compile(
 _NETWORK = (Cause.NEEDS_NETWORK, Cause.RAN_WITHOUT_NETWORK, Cause.SUBSTITUTE_DATA)
 _LIMITS = (Cause.TIME_LIMIT, Cause.MEMORY_LIMIT, Cause.DISK_LIMIT, Cause.OUTPUT_LIMIT)
 
-Measuring = Callable[[Bench, Attachments], tuple[list[Attempt], list[Finding]]]
+Measuring = Callable[[Bench, Attachments], Evidence]
 
 
 @dataclass
@@ -35,14 +35,13 @@ class Result:
     arrangement: Arrangement
     attachments: Attachments = field(default_factory=Attachments)
     bench: Bench | None = None
-    attempts: list[Attempt] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=Evidence)
     trouble: Trouble | None = None
     unmeasured: Attempt | None = None
 
     @property
     def first(self) -> Attempt | None:
-        return self.attempts[0] if self.attempts else self.unmeasured
+        return next(iter(self.evidence.attempts), self.unmeasured)
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,8 @@ class _Setback:
 class Trial:
     """Only a failure of the first attempt leads to a change, so no run is ever set aside for its number.
 
-    The `last_resort` is tried only once the rules have nothing left.
+    The `last_resort` is tried only once the rules have nothing left. Code that can read a private input is
+    given no pass with a network, and no repair is made from what it printed, which a repair would quote.
     """
 
     def __init__(
@@ -76,6 +76,7 @@ class Trial:
             *reach_of(arrangement.plan, self._site.tree).files.values(),
         ]
         self._recording = not arrangement.downloads and any(map(_SURELY_DOWNLOADS.search, sources))
+        self._recording = self._recording and not self._site.is_private
         for fix in self._fixes(Failure(arrangement, self._site.tree, self._choices)):
             arrangement = self._accept(fix, None)
             break
@@ -142,6 +143,9 @@ class Trial:
             result = self._recorded(arrangement) if self._recording else self._measured(Result(arrangement))
             first = result.first
             if not self._recording and first and first.trouble and first.trouble.cause in _NETWORK:
+                if self._site.is_private:
+                    self.obstacles = ["beside a private input; pin it under `inputs` in reperform.toml"]
+                    return result
                 self._recording = True
                 return self._recorded(arrangement, result)
         except Uninstallable as failure:
@@ -150,7 +154,7 @@ class Trial:
 
     def _measured(self, result: Result) -> Result:
         result.bench = set_up(self._site, result.arrangement, result.attachments)
-        result.attempts, result.findings = self._measuring(result.bench, result.attachments)
+        result.evidence = self._measuring(result.bench, result.attachments)
         return result
 
     def _recorded(self, arrangement: Arrangement, offline: Result | None = None) -> Result:
@@ -173,7 +177,7 @@ class Trial:
     def _failure_of(self, result: Result) -> Failure | None:
         first = result.first
         trouble = first.trouble if first and first.failed else result.trouble
-        if trouble is None:
+        if trouble is None or (first and self._site.is_private):
             return None
         streams = (
             {a.name: result.attachments.read(a.digest)[-20_000:] for a in first.artefacts[:2]}

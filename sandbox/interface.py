@@ -20,6 +20,7 @@ JOB = "/job"
 RESULTS = "/out"
 # A mount may also be at a top-level folder that the image lacks, as a suite's is.
 WORK = "/work"
+INPUTS = "/inputs"
 
 # The first line of every job's script.
 STOP_AT_FAILURE = "trap 'exit $?' ERR"
@@ -45,7 +46,7 @@ class BuiltImage:
 
 @dataclass(frozen=True)
 class Job:
-    """Mounts map a place inside to a folder outside. `scratch` is an empty folder for the back end's use."""
+    """Mounts map a place inside to a folder or file outside. `scratch` is an empty folder for the back end's use."""
 
     image: BuiltImage
     command: str

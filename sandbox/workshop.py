@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from reperform.ledger.home import Home
@@ -55,6 +56,8 @@ class Workshop:
         self.progress: Callable[[str], None] = lambda message: progress(self.told(message))
         self._asked_for = backend or home.settings.sandbox
         self.backend = self._asked_for or ("bubblewrap" if sys.platform == "linux" else "docker")
+        # Inputs that may lie in a folder of code, and are no part of it.
+        self.not_code: tuple[Path, ...] = ()
         self.conda = Conda.of(home, self.progress)
         self.cache = self.conda.cache
         self.index = PackageIndex(self.cache, home.settings.package_index, self.limits)

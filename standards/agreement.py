@@ -1,8 +1,9 @@
 """Whether a grader's findings agree with an author's. None is neither agreement nor dissent."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from reperform.standards.judging import slack
+from reperform.standards.measurements import Measurement, agrees_on_value
 from reperform.standards.metrics import metric_named
 from reperform.standards.scale import scale_claim, scale_observations
 from reperform.standards.spread import mean_of, prediction_margin
@@ -33,8 +34,20 @@ def agrees_on(authors: Finding, graders: Finding, tolerance: Tolerance) -> bool 
     return close and authors.verdict == graders.verdict
 
 
-def overall_agreement(agreements: Sequence[bool | None]) -> bool | None:
+def agreements(
+    findings: Iterable[tuple[Finding, Finding]],
+    measurements: Iterable[tuple[Measurement, Measurement]],
+    tolerance: Tolerance,
+) -> list[bool | None]:
+    """Each pair is the author's and the grader's."""
+    return [
+        *(agrees_on(*pair, tolerance) for pair in findings),
+        *(agrees_on_value(*pair, tolerance) for pair in measurements),
+    ]
+
+
+def overall_agreement(each: Sequence[bool | None]) -> bool | None:
     """Dissent on any claim is dissent; otherwise the claim that the run was planned for decides."""
-    if False in agreements:
+    if False in each:
         return False
-    return agreements[0] if agreements else None
+    return each[0] if each else None

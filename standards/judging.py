@@ -76,10 +76,10 @@ def accepted_interval(claim: Claim, tolerance: Tolerance) -> tuple[Decimal, Deci
     return low - max(below, stated), high + max(above, stated)
 
 
-def _obstacle(
-    claim: Claim, attempts: Sequence[Attempt], observations: Sequence[Observation], unobserved: Trouble | None
+def hindrance(
+    attempts: Sequence[Attempt], observations: Sequence[Observation], unobserved: Trouble | None
 ) -> Cause | None:
-    """What, if anything, stands in the way of comparing values."""
+    """Why, if at all, the attempts did not each give a value that means what it says."""
     troubles = [
         a.trouble.cause for a in attempts if a.trouble and a.trouble.cause != Cause.RAN_WITHOUT_NETWORK
     ]
@@ -90,8 +90,15 @@ def _obstacle(
         return unobserved.cause
     if not attempts or len(observations) < len(attempts):
         return Cause.NO_VALUE
-    if troubles:
-        return troubles[0]
+    return troubles[0] if troubles else None
+
+
+def _obstacle(
+    claim: Claim, attempts: Sequence[Attempt], observations: Sequence[Observation], unobserved: Trouble | None
+) -> Cause | None:
+    """What, if anything, stands in the way of comparing values."""
+    if cause := hindrance(attempts, observations, unobserved):
+        return cause
     if not is_comparable(claim, observations):
         return Cause.HARDWARE_DEPENDENT
     return None if counts_the_same(claim, observations) else Cause.UNCLEAR_SCALE

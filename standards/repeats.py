@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from reperform.standards.measurements import Measurement
 from reperform.standards.standard import Repeats
 from reperform.standards.verdicts import MISSES, Attempt, Finding, Verdict
 
 
 def must_repeat(
-    attempts: Sequence[Attempt], findings: Sequence[Finding], rule: Repeats, seconds: int
+    attempts: Sequence[Attempt],
+    findings: Sequence[Finding],
+    rule: Repeats,
+    seconds: int,
+    measurements: Sequence[Measurement] = (),
 ) -> bool:
     """Whether another attempt is due, given the findings from those so far."""
     if not attempts:
@@ -19,6 +24,8 @@ def must_repeat(
     if sum(took) + max(took) > seconds:
         return False
     if took[0] < rule.quick_seconds and len(attempts) < rule.quick:
+        return True
+    if any(len({seen.value for seen in each.observations}) > 1 for each in measurements):
         return True
     return any(finding.cause in MISSES or _values_differ(finding) for finding in findings)
 

@@ -1,4 +1,4 @@
-"""The seven verdicts, their causes, and the evidence that they are reached from."""
+"""The verdicts, their causes, and the evidence that they are reached from."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -19,6 +19,8 @@ class Verdict(StrEnum):
     COULD_NOT_VERIFY = "could_not_verify"
     ENVIRONMENT_INCOMPATIBLE = "environment_incompatible"
     NO_VERIFIABLE_CLAIM_FOUND = "no_verifiable_claim_found"
+    # In place of a verdict, for a run that was asked for values and given no claim.
+    MEASURED = "measured"
 
 
 class Cause(StrEnum):
@@ -75,6 +77,7 @@ class Cause(StrEnum):
     NO_CODE = "no_code", "environment_incompatible", "the source comes with no code"
     NO_COMMAND = "no_command", "environment_incompatible", "nothing says how to produce the number"
     NO_CLAIM = "no_claim", "no_verifiable_claim_found", "the source asserts no result"
+    MEASURED = "measured", "measured", "the value was observed, and there is no claim to compare it with"
 
 
 # The value is outside tolerance, and only repeats can tell whether that is chance.
@@ -89,13 +92,17 @@ class Trouble(Model):
 
     @model_validator(mode="after")
     def _decides_nothing(self) -> Self:
-        if self.cause.verdict in (Verdict.VERIFIED, Verdict.CONTRADICTED):
-            raise ValueError(f"{self.cause} is reached by comparing values, and cannot be asserted")
+        if self.cause.verdict in (Verdict.VERIFIED, Verdict.CONTRADICTED, Verdict.MEASURED):
+            raise ValueError(f"{self.cause} is reached from values, and cannot be asserted")
         return self
 
 
+# Stands for all the output of an attempt that could read a private input.
+VALUES_ONLY = "values"
+
+
 class Artefact(Model):
-    """Bytes that an attempt produced: `stdout`, `stderr`, or a file as `./path`."""
+    """Bytes that an attempt produced: `stdout`, `stderr`, a file as `./path`, or VALUES_ONLY."""
 
     name: str
     digest: Digest

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Generic, TypeVar, get_args
 
-from reperform.standards.agreement import agrees_on, overall_agreement
+from reperform.standards.agreement import agreements, overall_agreement
 from reperform.standards.judging import rejudge
 from reperform.standards.standard import ReviewDemand, Standard, Terms, Tolerance
 from reperform.verify.evidence import Records
@@ -100,4 +100,5 @@ def _agreement(run: Run, grading: Grading, tolerance: Tolerance) -> bool | None:
     authors, graders = (
         [rejudge(f, each.attempts, tolerance) for f in each.findings] for each in (run, grading)
     )
-    return overall_agreement([agrees_on(*pair, tolerance) for pair in zip(authors, graders, strict=False)])
+    values = zip(run.measurements, grading.measurements, strict=False)
+    return overall_agreement(agreements(zip(authors, graders, strict=False), values, tolerance))

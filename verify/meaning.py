@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reperform.standards.identities import abbreviated
 from reperform.standards.standard import Standard
-from reperform.standards.verdicts import Verdict
+from reperform.standards.verdicts import VALUES_ONLY, Verdict
 from reperform.verify.bundle import Bundle
 from reperform.verify.checks.outcome import Check, counted
 from reperform.verify.checks.suites import observed_for
@@ -58,6 +58,8 @@ class Grounds:
             origin = "it says it saw on GitHub" if self.observed else "one of its runners signed"
             said.append(f"The holder of the suite's private half judged answers that {origin}.")
             said += ["The score follows from those answers."] * self._is_opened
+        elif self.checked and self.verdict == Verdict.MEASURED:
+            said.append("Each measured value stands in the output that the run records.")
         elif self.checked and stands:
             basis = "values that the run states" if self.lacks_logs else "output that the run records"
             said.append(f"The verdict `{self.verdict}` follows from the {basis}.")
@@ -125,6 +127,7 @@ class Grounds:
             unsaid.append(
                 "That the code gives this as it was published: the verdict was reached with patches."
             )
+        unsaid += _unseen_in(self.run) if isinstance(self.run, Run) else []
         if self.withheld:
             unsaid.append("That quotes and code match their sources, which are withheld.")
         if self.unseen:
@@ -140,6 +143,18 @@ class Grounds:
             *unsaid,
             "That the sources really served these bytes, are true, or are about what the question asks.",
         ]
+
+
+def _unseen_in(run: Run) -> list[str]:
+    unsaid = ["That any claim is true: it is a measurement, and was compared with none."] * bool(
+        run.measurements
+    )
+    if run.recipe and run.recipe.inputs:
+        names = ", ".join(pin.name for pin in run.recipe.inputs)
+        unsaid.append(f"What is in {names}, which it read: an input is known only by its digest.")
+    if any(artefact.name == VALUES_ONLY for attempt in run.attempts for artefact in attempt.artefacts):
+        unsaid.append("What the code printed around the values: beside a private input, only they are filed.")
+    return unsaid
 
 
 def establishes(report: Report) -> list[str]:

@@ -2,13 +2,14 @@
 
 from reperform.api.acts import regrade, run, verify
 from reperform.api.ledgers import Ledgers, Rows, open
-from reperform.api.results import ClaimResult, GradingResult, RunResult, VerifyResult
+from reperform.api.results import ClaimResult, GradingResult, MeasurementResult, RunResult, VerifyResult
 from reperform.standards.errors import ReperformError
 
 __all__ = [
     "ClaimResult",
     "GradingResult",
     "Ledgers",
+    "MeasurementResult",
     "ReperformError",
     "Rows",
     "RunResult",

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reperform.api.display import quiet, with_remedies
 from reperform.api.ledgers import Place, several
-from reperform.api.results import ClaimResult, GradingResult, RunResult, VerifyResult
+from reperform.api.results import ClaimResult, GradingResult, MeasurementResult, RunResult, VerifyResult
 from reperform.ledger.exchange import intact_bundle
 from reperform.ledger.exporting import check_destination, export_bundle
 from reperform.ledger.home import Home, read_trust_file
@@ -17,6 +18,9 @@ from reperform.ledger.signing import Authorship
 from reperform.standards.errors import InputError
 from reperform.standards.origins import parse_origin
 from reperform.verify.report import Report
+
+if TYPE_CHECKING:
+    from reperform.runs.inputs.local import Offer
 
 
 @with_remedies()
@@ -34,6 +38,9 @@ def run(
     env: Mapping[str, str] | None = None,
     metric_file: str | None = None,
     metric_pattern: str | None = None,
+    metrics: Sequence[str] = (),
+    inputs: Mapping[str, Place] | None = None,
+    public_inputs: Mapping[str, Place] | None = None,
     standard: Place = "default",
     allow_origins: Sequence[str] = (),
     model: str | None = None,
@@ -42,12 +49,20 @@ def run(
     output: Place | None = None,
     progress: Callable[[str], None] = quiet,
 ) -> RunResult:
-    """Run the code behind a claim in the sandbox, judge it, and file a signed manifest."""
+    """Run the code behind a claim in the sandbox, judge it, and file a signed manifest.
+
+    With `metrics` it reads no claim, and measures those, as the command `measure` does.
+    """
     from reperform.runs import pipeline
     from reperform.runs.choices import Choices
+    from reperform.runs.claims.measured import readme_line
+    from reperform.runs.inputs.local import pinned
+    from reperform.runs.metric_names import all_wanted
     from reperform.runs.models.choice import chosen_model
     from reperform.sandbox.workshop import Workshop
 
+    if metrics and (claim or repo or document):
+        raise InputError("a measurement reads no document", "give the code as the source, with no claim")
     flags = Choices.from_flags(
         claim=claim,
         repo=os.fspath(repo) if repo else None,
@@ -63,6 +78,7 @@ def run(
     )
     home = Home.from_environment()
     ledger, bundle = _writable(home, output)
+    workshop = Workshop(home, progress)
     request = pipeline.Request(
         os.fspath(source),
         flags,
@@ -71,8 +87,10 @@ def run(
         fresh,
         origins=tuple(map(parse_origin, several(allow_origins))),
         model=chosen_model(home.settings.model, model, no_model),
+        inputs=pinned(workshop, _offers(inputs, public_inputs)),
+        metrics=all_wanted(several(metrics)),
     )
-    answer = pipeline.run(Workshop(home, progress), ledger, request)
+    answer = pipeline.run(workshop, ledger, request)
     record, body = answer.run.record, answer.run.record.body
     if bundle:
         export_bundle(ledger, record.id, bundle)
@@ -86,6 +104,8 @@ def run(
         answer.cached,
         bundle,
         tuple(dict.fromkeys(answer.notes + body.notes)),
+        tuple(map(MeasurementResult.of, body.measurements)),
+        readme_line(record, home.settings.reports.public_url),
     )
 
 
@@ -111,6 +131,7 @@ def verify(
         raise result.unreadable
     if not isinstance(report := result.report, Report):
         raise InputError(f"{result.name} is a folder", "check it with the command `reperform verify`")
+    ran = report.bundle.run if report.bundle else None
     return VerifyResult(
         report.exit_status == 0,
         report.intact,
@@ -120,6 +141,7 @@ def verify(
         str(report.standing.status) if report.standing else None,
         tuple(map(ClaimResult.of, report.findings)),
         report.checks,
+        tuple(map(MeasurementResult.of, ran.body.measurements if ran else ())),
     )
 
 
@@ -127,6 +149,8 @@ def verify(
 def regrade(
     bundle: Place,
     *,
+    inputs: Mapping[str, Place] | None = None,
+    public_inputs: Mapping[str, Place] | None = None,
     allow_origins: Sequence[str] = (),
     output: Place | None = None,
     progress: Callable[[str], None] = quiet,
@@ -139,7 +163,11 @@ def regrade(
     ledger, written = _writable(home, output)
     if written and written.resolve() == Path(bundle).resolve():
         raise InputError("the grading would overwrite the bundle that it is of", "give another output")
-    allowance = regrading.Allowance(home.limits.run, list(map(parse_origin, several(allow_origins))))
+    allowance = regrading.Allowance(
+        home.limits.run,
+        list(map(parse_origin, several(allow_origins))),
+        inputs=_offers(inputs, public_inputs),
+    )
     with intact_bundle(os.fspath(bundle), home.limits) as opened:
         if opened.judged and opened.judged.kind == "decision":
             raise InputError(
@@ -150,7 +178,18 @@ def regrade(
         export_bundle(ledger, record.id, written)
     body = record.body
     claims = tuple(map(ClaimResult.of, body.findings))
-    return GradingResult(record.id, body.about, body.agrees, body.could_not_rebuild, claims, written)
+    values = tuple(map(MeasurementResult.of, body.measurements))
+    return GradingResult(record.id, body.about, body.agrees, body.could_not_rebuild, claims, written, values)
+
+
+def _offers(private: Mapping[str, Place] | None, public: Mapping[str, Place] | None) -> "list[Offer]":
+    from reperform.runs.inputs.local import Offer
+
+    return [
+        Offer(name, Path(path).expanduser(), is_public)
+        for is_public, given in ((False, private), (True, public))
+        for name, path in (given or {}).items()
+    ]
 
 
 def _writable(home: Home, output: Place | None) -> tuple[Ledger, Path | None]:

@@ -1,10 +1,10 @@
 """What `run`, `verify` and `regrade` return."""
 
-from collections.abc import Sequence
 from dataclasses import astuple, dataclass, field, fields
 from pathlib import Path
 
 from reperform.api.display import html_table
+from reperform.standards.measurements import Measurement
 from reperform.standards.verdicts import Finding
 from reperform.verify.checks.outcome import Check
 from reperform.views.runs import AGREEMENT, observed_text
@@ -28,8 +28,24 @@ class ClaimResult:
         return cls(claim.id, claim.metric, claim.stated, observed, str(finding.verdict), cause)
 
 
-def _claims_table(title: str, claims: Sequence[ClaimResult], *notes: str) -> str:
-    return html_table(title, [column.name for column in fields(ClaimResult)], map(astuple, claims), *notes)
+@dataclass(frozen=True)
+class MeasurementResult:
+    """`observed` is as printed, with its unit."""
+
+    name: str
+    metric: str
+    observed: str | None
+    cause: str
+
+    @classmethod
+    def of(cls, each: Measurement) -> "MeasurementResult":
+        return cls(each.name, each.metric, each.stated if each.value else None, str(each.cause))
+
+
+def _values_table(title: str, result: "RunResult | GradingResult | VerifyResult", *notes: str) -> str:
+    columns = fields(MeasurementResult if result.measurements else ClaimResult)
+    rows = [*map(astuple, result.claims), *map(astuple, result.measurements)]
+    return html_table(title, [column.name for column in columns], rows, *notes)
 
 
 @dataclass(frozen=True)
@@ -43,10 +59,12 @@ class RunResult:
     cached: bool
     bundle: Path | None
     notes: tuple[str, ...]
+    measurements: tuple[MeasurementResult, ...] = ()
+    readme: str | None = None
 
     def _repr_html_(self) -> str:
         title = f"{self.verdict}{f' ({self.cause})' if self.cause else ''}, {self.status}: {self.source}"
-        return _claims_table(title, self.claims, *self.notes, f"run {self.run}" + ", cached" * self.cached)
+        return _values_table(title, self, *self.notes, f"run {self.run}" + ", cached" * self.cached)
 
 
 @dataclass(frozen=True)
@@ -59,10 +77,11 @@ class GradingResult:
     could_not_rebuild: str | None
     claims: tuple[ClaimResult, ...]
     bundle: Path | None
+    measurements: tuple[MeasurementResult, ...] = ()
 
     def _repr_html_(self) -> str:
         title = ": ".join(filter(None, (AGREEMENT[self.agrees], self.could_not_rebuild)))
-        return _claims_table(title, self.claims, f"grading {self.grading} of run {self.run}")
+        return _values_table(title, self, f"grading {self.grading} of run {self.run}")
 
 
 @dataclass(frozen=True)
@@ -77,6 +96,7 @@ class VerifyResult:
     status: str | None
     claims: tuple[ClaimResult, ...]
     checks: tuple[Check, ...] = field(repr=False)
+    measurements: tuple[MeasurementResult, ...] = ()
 
     def __bool__(self) -> bool:
         return self.ok
@@ -91,4 +111,4 @@ class VerifyResult:
             if self.attributed
             else f"an untrusted signer says {self.verdict}"
         )
-        return checks + (_claims_table(said, self.claims) if self.verdict else "")
+        return checks + (_values_table(said, self) if self.verdict else "")

@@ -20,6 +20,7 @@ _COMMANDS = {
     "plan": "planning.plan",
     "init": "planning.init",
     "run": "running.run",
+    "measure": "measuring.measure",
     "batch": "batching.batch",
     "codecheck": "batching.codecheck",
     "ask": "asking.ask",

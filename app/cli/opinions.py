@@ -5,19 +5,14 @@ from typing import Annotated
 
 import typer
 
+from reperform.cli.groups import InputFlags, LimitFlags, with_groups
 from reperform.cli.options import (
     BundleOutput,
-    Disk,
-    MaxOutput,
-    Memory,
     ModelName,
     Origins,
-    Processes,
     SandboxName,
     Signers,
     Sigstore,
-    Timeout,
-    run_limits,
 )
 from reperform.cli.suites import Logs
 from reperform.cli.terminal import AsJson, print_json, progress, say, say_field
@@ -26,6 +21,7 @@ from reperform.standards.errors import InputError
 grader = typer.Typer(help="Set up a grader that runs on GitHub.", no_args_is_help=True)
 
 
+@with_groups
 def regrade(
     bundle: Annotated[
         str,
@@ -33,9 +29,11 @@ def regrade(
             metavar="FILE|URL|FOLDER", help="The bundle of a run or a decision, or a verified-runs folder."
         ),
     ],
+    *,
     output: BundleOutput = None,
     sigstore: Sigstore = False,
     signers: Signers = None,
+    inputs: InputFlags,
     origins: Origins = None,
     allow_image: Annotated[
         bool, typer.Option("--allow-image", help="Pull the author's own Docker image, if the run used one.")
@@ -63,11 +61,7 @@ def regrade(
     ] = False,
     model: ModelName = None,
     sandbox: SandboxName = None,
-    timeout: Timeout = None,
-    memory: Memory = None,
-    disk: Disk = None,
-    processes: Processes = None,
-    max_output: MaxOutput = None,
+    limits: LimitFlags,
     as_json: AsJson = False,
 ) -> None:
     """Run somebody's bundle again, and sign agreement or dissent. Your limits cap the recipe's.
@@ -84,10 +78,10 @@ def regrade(
     from reperform.ledger.ledger import Ledger
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.origins import parse_origin
-    from reperform.views.runs import finding_json, recipe_json, standard_json
+    from reperform.views.runs import finding_json, measurement_json, recipe_json, standard_json
 
     home = Home.from_environment()
-    ledger, caps = Ledger(home), run_limits(home.limits.run, timeout, memory, disk, processes, max_output)
+    ledger, caps = Ledger(home), limits.over(home.limits.run)
     _refuse_to_overwrite(bundle, output)
     delivery = Delivery(ledger, output, sigstore, signers)
     if Path(bundle).is_dir():
@@ -109,7 +103,7 @@ def regrade(
         raise InputError("a bundle pins its own tests and packages", "leave --tests and --with out")
     half = PrivateHalf.read(private) if private else None
     allowance = regrading.Allowance(
-        caps, list(map(parse_origin, origins or ())), allow_image, half, age_key, logs
+        caps, list(map(parse_origin, origins or ())), allow_image, half, age_key, logs, inputs.offers
     )
     with intact_bundle(bundle, home.limits) as opened:
         if opened.judged and opened.judged.kind == "decision":
@@ -126,14 +120,18 @@ def regrade(
     progress(f"filed grading {record.id[:12]}")
     delivery.deliver(record.id)
     if as_json:
-        judged = zip(grading.findings, grading.opinions, strict=True)
+        judged = zip(grading.findings, grading.opinions, strict=False)
         facts = grading.model_dump(mode="json", include={"agrees", "upstream", "could_not_rebuild", "score"})
         graded = [
             finding_json(finding, grading.attempts) | opinion.model_dump() for finding, opinion in judged
         ]
+        facts["measurements"] = [
+            measurement_json(each, grading.attempts) | opinion.model_dump()
+            for each, opinion in zip(grading.measurements, grading.opinions, strict=False)
+        ]
         ids = {"grading": record.id, "run": grading.about}
         print_json(
-            {**ids, **facts, **recipe_json(run), **standard_json(standard), "claims": graded, **delivery.json}
+            {**ids, **recipe_json(run), **facts, **standard_json(standard), "claims": graded, **delivery.json}
         )
     else:
         say_grading(record)

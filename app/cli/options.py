@@ -1,14 +1,9 @@
 """Arguments and flags that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-
-from reperform.standards.errors import InputError
-
-if TYPE_CHECKING:
-    from reperform.standards.limits import RunLimits
 
 Source = Annotated[
     str,
@@ -72,43 +67,22 @@ MaintainerKeys = Annotated[
         "--maintainer-key", metavar="HEX", help="The key that anchors a verified-runs folder. Repeatable."
     ),
 ]
-Timeout = Annotated[int | None, typer.Option(metavar="SECONDS", help="The time limit. Default: 900.")]
-Memory = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="The memory limit, such as 8GB. Default: 4GB.")
-]
-Disk = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="The limit on what is written to disk. Default: 4GB.")
-]
-Processes = Annotated[
-    int | None, typer.Option(metavar="COUNT", help="The limit on processes and threads. Default: 256.")
-]
-MaxOutput = Annotated[
-    str | None, typer.Option(metavar="SIZE", help="The limit on what is printed. Default: 64MB.")
-]
-Command = Annotated[str | None, typer.Option(metavar="SHELL", help="The command that produces the number.")]
-Directory = Annotated[
-    str | None, typer.Option(metavar="PATH", help="The folder of the repository to run it in.")
-]
-Python = Annotated[
+Image = Annotated[
     str | None,
-    typer.Option(metavar="VERSION", help="The Python version. Default: that of the commit's day."),
+    typer.Option(metavar="NAME@sha256:…", help="Run in this Docker image, which must hold the packages too."),
 ]
-Requirements = Annotated[
-    list[str] | None,
-    typer.Option(metavar="SPEC", help="A package to install in place of those found. Repeatable."),
+StandardName = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME|FILE", help="The rules to judge by: a built-in standard, a TOML file, or a signed one."
+    ),
 ]
-NoRepair = Annotated[bool, typer.Option("--no-repair", help="Run the code only as it stands.")]
-Variables = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NAME=VALUE", help="A variable to set. It is published in the record. Repeatable."),
+Revises = Annotated[
+    str | None, typer.Option(metavar="RUN", help="File it as the next revision of this run of yours.")
 ]
-MetricFile = Annotated[
+HomeLog = Annotated[
     str | None,
-    typer.Option(metavar="PATH", help="Read the value from this file, which the command writes."),
-]
-MetricPattern = Annotated[
-    str | None,
-    typer.Option(metavar="REGEX", help="Read the value from the one (group) of its last match."),
+    typer.Option(metavar="KEY", help="Name the ledger with this log key as its home, to import it there."),
 ]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Run again even if the ledger has the answer.")]
 PrivateOrigins = Annotated[
@@ -134,34 +108,5 @@ ApiKey = Annotated[
 ]
 
 
-def variables_of(settings: list[str] | None) -> dict[str, str]:
-    if any("=" not in setting for setting in settings or ()):
-        raise InputError(
-            "--env takes NAME=VALUE", "give the value too: no variable of yours is passed on by name"
-        )
-    return dict(setting.split("=", 1) for setting in settings or ())
-
-
 def verdict_status(verdict: str) -> int:
-    return {"verified": 0, "contradicted": 1}.get(verdict, 3)
-
-
-def run_limits(
-    settings: "RunLimits",
-    seconds: int | None,
-    memory: str | None,
-    disk: str | None,
-    processes: int | None,
-    output: str | None,
-) -> "RunLimits":
-    from pydantic import ValidationError
-
-    from reperform.standards.model import first_problem
-
-    flags = {"seconds": seconds, "memory": memory, "disk": disk, "processes": processes, "output": output}
-    try:
-        return settings.model_validate(
-            settings.model_dump() | {k: v for k, v in flags.items() if v is not None}
-        )
-    except ValidationError as error:
-        raise InputError(f"the limit {first_problem(error)}", "see --help") from None
+    return {"verified": 0, "measured": 0, "contradicted": 1}.get(verdict, 3)

@@ -9,6 +9,7 @@ from reperform.ledger.history import PastRun
 from reperform.standards.claims import Claim
 from reperform.standards.identities import abbreviated
 from reperform.standards.limits import format_size
+from reperform.standards.measurements import Measurement
 from reperform.standards.standard import Standard
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Attempt, Finding
@@ -29,6 +30,7 @@ from reperform.views.runs import (
     observed_text,
     repeats_text,
     score_text,
+    topic_text,
 )
 
 
@@ -78,15 +80,24 @@ def say_findings(findings: Sequence[Finding], attempts: Sequence[Attempt], most:
     say()
 
 
+def say_measurements(measurements: Sequence[Measurement], attempts: Sequence[Attempt]) -> None:
+    for each in measurements:
+        if each.value:
+            say_field("measured", f"{each.name} ", (each.stated, "bold"), (f"  {repeats_text(each)}", "dim"))
+        else:
+            why = ": ".join(filter(None, (each.cause.meaning, finding_detail(each, attempts))))
+            say_field("no value", f"{each.name}: {why}")
+
+
+def _heading(run: Run) -> list[Piece]:
+    name = [] if run.measurements else [(f"  {run.source.path or run.source.name}", "dim")]
+    return [coloured(run.verdict), *_patched(run), f"  {run.source.address}", *name]
+
+
 def say_run(past: PastRun, *, in_full: bool) -> None:
     run, code = past.record.body, past.record.body.code
-    say(
-        coloured(run.verdict),
-        *_patched(run),
-        f"  {run.source.address}",
-        (f"  {run.source.path or run.source.name}", "dim"),
-    )
-    if not run.findings:
+    say(*_heading(run))
+    if not (run.findings or run.measurements):
         say_field("verdict", run.cause.meaning)
     say_findings(run.findings, run.attempts, None if in_full else 10)
     if code:
@@ -110,6 +121,7 @@ def say_run(past: PastRun, *, in_full: bool) -> None:
 
 def say_recipe(run: Run) -> None:
     """From the recipe itself as well as the repairs, which are only the author's account of it."""
+    say_measurements(run.measurements, run.attempts)
     if scoring := run.scoring:
         needed = f"  {Decimal(scoring.accept):%} must pass"
         say_field("score", (score_text(scoring), "bold"), (needed, "dim"))
@@ -134,6 +146,12 @@ def say_recipe(run: Run) -> None:
             "downloads",
             f"{counted(len(bodies), 'pinned file')}, {format_size(sum(bodies))}, replayed with no network",
         )
+    for pin in recipe.inputs:
+        say_field(
+            "input",
+            pin.name,
+            (f"  a {pin.kind} of {format_size(pin.size)}, SHA-256 {pin.digest[:12]}", "dim"),
+        )
     for line in recipe.prepare:
         say_field("prepare", (line, "dim"))
     setting = f"Python {recipe.image.python}" if recipe.image.python else recipe.image.name
@@ -146,7 +164,6 @@ def say_recipe(run: Run) -> None:
 
 def run_row(past: PastRun) -> list[Piece]:
     run = past.record.body
-    claim = run.findings[0].claim if run.findings else None
     warnings = {
         "untrusted signer": not past.standing.attributed,
         "looser standard": past.standard.looser_than_default,
@@ -157,7 +174,7 @@ def run_row(past: PastRun) -> list[Piece]:
         past.record.id[:12],
         run.time,
         run.source.address,
-        f"{claim.title} {claim.stated}" if claim else score_text(run.scoring) if run.scoring else "",
+        topic_text(run),
         coloured(run.verdict),
         coloured(past.standing.status),
         ", ".join(warning for warning, applies in warnings.items() if applies),
@@ -183,7 +200,12 @@ def say_opinions(stands: Standing, records: Records) -> None:
 
 def say_revision(revision: Revision[Judged], records: Records) -> None:
     run, stands = revision.record.body, revision.standing
-    observed = f" ({observed_text(run.findings[0])})" if isinstance(run, Run) and run.findings else ""
+    values = (
+        [*map(observed_text, run.findings[:1]), *(m.stated for m in run.measurements)]
+        if isinstance(run, Run)
+        else []
+    )
+    observed = f" ({values[0]})" if values else ""
     remarks = [f", expires {stands.expires}"] * bool(stands.expires)
     remarks += [", looser standard"] * revision.standard.looser_than_default
     when = f"{revision.record.id[:12]} {run.time} "
@@ -199,7 +221,12 @@ def say_grading(record: Record[Grading]) -> None:
     if grading.score:
         say_field("here", f"{grading.score.passed:,} of {grading.score.total:,} passed")
     say_findings(grading.findings, grading.attempts)
-    for finding, opinion in zip(grading.findings, grading.opinions, strict=True):
+    for each, opinion in zip(grading.measurements, grading.opinions, strict=False):
+        said = {True: "agrees", False: "dissents", None: "cannot be compared"}[opinion.agrees]
+        say_field("here", f"{each.name} ", (each.stated, "bold"), f": {said}")
+        if detail := finding_detail(each, grading.attempts):
+            say_field("detail", detail)
+    for finding, opinion in zip(grading.findings, grading.opinions, strict=False):
         if opinion.agrees is False:
             say_field(
                 "dissent", f"on claim {finding.claim.id}: here {observed_text(finding)}, {finding.verdict}"

@@ -4,48 +4,34 @@ from typing import Annotated
 
 import typer
 
+from reperform.cli.groups import RecipeFlags, Timeout, with_groups
 from reperform.cli.options import (
     ApiKey,
     BundleOutput,
     ClaimName,
-    Command,
     Commit,
-    Directory,
     Document,
     Fresh,
-    MetricFile,
-    MetricPattern,
-    NoRepair,
-    Python,
     Repo,
-    Requirements,
     Server,
-    Timeout,
-    Variables,
-    variables_of,
     verdict_status,
 )
 from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_error, say_field
 
 
+@with_groups
 def submit(
     source: Annotated[
         str, typer.Argument(metavar="SOURCE", help="A URL, an arXiv id, a DOI, or pypi:NAME==VERSION.")
     ],
+    *,
     server: Server = "http://127.0.0.1:8000",
     key: ApiKey = None,
     claim: ClaimName = None,
     repo: Repo = None,
     commit: Commit = None,
     document: Document = None,
-    command: Command = None,
-    directory: Directory = None,
-    python: Python = None,
-    require: Requirements = None,
-    no_repair: NoRepair = False,
-    env: Variables = None,
-    metric_file: MetricFile = None,
-    metric_pattern: MetricPattern = None,
+    recipe: RecipeFlags,
     standard: Annotated[str, typer.Option(metavar="NAME", help="One that the server offers.")] = "default",
     timeout: Timeout = None,
     fresh: Fresh = False,
@@ -73,14 +59,7 @@ def submit(
             repo=repo,
             commit=commit,
             document=document,
-            command=command,
-            directory=directory,
-            python=python,
-            requirements=require,
-            repair=False if no_repair else None,
-            env=variables_of(env),
-            metric_file=metric_file,
-            metric_pattern=metric_pattern,
+            **recipe.choices,
             standard=standard,
             timeout=timeout,
             fresh=fresh,

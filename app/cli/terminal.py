@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 _COLOURS = {
+    "measured": "blue",
     **dict.fromkeys(("verified", "passed", "confirmed", "agrees", "ok", "yes", "PASS"), "green"),
     **dict.fromkeys(("contradicted", "failed", "disputed", "dissents", "FAIL"), "red"),
 }

@@ -14,6 +14,7 @@ from reperform.pages.rendering import by_weight, render
 from reperform.pages.rows import leading_finding, row_of
 from reperform.pages.suites import Sitting
 from reperform.standards.identities import abbreviated
+from reperform.standards.measurements import Measurement
 from reperform.standards.verdicts import Attempt, Finding
 from reperform.verify.meaning import Grounds
 from reperform.verify.records.grading import Grading
@@ -70,6 +71,12 @@ class RunView(RecordView[Run]):
         observed = self.sitting.answers.observed if self.sitting else None
         return replace(super().grounds, verdict=self.run.verdict, observed=observed)
 
+    @property
+    def input_flags(self) -> str:
+        return "".join(
+            f" --input {pin.name}=PATH" for pin in (self.run.recipe.inputs if self.run.recipe else ())
+        )
+
     row_for = staticmethod(row_of)
 
     def tone_for(self, finding: Finding) -> str:
@@ -95,7 +102,8 @@ class RunView(RecordView[Run]):
         attempts = [(f"Before repair {n}", r.failure) for n, r in enumerate(self.run.repairs, 1) if r.failure]
         attempts += [(f"Attempt {n}", attempt) for n, attempt in enumerate(self.run.attempts, 1)]
         findings = [self.lead, *self.others] if self.lead else []
-        read = [p for f in findings for seen in f.observations for p in (seen, seen.divisor) if p]
+        answers: list[Finding | Measurement] = [*findings, *self.run.measurements]
+        read = [p for f in answers for seen in f.observations for p in (seen, seen.divisor) if p]
         sources, empty = {p.artefact for p in read}, {pin.digest for pin in self.run.objects if not pin.size}
         shown = set()
         for title, attempt in attempts:

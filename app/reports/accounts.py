@@ -16,7 +16,7 @@ from reperform.verify.records.header import Header
 from reperform.verify.records.record import Record
 from reperform.verify.standing import Standing
 from reperform.views.decisions import decision_json
-from reperform.views.runs import claim_context, observed_text, run_json, score_text
+from reperform.views.runs import claim_context, observed_text, run_json, score_text, topic_text
 
 _MOST_CLAIMS = 10
 
@@ -83,6 +83,7 @@ def run_account(ledger: Ledger, record_id: str) -> Account:
             ("Score", score_text(scoring)),
             ("Submitter", f"{scoring.submitter}, attempt {scoring.attempt}"),
         ]
+    facts += [("Measured", f"{each.name} {each.stated}") for each in run.measurements[:_MOST_CLAIMS]]
     for other in findings[1:_MOST_CLAIMS]:
         facts += [("Also judged", f"{_claimed(other)}: {other.verdict}, observed {observed_text(other)}")]
     if len(findings) > _MOST_CLAIMS:
@@ -91,7 +92,7 @@ def run_account(ledger: Ledger, record_id: str) -> Account:
     facts += [("Command", run.recipe.command)] if run.recipe else []
     facts += [("Repair", f"{repair.reason}: {repair.change}") for repair in run.repairs]
     claim = f"{findings[0].claim.title} {findings[0].claim.stated} in " if findings else ""
-    claim = f"{score_text(run.scoring)} in " if run.scoring else claim
+    claim = f"{topic_text(run)} in " if run.scoring or run.measurements else claim
     patched = run.recipe and run.recipe.patches
     return Account(
         record=past.record,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from reperform.ledger.history import PastRun
 from reperform.standards.claims import Claim, with_unit
+from reperform.standards.measurements import Measurement
 from reperform.standards.scale import each_as_printed, observed_as_printed, observed_unit
 from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Attempt, Finding
@@ -48,6 +49,19 @@ def finding_json(finding: Finding, attempts: Sequence[Attempt]) -> dict[str, obj
     }
 
 
+def measurement_json(measurement: Measurement, attempts: Sequence[Attempt]) -> dict[str, object]:
+    return {
+        "name": measurement.name,
+        **measurement.label.model_dump(mode="json", include={"metric", "cutoff", "split", "variants"}),
+        "observed": measurement.value,
+        "observed_unit": measurement.unit,
+        "observations": each_as_printed(measurement.observations),
+        "verdict": measurement.cause.verdict,
+        "cause": measurement.cause,
+        "detail": finding_detail(measurement, attempts) or None,
+    }
+
+
 def run_json(past: PastRun) -> dict[str, object]:
     run = past.record.body
     return {
@@ -82,6 +96,8 @@ def recipe_json(run: Run) -> dict[str, object]:
         "prepare": recipe.prepare if recipe else [],
         "patches": [patch.model_dump() for patch in recipe.patches] if recipe else [],
         "repairs": [repair.model_dump(exclude={"failure"}) for repair in run.repairs],
+        "inputs": [pin.model_dump() for pin in recipe.inputs] if recipe else [],
+        "measurements": [measurement_json(each, run.attempts) for each in run.measurements],
         "scoring": run.scoring and run.scoring.model_dump(mode="json"),
         "model": run.model and run.model.model_dump(),
         "downloads": [d.model_dump(include={"url", "sha256", "size"}) for d in recipe.downloads if d.sha256]
@@ -143,17 +159,16 @@ def observed_text(finding: Finding) -> str:
     return with_unit(value or seen[-1].value, observed_unit(seen)) if seen else "nothing"
 
 
-def repeats_text(finding: Finding) -> str:
+def repeats_text(finding: Finding | Measurement) -> str:
     values = each_as_printed(finding.observations)
     count = "once" if len(values) == 1 else f"in all {len(values)} attempts"
     said = [f"the mean of {', '.join(values)}" if len(set(values)) > 1 else count]
-    said += {True: ["the printed digits match"], False: ["the printed digits differ"], None: []}[
-        finding.digits_match
-    ]
+    if isinstance(finding, Finding) and finding.digits_match is not None:
+        said.append(f"the printed digits {'match' if finding.digits_match else 'differ'}")
     return "; ".join(said + ["read where a flag or setting pointed"] * finding.observations[0].pointed)
 
 
-def finding_detail(finding: Finding, attempts: Sequence[Attempt]) -> str:
+def finding_detail(finding: Finding | Measurement, attempts: Sequence[Attempt]) -> str:
     troubles = (*(attempt.trouble for attempt in attempts), finding.unobserved)
     return next((trouble.detail for trouble in troubles if trouble and trouble.cause == finding.cause), "")
 
@@ -167,6 +182,14 @@ def dispute_of(vote: Vote, records: Records) -> Dispute:
 def _weight(vote: Vote) -> dict[str, object]:
     who = {"signer": vote.signer, "operator": vote.operator}
     return {**who, "counted": vote.not_counted is None, "not_counted": vote.not_counted}
+
+
+def topic_text(run: Run) -> str:
+    """What a run is about, in a few words: its first claim, its score or its first measurement."""
+    if run.scoring:
+        return score_text(run.scoring)
+    claims = (f"{each.claim.title} {each.claim.stated}" for each in run.findings)
+    return next(claims, None) or next((f"{each.name} {each.stated}" for each in run.measurements), "")
 
 
 def score_text(scoring: Scoring) -> str:

@@ -59,6 +59,11 @@ def review_run(workshop: Workshop, ledger: Ledger, record: Record[Run], request:
         raise InputError(f"this version cannot read {record.title}", "upgrade Reperform")
     if run.scoring:
         raise InputError(f"{record.title} is a suite's score, and has no claim to review", "`regrade` it")
+    if run.measurements:
+        raise InputError(
+            f"{record.title} is a measurement, and has no claim to review",
+            "put its line in the README, then `run --review`",
+        )
     with workshop.cache.scratch() as scratch, workshop.cache.scratch() as for_checks:
         try:
             tree = tree_of(workshop, run, objects, None, scratch)

@@ -2,7 +2,7 @@
 
 import codecs
 import pickletools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 
@@ -24,14 +24,19 @@ def given_files(tree: Tree | None, untouched: Collection[str | None]) -> Iterato
     if tree is None:
         return
     sizes = {p: tree.listing[p].size for p in tree.files if p not in untouched and not p.endswith(_PROGRAMS)}
-    room, chosen = _GIVEN_IN_ALL, set()
+    for path, content in tree.read_many(small_enough(sizes, _GIVEN_IN_ALL)):
+        yield from as_given(ascii(path)[1:-1], content)
+
+
+def small_enough(sizes: Mapping[str, int], room: int) -> list[str]:
+    """As many as fit, the smallest first."""
+    chosen = []
     for path in sorted(sizes, key=sizes.__getitem__):
         room -= sizes[path]
         if room < 0 or sizes[path] > _LARGEST_GIVEN:
             break
-        chosen.add(path)
-    for path, content in tree.read_many(chosen):
-        yield from as_given(ascii(path)[1:-1], content)
+        chosen.append(path)
+    return chosen
 
 
 def as_given(name: str, content: bytes) -> Iterator[Output]:

@@ -203,6 +203,9 @@ def _folder(workshop: Workshop, folder: Path, commit: str | None, scratch: Path,
         )
     home = workshop.home
     tree = snapshot_folder(
-        folder, archive, limits, never=(home.folder, home.ledger_folder, home.cache_folder)
+        folder,
+        archive,
+        limits,
+        never=(home.folder, home.ledger_folder, home.cache_folder, *workshop.not_code),
     )
     return Located(tree, notes=("the folder is in no git commit, so its files are pinned by digest",))

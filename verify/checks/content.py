@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from functools import partial
 
-from reperform.standards.agreement import agrees_on, overall_agreement
+from reperform.standards.agreement import agreements, overall_agreement
 from reperform.standards.errors import InputError, IntegrityError
 from reperform.standards.judging import rejudge
+from reperform.standards.measurements import measured
 from reperform.standards.numbers import quantities
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Repeats
@@ -94,10 +95,11 @@ def quotes(records: Records, objects: Objects) -> str:
 def observations(records: Records, objects: Objects) -> str:
     by_artefact: dict[str, list[Printed]] = defaultdict(list)
     for record, execution in _executions(records):
-        for finding in execution.findings:
-            numbers = [seen.attempt for seen in finding.observations]
+        read = [(finding.claim.metric, finding.observations) for finding in execution.findings]
+        for metric, values in (*read, *((each.metric, each.observations) for each in execution.measurements)):
+            numbers = [seen.attempt for seen in values]
             require(numbers == sorted(set(numbers)), f"{record.title} reads one attempt twice for a claim")
-            for seen in finding.observations:
+            for seen in values:
                 its_attempt = (
                     execution.attempts[seen.attempt] if seen.attempt < len(execution.attempts) else None
                 )
@@ -113,7 +115,7 @@ def observations(records: Records, objects: Objects) -> str:
                     )
                     by_artefact[printed.artefact].append(printed)
                 require(
-                    seen.divisor is None or finding.claim.metric == "speedup",
+                    seen.divisor is None or metric == "speedup",
                     f"{record.title} divides one value by another for a claim that is no speed-up",
                 )
                 require(
@@ -168,6 +170,11 @@ def verdicts(records: Records, objects: Objects) -> str:
             require(
                 derived == finding, f"{stated}, but its evidence gives {derived.verdict} ({derived.cause})"
             )
+        for each in execution.measurements if record.checkable else ():
+            follows = each == measured(
+                each.name, each.label, execution.attempts, each.observations, each.unobserved
+            )
+            require(follows, f"what {record.title} says of {each.name} does not follow from its evidence")
         if execution is run:
             cause = run.cause_given(run.findings)
             leads = (run.verdict, run.cause) == (cause.verdict, cause)
@@ -184,8 +191,16 @@ def agreement(records: Records, objects: Objects) -> str:
         expected = [] if grading.could_not_rebuild is not None else [f.claim.assertion for f in run.findings]
         graded = [finding.claim.assertion for finding in grading.findings]
         require(graded == expected, f"{record.title} does not judge the run's claims")
-        tolerance = objects.standard(run.standard).terms.tolerance
-        derived = [agrees_on(*pair, tolerance) for pair in zip(run.findings, grading.findings, strict=False)]
+        asked, taken = ([(m.name, m.metric) for m in each.measurements] for each in (run, grading))
+        require(
+            taken == (asked if grading.could_not_rebuild is None else []),
+            f"{record.title} does not measure what the run did",
+        )
+        derived = agreements(
+            zip(run.findings, grading.findings, strict=False),
+            zip(run.measurements, grading.measurements, strict=False),
+            objects.standard(run.standard).terms.tolerance,
+        )
         stated = [opinion.agrees for opinion in grading.opinions]
         overall = overall_agreement(derived)
         if run.scoring and run.scoring.score and grading.score:
@@ -236,7 +251,7 @@ def _run_of(record: Record[Header], records: Records) -> Run:
 def _repeated_by_the_rule(run: Run, rule: Repeats) -> bool:
     if not run.attempts or run.recipe is None:
         return True
-    due = must_repeat(run.attempts, run.findings, rule, run.recipe.limits.seconds)
+    due = must_repeat(run.attempts, run.findings, rule, run.recipe.limits.seconds, run.measurements)
     return not due and len(run.attempts) <= rule.most
 
 

@@ -12,7 +12,7 @@ Upstream = Literal["found", "not_found", "different", "unchecked"]
 
 
 class Opinion(Model):
-    """What the grader makes of one claim. It stands at the same position as the finding."""
+    """What the grader makes of one claim or measurement. It stands at the same position as that."""
 
     agrees: bool | None
     needed_pointer: bool

@@ -36,6 +36,8 @@ ArchiveFormat = Literal["tar", "tar.gz", "zip"]
 CommitId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 
 MOST_DOWNLOADS = 2000
+MOST_INPUTS = 32
+INPUT_NAME = r"\w[\w.+/-]{0,199}"
 PINNED_HEADERS = (
     *("content-type", "content-disposition", "etag", "last-modified"),
     *("x-repo-commit", "x-linked-etag", "x-linked-size", "x-error-code"),
@@ -127,6 +129,15 @@ class Download(Model):
     path: InnerPath | None = None
 
 
+class InputPin(Model):
+    """Local weights or data, of which no record holds more than this. Whoever reruns the recipe brings a copy."""
+
+    name: Annotated[InnerPath, StringConstraints(pattern=f"^{INPUT_NAME}$")]
+    kind: Literal["file", "folder"]
+    digest: Digest
+    size: Count
+
+
 class Recipe(Model):
     """`prepare` is shell commands that run before the command, in its shell."""
 
@@ -140,6 +151,7 @@ class Recipe(Model):
     directory: InnerPath | None
     variables: dict[VariableName, Argument] = Field(max_length=200)
     limits: RunLimits
+    inputs: tuple[InputPin, ...] = Field((), max_length=MOST_INPUTS)
 
     @property
     def needs(self) -> set[tuple[str, str]]:

@@ -1,11 +1,12 @@
 """The run manifest."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, JsonValue, StringConstraints
+from pydantic import Field, JsonValue, StringConstraints, model_validator
 
 from reperform.standards.limits import format_size
+from reperform.standards.measurements import MOST_MEASUREMENTS, Measurement, cause_of_all
 from reperform.standards.model import Count, Digest, Model
 from reperform.standards.spread import MOST_REPEATS
 from reperform.standards.verdicts import Attempt, Cause, Finding, Verdict, leading_cause
@@ -76,6 +77,7 @@ class Execution(Model):
     findings: tuple[Finding, ...]
     machine: Machine | None
     tool: str
+    measurements: tuple[Measurement, ...] = Field((), max_length=MOST_MEASUREMENTS)
 
     @property
     def output_digests(self) -> set[str]:
@@ -105,6 +107,12 @@ class Run(Judged, Execution):
     scoring: Scoring | None = None
     asked: Asked | None = None
 
+    @model_validator(mode="after")
+    def _is_of_one_sort(self) -> Self:
+        if self.measurements and (self.findings or self.scoring):
+            raise ValueError("a measurement has no claim and no score")
+        return self
+
     @property
     def subject(self) -> Subject:
         if self.code is None:
@@ -120,6 +128,8 @@ class Run(Judged, Execution):
         return {self.scoring.suite, self.scoring.answers} if self.scoring else set()
 
     def cause_given(self, findings: Sequence[Finding]) -> Cause:
+        if self.measurements:
+            return cause_of_all(self.measurements)
         return self.scoring.cause if self.scoring else leading_cause(findings)
 
     @property

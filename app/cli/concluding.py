@@ -1,0 +1,97 @@
+"""Deliver and show the runs that a command made, and choose its exit status."""
+
+import typer
+
+from reperform.cli.delivery import Delivery
+from reperform.cli.options import verdict_status
+from reperform.cli.present import say_run
+from reperform.cli.reviewing import Afterwards
+from reperform.cli.terminal import print_json, say, say_field
+from reperform.ledger.history import past_run
+from reperform.ledger.ledger import Ledger
+from reperform.runs.claims.measured import readme_line
+from reperform.runs.pipeline import Answer
+from reperform.standards.claims import Claim
+from reperform.views.runs import claim_json, finding_json, run_json
+
+
+def conclude(
+    ledger: Ledger,
+    answer: Answer,
+    delivery: Delivery,
+    as_json: bool,
+    reviews: Afterwards | None = None,
+    *,
+    site: str | None = None,
+) -> typer.Exit:
+    answer = reviews.review(answer) if reviews else answer
+    delivery.deliver(answer.run.record.id, cached=answer.cached)
+    past = past_run(ledger, answer.run.record.id) if delivery.keyless else answer.run
+    body = past.record.body
+    line = readme_line(past.record, site or ledger.home.settings.reports.public_url)
+    if as_json:
+        notes = list(dict.fromkeys(answer.notes + body.notes))
+        reviewed = reviews.json(answer) if reviews else {}
+        more = {**reviewed, **({"readme": line} if body.measurements else {}), **delivery.json}
+        print_json({**run_json(past), "cached": answer.cached, "notes": notes, **more})
+    else:
+        say_run(past, in_full=False)
+        if answer.cached:
+            say_field("cached", f"answered from the ledger, as run at {body.time}; --fresh runs it again")
+        if reviews:
+            reviews.say(answer)
+        delivery.say()
+        if line:
+            say()
+            say(("For your README. The badge shows once the ledger is published:", "dim"))
+            say(line)
+    return delivery.exit(1 if reviews and reviews.has_concerns else verdict_status(body.verdict))
+
+
+def conclude_all(
+    answers: list[Answer],
+    skipped: list[Claim],
+    delivery: Delivery,
+    as_json: bool,
+    reviews: Afterwards | None,
+) -> typer.Exit:
+    """The verdict is `verified` only if every claim that was run is."""
+    answers = list(map(reviews.review, answers)) if reviews else answers
+    runs = [answer.run.record.body for answer in answers]
+    verdicts = [finding.verdict for run in runs for finding in run.findings] or [runs[0].verdict]
+    verdict = min(verdicts, key=lambda each: (each != "contradicted", each == "verified"))
+    for answer in answers:
+        delivery.deliver(answer.run.record.id, cached=answer.cached)
+        if not as_json:
+            say_run(answer.run, in_full=False)
+            if reviews:
+                reviews.say(answer)
+            say()
+    if as_json:
+        each = [
+            run_json(answer.run) | {"cached": answer.cached} | (reviews.json(answer) if reviews else {})
+            for answer in answers
+        ]
+        judged = [
+            finding_json(finding, run.attempts) | {"run": answer.run.record.id}
+            for answer, run in zip(answers, runs, strict=True)
+            for finding in run.findings
+        ]
+        whole = {
+            "run": answers[0].run.record.id,
+            "verdict": verdict,
+            "cached": all(a.cached for a in answers),
+        }
+        print_json(
+            {
+                **whole,
+                "claims": judged,
+                "runs": each,
+                "skipped": list(map(claim_json, skipped)),
+                **delivery.json,
+            }
+        )
+    else:
+        tally = ", ".join(f"{verdicts.count(each)} {each}" for each in dict.fromkeys(verdicts))
+        say(tally + (f"; no command for {', '.join(claim.id for claim in skipped)}" if skipped else ""))
+    return delivery.exit(1 if reviews and reviews.has_concerns else verdict_status(verdict))

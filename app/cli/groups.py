@@ -1,0 +1,156 @@
+"""Flags that several commands take together, each set as one argument."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from reperform.standards.errors import InputError
+
+if TYPE_CHECKING:
+    from reperform.runs.inputs.local import Offer
+    from reperform.standards.limits import RunLimits
+
+Timeout = Annotated[int | None, typer.Option(metavar="SECONDS", help="The time limit. Default: 900.")]
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer knows only flat signatures, so the fields of each dataclass among the parameters take its place."""
+    declared = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        each.name: each.annotation for each in declared if is_dataclass(each.annotation)
+    }
+    flat = [
+        part.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for each in declared
+        for part in (
+            inspect.signature(each.annotation).parameters.values() if each.name in groups else [each]
+        )
+    ]
+
+    @wraps(command)
+    def flattened(**given: Any) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    flattened.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    flattened.__annotations__ = {part.name: part.annotation for part in flat}
+    return flattened
+
+
+@dataclass(frozen=True)
+class RecipeFlags:
+    command: Annotated[
+        str | None, typer.Option(metavar="SHELL", help="The command that produces the number.")
+    ] = None
+    directory: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The folder of the repository to run it in.")
+    ] = None
+    python: Annotated[
+        str | None,
+        typer.Option(metavar="VERSION", help="The Python version. Default: that of the commit's day."),
+    ] = None
+    require: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SPEC", help="A package to install in place of those found. Repeatable."),
+    ] = None
+    no_repair: Annotated[bool, typer.Option("--no-repair", help="Run the code only as it stands.")] = False
+    env: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="A variable to set. It is published in the record. Repeatable."
+        ),
+    ] = None
+    metric_file: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="Read the value from this file, which the command writes."),
+    ] = None
+    metric_pattern: Annotated[
+        str | None,
+        typer.Option(metavar="REGEX", help="Read the value from the one (group) of its last match."),
+    ] = None
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        """By their names in reperform.toml."""
+        if any("=" not in setting for setting in self.env or ()):
+            raise InputError(
+                "--env takes NAME=VALUE", "give the value too: no variable of yours is passed on by name"
+            )
+        return {
+            "command": self.command,
+            "directory": self.directory,
+            "python": self.python,
+            "requirements": self.require,
+            "repair": False if self.no_repair else None,
+            "env": dict(setting.split("=", 1) for setting in self.env or ()),
+            "metric_file": self.metric_file,
+            "metric_pattern": self.metric_pattern,
+        }
+
+
+@dataclass(frozen=True)
+class LimitFlags:
+    timeout: Timeout = None
+    memory: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="The memory limit, such as 8GB. Default: 4GB.")
+    ] = None
+    disk: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="The limit on what is written to disk. Default: 4GB.")
+    ] = None
+    processes: Annotated[
+        int | None, typer.Option(metavar="COUNT", help="The limit on processes and threads. Default: 256.")
+    ] = None
+    max_output: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="The limit on what is printed. Default: 64MB.")
+    ] = None
+
+    def over(self, settings: "RunLimits") -> "RunLimits":
+        from pydantic import ValidationError
+
+        from reperform.standards.model import first_problem
+
+        flags = {
+            "seconds": self.timeout,
+            "memory": self.memory,
+            "disk": self.disk,
+            "processes": self.processes,
+            "output": self.max_output,
+        }
+        try:
+            return settings.model_validate(
+                settings.model_dump() | {k: v for k, v in flags.items() if v is not None}
+            )
+        except ValidationError as error:
+            raise InputError(f"the limit {first_problem(error)}", "see --help") from None
+
+
+@dataclass(frozen=True)
+class InputFlags:
+    private_inputs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--input",
+            metavar="NAME=PATH",
+            help="Mount private data at NAME in the code. Of the output, only values are filed. Repeatable.",
+        ),
+    ] = None
+    public_inputs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--public-input", metavar="NAME=PATH", help="The same, but the output is filed whole. Repeatable."
+        ),
+    ] = None
+
+    @property
+    def offers(self) -> "list[Offer]":
+        from reperform.runs.inputs.local import Offer
+
+        return [
+            *map(Offer.parse, self.private_inputs or ()),
+            *(Offer.parse(setting, public=True) for setting in self.public_inputs or ()),
+        ]

@@ -1,0 +1,58 @@
+"""The README line that `measure` prints, written and read back."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from statistics import stdev
+from urllib.parse import quote
+
+from reperform.runs.claims.statement import Stated
+from reperform.runs.metric_names import METRIC_NAME, wanted
+from reperform.standards.claims import with_unit
+from reperform.standards.errors import InputError
+from reperform.standards.measurements import Measurement
+from reperform.standards.numbers import is_duration, quantities, read_number
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
+
+_BADGE = "[![Measured with Reperform]("
+_ITEM = re.compile(rf"\s*({METRIC_NAME}): (\S.{{0,80}}?)\s*")
+_LONGEST = 8000
+
+
+def readme_line(record: Record[Run], site: str | None) -> str | None:
+    """`site` is where the ledger is published. By default that is the folder `site` beside the README."""
+    items = [f"{each.name}: {_with_spread(each)}" for each in record.body.measurements if each.value]
+    site = quote((site or "site").rstrip("/"), safe=":/%~@")
+    badge = f"{_BADGE}{site}/badges/{record.id}.svg)]({site}/bundles/{record.id}.zip)"
+    return f"{'; '.join(items)} {badge}" if items else None
+
+
+def on_a_measured_line(line: str, number: int) -> list[Stated]:
+    """Its names are as they were asked for, so they need be no metrics that we know. Edited, it is prose."""
+    said, badge, _ = line[:_LONGEST].partition(_BADGE)
+    items = re.sub(r"^\s*[-*+] ", "", said).split(";") if badge else []
+    try:
+        found = [stated for item in items for stated in _stated(item, number)]
+    except InputError:
+        return []
+    return found if len(found) == len(items) else []
+
+
+def _stated(item: str, number: int) -> Iterator[Stated]:
+    if match := _ITEM.fullmatch(item):
+        after_name = (each for each in quantities(item) if each.extent[0] >= match.start(2))
+        if (value := next(after_name, None)) and value.extent == match.span(2):
+            label = wanted(match[1]).measure.label
+            subject = " ".join(label.words)
+            yield Stated(value, label, item.strip(), number, "prose", subject=subject, context=match[1])
+
+
+def _with_spread(measurement: Measurement) -> str:
+    scaled, value = measurement.scaled, measurement.value
+    assert scaled and value, "only a value is stated"
+    if len(set(scaled.values)) > 1 and not is_duration(value):
+        places = max(-int(read_number(value, measurement.unit).as_tuple().exponent), 0)
+        spread = f"{stdev(scaled.values) / scaled.factor:.{places}f}"
+        value += f" ± {spread}" if Decimal(spread) else ""
+    return with_unit(value, measurement.unit)

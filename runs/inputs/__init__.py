@@ -1,0 +1,1 @@
+"""Local weights and data: pinned by digest, mounted where they lie, and kept out of every record."""

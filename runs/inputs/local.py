@@ -1,0 +1,166 @@
+"""A file or folder of this machine that a job may read, and its pin."""
+
+import hashlib
+import os
+import re
+import shlex
+import stat
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from reperform.runs.inputs.digests import digests_of, state_of
+from reperform.sandbox.interface import INPUTS, REPOSITORY
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError
+from reperform.verify.records.recipe import INPUT_NAME, MOST_INPUTS, InputPin, is_inner_path
+
+_MOST_LINKED = 200
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What a person gave. Only beside `public` inputs is a run's output filed whole."""
+
+    name: str
+    path: Path
+    public: bool = False
+
+    @classmethod
+    def parse(cls, setting: str, *, public: bool = False) -> "Offer":
+        name, _, path = setting.partition("=")
+        if not path:
+            raise InputError(f"an input is given as NAME=PATH, not {setting!r}", "such as data=~/test-set")
+        return cls(name.removeprefix("./").removesuffix("/"), Path(os.path.expanduser(path)), public)
+
+
+@dataclass(frozen=True)
+class File:
+    """`inside` is its path below the input, and `path` where its bytes are, past any link."""
+
+    inside: str
+    path: Path
+    status: os.stat_result
+    linked: bool = False
+
+
+@dataclass(frozen=True)
+class LocalInput:
+    pin: InputPin
+    path: Path
+    public: bool
+    files: Sequence[File]
+    digests: Mapping[Path, str]
+
+    @property
+    def mounts(self) -> dict[str, Path]:
+        """A link that leaves the folder, as in a model hub's cache, would lead nowhere in the sandbox."""
+        place = f"{INPUTS}/{self.pin.name}"
+        if any(file.linked for file in self.files):
+            return {f"{place}/{file.inside}": file.path for file in self.files}
+        return {place: self.path}
+
+    @property
+    def linking(self) -> str:
+        """The shell command that makes it stand in the code too, where programs look for their data."""
+        there = f"{REPOSITORY}/{self.pin.name}"
+        folder, link, target = map(
+            shlex.quote, (there.rpartition("/")[0], there, f"{INPUTS}/{self.pin.name}")
+        )
+        return f"rm -rf {link}; mkdir -p {folder}; ln -s {target} {link}"
+
+    def require_unchanged(self) -> None:
+        """It is read where it lies, so only this shows that the job read what was pinned."""
+        before, now = (
+            [(file.inside, file.status.st_ino, state_of(file.status)) for file in files]
+            for files in (self.files, _files_of(self.path))
+        )
+        if before != now:
+            raise InputError(f"the input {self.pin.name} changed during the run", "leave it alone meanwhile")
+
+
+def pinned(workshop: Workshop, offers: Sequence[Offer]) -> tuple[LocalInput, ...]:
+    if len(offers) > MOST_INPUTS:
+        raise InputError(f"a run takes at most {MOST_INPUTS} inputs", "give their folder")
+    for offer in offers:
+        if not (re.fullmatch(INPUT_NAME, offer.name) and is_inner_path(offer.name)):
+            raise InputError(
+                f"{offer.name!r} cannot name an input", "use a path in the code, such as data/test.csv"
+            )
+        if sum(f"{other.name}/".startswith(f"{offer.name}/") for other in offers) > 1:
+            raise InputError(f"two inputs would stand at {offer.name}", "give each a name of its own")
+    return tuple(_pinned(workshop, offer) for offer in sorted(offers, key=lambda offer: offer.name))
+
+
+def _pinned(workshop: Workshop, offer: Offer) -> LocalInput:
+    path, home = Path(os.path.realpath(offer.path)), workshop.home
+    if not path.exists():
+        raise InputError(f"the input {offer.name} is not at {offer.path}", "check the path")
+    ours = [folder.resolve() for folder in (home.folder, home.ledger_folder, home.cache_folder)]
+    if any(folder.is_relative_to(path) for folder in ours):
+        raise InputError(
+            f"{offer.path} holds Reperform's keys, ledger or cache", "give the data's own folder"
+        )
+    files = _files_of(path)
+    if not files:
+        raise InputError(f"the input {offer.name} is an empty folder", f"check {offer.path}")
+    if secret := next((file for file in files if file.path.is_relative_to(ours[0] / "keys")), None):
+        raise InputError(f"{offer.path / secret.inside} is one of your private keys", "leave it out")
+    if len(files) > _MOST_LINKED and (link := next((file for file in files if file.linked), None)):
+        raise InputError(
+            f"{path / link.inside} is a link out of a folder of over {_MOST_LINKED} files",
+            "put the file itself, or a hard link, in its place",
+        )
+    _require_open_to_the_sandbox(path, files)
+    digests = digests_of({file.path: file.status for file in files}, workshop.cache, workshop.progress)
+    listing = b"".join(f"{digests[f.path]}  ".encode() + os.fsencode(f.inside) + b"\0" for f in files)
+    pin = InputPin(
+        name=offer.name,
+        kind="folder" if path.is_dir() else "file",
+        digest=hashlib.sha256(listing).hexdigest() if path.is_dir() else digests[path],
+        size=sum(file.status.st_size for file in files),
+    )
+    return LocalInput(pin, path, offer.public, files, digests)
+
+
+def _files_of(path: Path) -> list[File]:
+    try:
+        found = list(_below(path)) if path.is_dir() else [File("", path, path.stat())]
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}", "check the input") from None
+    # A socket would let the job talk to this machine, read-only or not.
+    if odd := next((file for file in found if not stat.S_ISREG(file.status.st_mode)), None):
+        what = "a link to a folder" if stat.S_ISDIR(odd.status.st_mode) else "not a regular file"
+        raise InputError(f"{path / odd.inside} is {what}", "an input holds files, folders and links to files")
+    return sorted(found, key=lambda file: os.fsencode(file.inside))
+
+
+def _below(top: Path) -> Iterator[File]:
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        with os.scandir(top / folder) as entries:
+            for entry in entries:
+                inside = folder + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{inside}/")
+                elif entry.is_symlink():
+                    real, target = Path(entry.path).resolve(), os.readlink(entry.path)
+                    stays = is_inner_path(step := os.path.normpath(folder + target)) and top / step == real
+                    yield File(inside, real, os.stat(entry.path), os.path.isabs(target) or not stays)
+                else:
+                    yield File(inside, Path(entry.path), os.stat(entry.path))
+
+
+def _require_open_to_the_sandbox(top: Path, files: Sequence[File]) -> None:
+    """Root runs no job as itself."""
+    if not hasattr(os, "geteuid") or os.geteuid():
+        return
+    folders = {top / folder for file in files for folder in Path(file.inside).parents}
+    closed = [folder for folder in sorted(folders) if folder.stat().st_mode & 0o005 != 0o005]
+    closed += [file.path for file in files if not file.status.st_mode & stat.S_IROTH]
+    if closed:
+        raise InputError(
+            f"under root a job runs as another user, who may not read {closed[0]}",
+            f"run as an ordinary user, or `chmod -R o+rX {shlex.quote(str(top))}`; the folder above can stay closed",
+        )

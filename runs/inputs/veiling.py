@@ -1,0 +1,45 @@
+"""What is filed of an attempt that could read a private input: its values, and nothing else that it printed.
+
+Code may print any part of what it reads, in any form, so no search of its output could show that to be safe.
+"""
+
+from collections.abc import Sequence
+
+from reperform.ledger.signing import Attachments
+from reperform.standards.claims import with_unit
+from reperform.standards.verdicts import VALUES_ONLY, Artefact, Attempt, Observation, Printed, Trouble
+
+Seen = Observation | Trouble
+_UNSAID = "what it printed is not filed, since it could read a private input"
+
+
+def veiled(
+    attempt: Attempt, titles: Sequence[str], seen: Sequence[Seen], attachments: Attachments
+) -> tuple[Attempt, list[Seen]]:
+    """Its one artefact lists each value as it was printed, under our own title for it."""
+    content, starts = b"", {}
+    for title, each in zip(titles, seen, strict=True):
+        for printed in filter(None, (each, each.divisor)) if isinstance(each, Observation) else ():
+            content += f"{title}: ".encode()
+            starts[id(printed)] = len(content)
+            content += f"{with_unit(printed.value, printed.unit)}\n".encode()
+    digest = attachments.add("output", content)
+
+    def place(printed: Printed) -> dict[str, object]:
+        start = starts[id(printed)]
+        return {"artefact": digest, "start": start, "end": start + len(printed.value.encode())}
+
+    def moved(each: Seen) -> Seen:
+        if isinstance(each, Trouble):
+            return _unsaid(each)
+        divisor = each.divisor and each.divisor.model_copy(update=place(each.divisor))
+        return each.model_copy(update={**place(each), "divisor": divisor})
+
+    # At a limit the words are ours.
+    trouble = attempt.trouble if attempt.exit_status is None else attempt.trouble and _unsaid(attempt.trouble)
+    artefacts = (Artefact(name=VALUES_ONLY, digest=digest),)
+    return attempt.model_copy(update={"artefacts": artefacts, "trouble": trouble}), list(map(moved, seen))
+
+
+def _unsaid(trouble: Trouble) -> Trouble:
+    return Trouble(cause=trouble.cause, detail=_UNSAID)

@@ -1,0 +1,40 @@
+"""What a measurement examines and intends. It has code and a command, and no document."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reperform.runs.choices import Choices, configured_in
+from reperform.runs.intention import Intention, overridden, pointer_from
+from reperform.runs.metric_names import Wanted
+from reperform.runs.plans.plan import Ranking
+from reperform.runs.sources.code import fetch_code
+from reperform.runs.sources.document import Document
+from reperform.runs.sources.locate import Material
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError
+
+
+def code_to_measure(
+    workshop: Workshop, source: str, flags: Choices, metrics: Sequence[Wanted], scratch: Path
+) -> Material:
+    """Every run has a source. That of a measurement is the list of the metrics asked for."""
+    code = fetch_code(workshop, source, flags.commit, scratch / "code")
+    if code.tree is None:
+        raise InputError(f"{source} holds no code to measure", "give a repository, folder or archive")
+    configured = configured_in(code.tree, code.folder)
+    configured = configured.without_its_claim() if flags.command else configured
+    if configured.directory is None:
+        configured = configured.model_copy(update={"directory": code.folder or "."})
+    listed = "".join(f"{each.id}\n" for each in metrics).encode()
+    return Material(Document(code.tree.code.repository, "metrics", listed), code.tree, configured, code.notes)
+
+
+def intention_to_measure(material: Material, flags: Choices, metrics: Sequence[Wanted]) -> Intention:
+    choices = flags.over(material.configured)
+    if not choices.command:
+        raise InputError("nothing says what to run", "give --command, or `command` in reperform.toml")
+    if choices.metric_pattern and len(metrics) > 1:
+        raise InputError("a pattern finds one value", "ask for one --metric, or leave the pattern out")
+    folder = material.configured.directory or "."
+    ranking = overridden(Ranking(None, ()), choices, material.tree, "" if folder == "." else folder)
+    return Intention([], ranking, choices, pointer_from(choices, ranking.chosen), has_code=True)

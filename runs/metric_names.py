@@ -1,0 +1,43 @@
+"""Turn the name of a metric, as a person types it, into what to look for in a run's output."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reperform.runs.readings.labels import label_from, naming_words, words_of
+from reperform.standards.claims import Label, Measure
+from reperform.standards.errors import InputError
+from reperform.standards.measurements import MOST_MEASUREMENTS
+from reperform.standards.metrics import mention_in_label
+
+# Nothing that Markdown, or the line that `measure` prints, would take for its own.
+METRIC_NAME = r"[^\W_](?:[^\W_]|(?<=[^\W_])_(?=[^\W_])|[ @/.+=()%'-]){0,79}"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """It stands where a claim would, and its `id` is its name."""
+
+    id: str
+    measure: Measure
+
+
+def wanted(name: str) -> Wanted:
+    if not re.fullmatch(METRIC_NAME, name) or not any(map(str.isalpha, name)):
+        raise InputError(
+            f"{name[:100]!r} is not the name of a metric",
+            "name it as the command prints it, such as accuracy or 'test top-5 error'; repeat --metric for more",
+        )
+    mention = mention_in_label(name)
+    if mention is None:
+        return Wanted(name, Measure(label=Label(metric="_".join(words_of(name)))))
+    label = label_from(mention, name)
+    names = (label.words,) if label.words else ()
+    return Wanted(name, Measure(label=label, names=names, context=naming_words(name)))
+
+
+def all_wanted(names: Sequence[str]) -> tuple[Wanted, ...]:
+    distinct = list(dict.fromkeys(" ".join(name.split()) for name in names))
+    if len(distinct) > MOST_MEASUREMENTS:
+        raise InputError(f"a run measures at most {MOST_MEASUREMENTS} metrics", "ask for fewer")
+    return tuple(map(wanted, distinct))
