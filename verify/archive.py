@@ -2,16 +2,20 @@
 
 import hashlib
 import lzma
+import re
 import stat
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO, Literal
+from itertools import pairwise
+from operator import attrgetter
+from types import SimpleNamespace
+from typing import IO, Any, Literal
 
 from reperform.standards.errors import IntegrityError
-from reperform.standards.limits import MB, Limits, format_size
+from reperform.standards.limits import KB, MB, Limits, format_size
 from reperform.verify.records.recipe import ArchiveFormat, is_inner_path
 
 SUBMODULE = "REPERFORM.submodule"
@@ -20,7 +24,13 @@ BROKEN_ARCHIVE = (
     *(EOFError, ValueError, NotImplementedError, RuntimeError),
 )
 MOST_FILES = 1_000_000
+# Python inflates bzip2 and LZMA without a bound on each step.
+BOUNDED = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
 _DEEPEST = 100
+_MOST_GLOBAL_FIELDS = 64
+_OFFSET = attrgetter("header_offset")
+_PAX = tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE
+_PAX_FIELD = re.compile(rb"([0-9]{1,20}) [^=]+=")
 
 
 @dataclass(frozen=True)
@@ -72,18 +82,48 @@ def items(archive: IO[bytes], format_: ArchiveFormat, limits: Limits) -> Iterato
 
 
 class SmallHeaders(tarfile.TarInfo):
-    """tarfile reads extended headers whole, whatever size they claim."""
+    """tarfile reads extended headers whole, whatever size they claim, and copies the global ones for each member."""
 
     def _proc_member(self, tar: tarfile.TarFile) -> tarfile.TarInfo:
-        if self.type not in (tarfile.REGTYPE, tarfile.AREGTYPE) and self.size > MB:
+        if self.size < 0 or (self.type not in (tarfile.REGTYPE, tarfile.AREGTYPE) and self.size > MB):
             raise ValueError("a header is too large")
-        return super()._proc_member(tar)  # type: ignore[misc,no-any-return]
+        if len(tar.pax_headers) > _MOST_GLOBAL_FIELDS or sum(map(len, tar.pax_headers.values())) > 4 * KB:
+            raise ValueError("its global header is too large")
+        if self.type in _PAX and not hasattr(tarfile, "_header_length_prefix_re"):
+            _vet_pax_header(tar, self.size)
+        member: tarfile.TarInfo = super()._proc_member(tar)  # type: ignore[misc]
+        if member.size < 0:
+            raise ValueError(f"{member.name!r} has a negative size")
+        return member
+
+
+def _vet_pax_header(tar: Any, size: int) -> None:
+    """Before Python 3.11.10 and 3.12.6, tarfile takes quadratic time over a malformed one (CVE-2024-6232)."""
+    file = tar.fileobj
+    content, start = file.read(size + -size % tarfile.BLOCKSIZE), 0
+    while start < len(content) and content[start]:
+        field = _PAX_FIELD.match(content, start)
+        end = start + int(field[1]) if field else 0
+        if not field or end <= field.end() or content[end - 1 : end] != b"\n":
+            raise ValueError("an extended header is malformed")
+        start = end
+    if content[start:].strip(b"\0") or re.search(rb"(?<![0-9])[0-9]{256}", content):
+        raise ValueError("an extended header is malformed")
+
+    def read_again(_size: int) -> bytes:
+        tar.fileobj = file
+        return bytes(content)
+
+    tar.fileobj = SimpleNamespace(read=read_again, close=file.close)
 
 
 def _tar_items(archive: IO[bytes], format_: ArchiveFormat) -> Iterator[Item]:
-    mode: Literal["r|gz", "r|"] = "r|gz" if format_ == "tar.gz" else "r|"
+    # This only ever seeks forward. tarfile's modes for streams copy every byte several times.
+    mode: Literal["r:gz", "r:"] = "r:gz" if format_ == "tar.gz" else "r:"
     with tarfile.open(fileobj=archive, mode=mode, tarinfo=SmallHeaders, encoding="utf-8") as tar:
-        for count, member in enumerate(tar):
+        for count, member in enumerate(iter(tar.next, None)):
+            # It would remember them all.
+            tar.members.clear()  # type: ignore[attr-defined]
             # A source release wraps everything in one folder, named for its version.
             path = member.name.partition("/")[2] if format_ == "tar.gz" else member.name
             if count > MOST_FILES:
@@ -103,15 +143,25 @@ def _tar_items(archive: IO[bytes], format_: ArchiveFormat) -> Iterator[Item]:
 
 def _zip_items(archive: IO[bytes]) -> Iterator[Item]:
     with zipfile.ZipFile(archive) as opened:
-        members = [member for member in opened.infolist() if not member.is_dir()]
+        members = [member for member in opened.infolist() if not member.filename.endswith("/")]
         tops = {member.filename.partition("/")[0] for member in members}
         wrapped = len(tops) == 1 and all("/" in member.filename for member in members)
-        for member in members:
-            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        if overlapping(members):
+            raise ValueError("two of its members overlap")
+        # Inside a bundle, every step back would inflate the archive again from its start.
+        for member in sorted(members, key=_OFFSET):
+            if member.compress_type not in BOUNDED:
                 raise ValueError("it uses a compression whose size cannot be bounded")
             path = member.filename.partition("/")[2] if wrapped else member.filename
             with opened.open(member) as content:
                 yield _file(path, member.external_attr >> 16, member.file_size, content)
+
+
+def overlapping(members: Iterable[zipfile.ZipInfo]) -> tuple[str, str] | None:
+    for earlier, later in pairwise(sorted(members, key=_OFFSET)):
+        if earlier.header_offset + earlier.compress_size >= later.header_offset:
+            return earlier.filename, later.filename
+    return None
 
 
 def _file(path: str, mode: int, size: int, content: IO[bytes] | None) -> Item:

@@ -1,12 +1,13 @@
 """Open a bundle and run every check of its integrity, in the order of docs/format.md."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
 from reperform.standards.errors import IntegrityError, NotIntact
 from reperform.standards.limits import KB, Limits
 from reperform.standards.standard import Standard
-from reperform.verify.canonical import canonical, measure, parse_model
+from reperform.verify.canonical import canonical, parse_model
 from reperform.verify.checkpoint import Checkpoint
 from reperform.verify.checks.content import check_content
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
@@ -14,6 +15,7 @@ from reperform.verify.checks.suites import commitment
 from reperform.verify.container import Container
 from reperform.verify.evidence import Objects, Records, Withheld
 from reperform.verify.keys import to_pem
+from reperform.verify.members import Members
 from reperform.verify.merkle import is_included, leaf_hash
 from reperform.verify.records.header import Header, Judged
 from reperform.verify.records.key_change import KeyChange
@@ -86,15 +88,17 @@ class Inspection:
 def inspect(file: IO[bytes], limits: Limits) -> Inspection:
     """The file must stay open for as long as the bundle's objects are read."""
     reader = _Reader(file, limits)
-    checks: list[Check] = []
-    # Each of these reads what the one before has vouched for, so a failure ends the inspection.
-    for step in (reader.container, reader.listing, reader.digests, reader.signatures, reader.pins):
-        checks.append(attempt(step.__name__, step))
-        if checks[-1].result == "failed":
-            return Inspection(tuple(checks), None)
     objects = Objects(reader.open_object, limits)
-    checks += [attempt(step.__name__, step) for step in (reader.inclusion, reader.completeness)]
-    checks += check_content(reader.records, objects)
+    checks = _until_one_fails(reader.container, reader.listing, reader.digests)
+    if checks[-1].result == "failed":
+        return Inspection(tuple(checks), None)
+    later = _until_one_fails(reader.signatures, reader.pins)
+    if later[-1].result != "failed":
+        later += [attempt(step.__name__, step) for step in (reader.inclusion, reader.completeness)]
+        later += check_content(reader.records, objects)
+    # Large members were hashed as those checks read them, and what they found counts only if all match.
+    checks[-1] = attempt("digests", reader.owed_digests)
+    checks += later if checks[-1].result == "passed" else []
     if any(check.result == "failed" for check in checks):
         return Inspection(tuple(checks), None)
     main = reader.records.by_id[reader.listed.about]
@@ -103,10 +107,20 @@ def inspect(file: IO[bytes], limits: Limits) -> Inspection:
     return Inspection(tuple(checks), bundle)
 
 
+def _until_one_fails(*steps: Callable[[], str]) -> list[Check]:
+    """Each reads what the one before has vouched for."""
+    checks = []
+    for step in steps:
+        checks.append(attempt(step.__name__, step))
+        if checks[-1].result == "failed":
+            break
+    return checks
+
+
 class _Reader:
     """Each public method is a check, and leaves what it has vouched for to the next."""
 
-    zip: Container
+    zip: Members
     listed: Listing
     checkpoint: Checkpoint
     records: Records
@@ -115,7 +129,7 @@ class _Reader:
         self._file, self._limits = file, limits
 
     def container(self) -> str:
-        self.zip = Container(self._file, self._limits)
+        self.zip = Members(Container(self._file, self._limits))
         return f"a ZIP of {counted(len(self.zip.sizes), 'plain file')}, within limits"
 
     def listing(self) -> str:
@@ -137,9 +151,12 @@ class _Reader:
             misnamed = name.startswith("objects/") and name != object_member(member.digest)
             require(not misnamed, f"the member {name} is not named for its digest")
         for name, member in members.items():
-            unchanged = measure(self.zip.chunks(name)) == (member.digest, member.size)
-            require(unchanged, f"the member {name} does not have its listed digest")
-        return f"all {counted(len(members), 'member')} match the listing"
+            self.zip.expect(name, member.digest)
+        return "the large members are still to be hashed"
+
+    def owed_digests(self) -> str:
+        self.zip.settle()
+        return f"all {counted(len(self.listed.members), 'member')} match the listing"
 
     def signatures(self) -> str:
         records, provenance = [], []

@@ -4,15 +4,16 @@ import os
 import re
 import stat
 import struct
+import threading
 import zipfile
-from collections.abc import Iterator
-from itertools import pairwise
+import zlib
 from typing import IO
 
 from reperform.standards.errors import InputError, IntegrityError
-from reperform.standards.limits import MB, Limits, format_size
-from reperform.verify.archive import BROKEN_ARCHIVE
+from reperform.standards.limits import KB, MB, Limits, format_size
+from reperform.verify.archive import BOUNDED, BROKEN_ARCHIVE, overlapping
 from reperform.verify.records.listing import CHECKPOINT, LISTING, PROOFS
+from reperform.verify.streams import Pieces, inflated
 
 _NAME = re.compile(
     r"objects/H|(?:records|provenance)/H\.dsse\.json|provenance/H\.H\.sigstore\.json".replace(
@@ -21,6 +22,8 @@ _NAME = re.compile(
 )
 _FOLDERS = ("objects/", "records/", "provenance/")
 _UNREADABLE = (*BROKEN_ARCHIVE, OSError, struct.error, OverflowError)
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_ENCRYPTED_OR_PATCHED = 0b1100001
 
 # Generous for the longest member name with ZIP64 fields, and so a bound on the directory's size.
 _DIRECTORY_BYTES_PER_MEMBER = 256
@@ -30,14 +33,14 @@ class Container:
     def __init__(self, file: IO[bytes], limits: Limits) -> None:
         _check_directory_size(file, limits)
         try:
-            self._zip = zipfile.ZipFile(file)
+            listed = zipfile.ZipFile(file).infolist()
         except _UNREADABLE as error:
             file.seek(0)
             if file.read(2) != b"PK":
                 raise InputError("it is not a ZIP file", "make a bundle with `reperform export`") from None
             raise IntegrityError(f"the ZIP file is damaged or cut short: {error}") from None
         # Tools that pack an unpacked bundle again add its folders, which hold nothing.
-        members = [m for m in self._zip.infolist() if m.orig_filename not in _FOLDERS or m.file_size]
+        members = [m for m in listed if m.orig_filename not in _FOLDERS or m.file_size]
         if len(members) > limits.bundle_members:
             raise _too_many(limits)
         if sum(member.file_size for member in members) > limits.bundle:
@@ -50,29 +53,46 @@ class Container:
             if member.filename in self.sizes:
                 raise IntegrityError(f"it holds the member {member.filename} twice")
             self.sizes[member.filename] = member.file_size
-        ordered = sorted(members, key=lambda member: member.header_offset)
-        for earlier, later in pairwise(ordered):
-            if earlier.header_offset + earlier.compress_size >= later.header_offset:
-                raise IntegrityError(f"the members {earlier.filename} and {later.filename} overlap")
+        if pair := overlapping(members):
+            raise IntegrityError(f"the members {pair[0]} and {pair[1]} overlap")
+        self._members = {member.filename: member for member in members}
+        self._file, self._turn = file, threading.Lock()
 
-    def open(self, name: str) -> IO[bytes]:
-        """For a member whose digest has been checked, and which is therefore known to be readable."""
-        return self._zip.open(name)
-
-    def chunks(self, name: str) -> Iterator[bytes]:
-        if name not in self.sizes:
-            raise IntegrityError(f"the member {name} is missing")
+    def pieces(self, name: str) -> Pieces:
+        """zipfile's own reader takes longer over a small member than all the checks of it do."""
+        member, size, checksum = self._members[name], 0, 0
         try:
-            with self._zip.open(name) as content:
-                while chunk := content.read(MB):
-                    yield chunk
+            packed = self._packed(member)
+            for piece in inflated(packed) if member.compress_type == zipfile.ZIP_DEFLATED else packed:
+                size, checksum = size + len(piece), zlib.crc32(piece, checksum)
+                if size > member.file_size:
+                    raise ValueError("it is longer than it says")
+                yield piece
+            if (size, checksum) != (member.file_size, member.CRC):
+                raise ValueError("its size or checksum is wrong")
         except _UNREADABLE as error:
             raise IntegrityError(f"the member {name} is damaged: {error}") from None
 
-    def read(self, name: str, most: int) -> bytes:
-        if self.sizes.get(name, 0) > most:
-            raise IntegrityError(f"the member {name} is over its limit of {format_size(most)}")
-        return b"".join(self.chunks(name))
+    def _packed(self, member: zipfile.ZipInfo) -> Pieces:
+        name = member.filename.encode()
+        header = self._read(member.header_offset, _LOCAL_HEADER.size + len(name))
+        magic, name_size, extra_size = _LOCAL_HEADER.unpack_from(header)
+        if (magic, name_size) != (b"PK\x03\x04", len(name)) or not header.endswith(name):
+            raise ValueError("its header is not the one that the directory names")
+        start = member.header_offset + len(header) + extra_size
+        end = start + member.compress_size
+        # zlib copies the input that it has not used yet each time that its output is full.
+        step = 256 * KB if member.compress_type == zipfile.ZIP_DEFLATED else MB
+        for offset in range(start, end, step):
+            yield self._read(offset, min(step, end - offset))
+
+    def _read(self, offset: int, size: int) -> bytes:
+        with self._turn:
+            self._file.seek(offset)
+            content = self._file.read(size)
+        if len(content) < size:
+            raise EOFError("it is cut short")
+        return content
 
 
 def _check_member(member: zipfile.ZipInfo) -> None:
@@ -83,8 +103,7 @@ def _check_member(member: zipfile.ZipInfo) -> None:
         raise IntegrityError(f"the member {name[:200]!r} is a link or some other thing than a file")
     if name != member.filename or not (name in (LISTING, CHECKPOINT, PROOFS) or _NAME.fullmatch(name)):
         raise IntegrityError(f"the member {name[:200]!r} is unlisted: no bundle holds such a name")
-    # Python inflates bzip2 and LZMA without a bound on each step.
-    if member.flag_bits & 1 or member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+    if member.flag_bits & _ENCRYPTED_OR_PATCHED or member.compress_type not in BOUNDED:
         raise IntegrityError(
             f"the member {name} is encrypted, or compressed with something other than deflate"
         )

@@ -85,7 +85,7 @@ class Records:
 
 @dataclass(frozen=True)
 class Objects:
-    """`open` gives bytes whose digest has been checked, and raises Withheld for those left out."""
+    """`open` gives bytes whose digest is checked before anything is concluded, or raises Withheld."""
 
     open: Callable[[str], IO[bytes]]
     limits: Limits

@@ -13,10 +13,8 @@ from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Repeats
 from reperform.standards.text import decode, page_finder
 from reperform.standards.verdicts import Printed
-from reperform.verify.archive import items
-from reperform.verify.canonical import measure
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
-from reperform.verify.checks.parts import require_parts, require_tree_of
+from reperform.verify.checks.parts import Archives
 from reperform.verify.checks.receipts import receipts
 from reperform.verify.checks.reviews import reviews
 from reperform.verify.checks.suites import commitment, suite
@@ -36,26 +34,23 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 
 def tree(records: Records, objects: Objects) -> str:
     established = "the run names no code"
+    archives = Archives(objects, {run.body.source.path for run in records.of(Run)})
     for run in records.of(Run):
         code, source = run.body.code, run.body.source
         require(code or source.path is None, "the source has a path, but there is no code")
         if code is None:
             continue
-        with objects.open(code.tree) as archive:
-            found = [
-                measure(i.chunks())[0]
-                for i in items(archive, code.format, objects.limits)
-                if i.path == source.path
-            ]
+        found = archives.survey(code.tree, code.format, code.commit).digests
         require(
-            source.path is None or found == [source.digest], f"the source is not the code's {source.path}"
+            source.path is None or found.get(source.path) == source.digest,
+            f"the source is not the code's {source.path}",
         )
         established = f"the code is the {code.kind} with SHA-256 {code.tree[:12]}"
         if code.commit and code.commit_object:
             require(code.format == "tar", "the archive of a commit is not a plain tar")
-            require_tree_of(code.commit, code.commit_object, code.tree, objects)
+            archives.require_tree_of(code.commit, code.commit_object, code.tree)
             established = f"the code is the tree of commit {code.commit[:12]}"
-        require_parts(code, objects)
+        archives.require_parts(code)
     return established
 
 

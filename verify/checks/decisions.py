@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from reperform.standards.errors import IntegrityError
 from reperform.standards.inquiries import InquiryTerms
 from reperform.verify.checks.outcome import counted, require
-from reperform.verify.checks.parts import commit_date, require_tree_of
+from reperform.verify.checks.parts import Archives, commit_date
 from reperform.verify.checks.receipts import checked_chain
 from reperform.verify.checks.suites import cited
 from reperform.verify.evidence import Objects, Records
@@ -78,12 +78,12 @@ def decision(records: Records, objects: Objects) -> str:
 
 
 def citations(records: Records, objects: Objects) -> str:
-    count, transcribed = 0, False
+    count, transcribed, archives = 0, False, Archives(objects)
     for title, inquiry, _, terms in _inquiries(records, objects):
         exhibits = exhibits_of(inquiry.evidence, objects)
         for exhibit, source in zip(exhibits, inquiry.evidence, strict=True):
             if source.code and source.code.commit and source.code.commit_object:
-                require_tree_of(source.code.commit, source.code.commit_object, source.code.tree, objects)
+                archives.require_tree_of(source.code.commit, source.code.commit_object, source.code.tree)
                 stamp = objects.read(source.code.commit_object, objects.limits.record)
                 require(
                     commit_date(stamp) == source.code.date, f"{title} misdates the commit of {exhibit.name}"

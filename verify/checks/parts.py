@@ -1,14 +1,20 @@
-"""Check that the submodules and LFS files of some code are the ones that its commit refers to."""
+"""Check that code is the tree of its commit, with the submodules and LFS files that the commit refers to."""
 
+import hashlib
+import io
 import re
-from collections.abc import Iterable
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from typing import IO, cast
 
+from reperform.standards.limits import MB
 from reperform.standards.model import timestamp
 from reperform.verify.archive import Item, git_object_id, git_tree_id, items
 from reperform.verify.checks.outcome import require
 from reperform.verify.evidence import Objects
-from reperform.verify.records.recipe import Code
+from reperform.verify.records.recipe import ArchiveFormat, Code
 
 LARGEST_POINTER = 1024
 _POINTER = re.compile(
@@ -26,42 +32,92 @@ def commit_date(commit_object: bytes) -> str:
     return timestamp(datetime.fromtimestamp(int(signed[1]) if signed else 0, UTC))
 
 
-def require_tree_of(commit: str, commit_object: str, archive: str, objects: Objects) -> None:
-    content = objects.read(commit_object, objects.limits.record)
-    require(
-        git_object_id("commit", len(content), [content], commit) == commit,
-        f"the commit object is not commit {commit}",
-    )
-    with objects.open(archive) as file:
-        tree_id = git_tree_id(items(file, "tar", objects.limits), commit)
-    require(content.startswith(f"tree {tree_id}\n".encode()), f"the code is not the tree of {commit}")
+@dataclass
+class Survey:
+    """What one reading of an archive found: the digests that were asked for, and what it refers to, by path."""
+
+    tree_id: str = ""
+    digests: dict[str, str] = field(default_factory=dict)
+    references: dict[str, tuple[str, str]] = field(default_factory=dict)
 
 
-def require_parts(code: Code, objects: Objects) -> None:
-    """A part comes after the submodule that holds it."""
-    if not code.parts:
-        return
-    with objects.open(code.tree) as file:
-        references = _references(items(file, code.format, objects.limits), "")
-    for part in code.parts:
-        kind, named = references.pop(part.path, ("", ""))
-        if part.commit_object is None:
-            require(
-                (kind, named) == ("lfs", part.digest),
-                f"{part.path} is not the LFS file that the commit names",
-            )
-            continue
-        require(kind == "submodule", f"the commit has no submodule {part.path}")
-        require_tree_of(named, part.commit_object, part.digest, objects)
-        with objects.open(part.digest) as file:
-            references |= _references(items(file, "tar", objects.limits), f"{part.path}/")
+class Archives:
+    """Reads each archive once, however many records pin it. `wanted` is the paths whose digests are needed."""
+
+    def __init__(self, objects: Objects, wanted: Collection[str | None] = ()) -> None:
+        self._objects, self._wanted = objects, wanted
+        self._surveys: dict[tuple[str, ArchiveFormat, int], Survey] = {}
+
+    def survey(self, archive: str, format_: ArchiveFormat, commit: str | None) -> Survey:
+        key = archive, format_, len(commit or "")
+        if key not in self._surveys:
+            found = Survey()
+            with self._objects.open(archive) as file:
+                listed = self._noting(items(file, format_, self._objects.limits), found)
+                if commit:
+                    found.tree_id = git_tree_id(listed, commit)
+                else:
+                    deque(listed, maxlen=0)
+            self._surveys[key] = found
+        return self._surveys[key]
+
+    def require_tree_of(self, commit: str, commit_object: str, archive: str) -> Survey:
+        content = self._objects.read(commit_object, self._objects.limits.record)
+        require(
+            git_object_id("commit", len(content), [content], commit) == commit,
+            f"the commit object is not commit {commit}",
+        )
+        found = self.survey(archive, "tar", commit)
+        require(
+            content.startswith(f"tree {found.tree_id}\n".encode()), f"the code is not the tree of {commit}"
+        )
+        return found
+
+    def require_parts(self, code: Code) -> None:
+        """A part comes after the submodule that holds it."""
+        references = dict(self.survey(code.tree, code.format, code.commit).references) if code.parts else {}
+        for part in code.parts:
+            kind, named = references.pop(part.path, ("", ""))
+            if part.commit_object is None:
+                require(
+                    (kind, named) == ("lfs", part.digest),
+                    f"{part.path} is not the LFS file that the commit names",
+                )
+                continue
+            require(kind == "submodule", f"the commit has no submodule {part.path}")
+            inner = self.require_tree_of(named, part.commit_object, part.digest).references
+            references |= {f"{part.path}/{path}": reference for path, reference in inner.items()}
+
+    def _noting(self, listed: Iterable[Item], found: Survey) -> Iterator[Item]:
+        for item in listed:
+            passed_on = item
+            if item.kind == "submodule":
+                found.references[item.path] = "submodule", item.target
+            elif item.content and item.size <= LARGEST_POINTER:
+                content = b"".join(item.chunks())
+                if pointer := lfs_pointer(content):
+                    found.references[item.path] = "lfs", pointer[0]
+                passed_on = Item(item.path, item.kind, item.size, io.BytesIO(content))
+            if item.path not in self._wanted:
+                yield passed_on
+                continue
+            hashing = _Hashing(passed_on.chunks())
+            yield replace(item, content=cast("IO[bytes]", hashing))
+            found.digests[item.path] = hashing.digest()
 
 
-def _references(listed: Iterable[Item], prefix: str) -> dict[str, tuple[str, str]]:
-    found = {}
-    for item in listed:
-        if item.kind == "submodule":
-            found[prefix + item.path] = "submodule", item.target
-        elif item.size <= LARGEST_POINTER and (pointer := lfs_pointer(b"".join(item.chunks()))):
-            found[prefix + item.path] = "lfs", pointer[0]
-    return found
+class _Hashing:
+    """An item's content, hashed as another takes it."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._digest = chunks, hashlib.sha256()
+
+    def read(self, _most: int = MB) -> bytes:
+        chunk = next(self._chunks, b"")
+        self._digest.update(chunk)
+        return chunk
+
+    def digest(self) -> str:
+        while self.read():
+            pass
+        return self._digest.hexdigest()

@@ -14,7 +14,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from reperform.standards.errors import IntegrityError
 from reperform.verify.checks.outcome import counted, require
-from reperform.verify.checks.parts import require_parts, require_tree_of
+from reperform.verify.checks.parts import Archives
 from reperform.verify.checks.receipts import checked_chain
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.exhibits import BESIDE, pinned_beside, pinned_text, texts_in
@@ -167,8 +167,9 @@ def _check_outcome(finding: Finding, parts: int, opened: Mapping[str, Sequence[O
 def _check_quotes(review: Review, run: Run | None, objects: Objects) -> int:
     code = run.code if run else review.code
     if review.code and review.code.commit and review.code.commit_object:
-        require_tree_of(review.code.commit, review.code.commit_object, review.code.tree, objects)
-        require_parts(review.code, objects)
+        archives = Archives(objects)
+        archives.require_tree_of(review.code.commit, review.code.commit_object, review.code.tree)
+        archives.require_parts(review.code)
     steps = [(f.id, step) for f in review.findings for step in (*f.evidence, *f.trail)]
     wanted = {step.file for _, step in steps}
     beside = pinned_beside(run, review.history)

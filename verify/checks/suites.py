@@ -6,7 +6,7 @@ from reperform.standards.errors import IntegrityError
 from reperform.standards.limits import MB
 from reperform.standards.strict_json import plain_json
 from reperform.verify.checks.outcome import Unchecked, counted, require
-from reperform.verify.checks.parts import require_parts, require_tree_of
+from reperform.verify.checks.parts import Archives
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Header
@@ -33,16 +33,17 @@ def suite(records: Records, objects: Objects) -> str:
         if seen := record.body.observed:
             _require_the_judges(record, frozen, records)
             require(seen.workflow in frozen.body.workflows, f"{frozen.title} does not pin {seen.workflow}")
+    archives = Archives(objects)
     # These come last, since withheld code ends the check.
     for answers in (record.body for record in records.of(Answers)):
         code = answers.code
         if code.commit and code.commit_object:
-            require_tree_of(code.commit, code.commit_object, code.tree, objects)
+            archives.require_tree_of(code.commit, code.commit_object, code.tree)
             named = objects.read(code.commit_object, objects.limits.record).split()[1].decode()
             require(
                 answers.git_tree == named, f"the answers name another tree than commit {code.commit[:12]} has"
             )
-        require_parts(code, objects)
+        archives.require_parts(code)
     if observed := next((r.body.observed for r in records.of(Answers) if r.body.observed), None):
         return f"the suite's judge says that it saw these answers in {observed.title}, which signed nothing"
     if runs:
