@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal
 
+from reperform.standards.patterns import compiled_on_use
 from reperform.standards.units import Dimension
 
 
@@ -64,16 +65,16 @@ def _spellings() -> list[tuple[re.Pattern[str], str, bool]]:
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=[a-z])(?=[A-Z][a-z])|(?![\x00-\x7f]))"
 _WORD_END = r"(?:(?![A-Za-z])(?!(?<=[0-9])[0-9])|(?<![\x00-\x7f])|(?<=[eE])(?=L\b|Lsum))"
 # A name is cut off before its value, so that the lines of a log look alike to the cache.
-_VALUE = re.compile(r"[ :=]-?\d*\.\d")
-_SUFFIX = re.compile(r"[ _-]?scores?(?![a-z])", re.IGNORECASE)
-_CUTOFF_AFTER = re.compile(
+_VALUE = compiled_on_use(r"[ :=]-?\d*\.\d")
+_SUFFIX = compiled_on_use(r"[ _-]?scores?(?![a-z])", re.IGNORECASE)
+_CUTOFF_AFTER = compiled_on_use(
     r"\s?@\s?(\d*\.?\d+(?::\d*\.?\d+)?)|[ _]at[ _](\d+)(?![\d.%])|[ _]?\(?top[ _-]?(\d+)\)?"
     r"|(\d{1,2}(?:-\d\d)?)(?![\d.%])",
     re.IGNORECASE,
 )
-_ORDER_AFTER = re.compile(r"[_-]?([1-4]|Lsum|L|W)(?![A-Za-z0-9]|\.\d)", re.IGNORECASE)
-_TOP = re.compile(r"(?<![A-Za-z])top[ _-]?(\d+)(?![\d.%])", re.IGNORECASE)
-_TOP_BEFORE = re.compile(_TOP.pattern + r"[ _-]?(?:[a-z]+[ _-])?$", re.IGNORECASE)
+_ORDER_AFTER = compiled_on_use(r"[_-]?([1-4]|Lsum|L|W)(?![A-Za-z0-9]|\.\d)", re.IGNORECASE)
+_TOP = compiled_on_use(r"(?<![A-Za-z])top[ _-]?(\d+)(?![\d.%])", re.IGNORECASE)
+_TOP_BEFORE = compiled_on_use(_TOP.pattern + r"[ _-]?(?:[a-z]+[ _-])?$", re.IGNORECASE)
 
 
 @cache

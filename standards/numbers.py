@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from functools import lru_cache
 
+from reperform.standards.patterns import compiled_on_use
 from reperform.standards.units import SUPERSCRIPTS, UNIT, unit_named
 
 
@@ -61,14 +63,14 @@ _HEDGES = {
     Form.AT_MOST: r"<=?|≤|\b(?:under|below|less than|lower than|at most|no more than|within)",
     Form.UP_TO: r"\b(?:up ?to|as high as|as low as|as much as)",
 }
-_HEDGE = re.compile(
+_HEDGE = compiled_on_use(
     "(?:" + "|".join(f"(?P<{form}>{words})" for form, words in _HEDGES.items()) + r")\s{0,2}$", re.IGNORECASE
 )
-_HEDGE_AFTER = re.compile(
+_HEDGE_AFTER = compiled_on_use(
     r"(?P<at_least>\+(?![0-9/-])|以上| (?:(?:or|and) (?:higher|more|above|greater|up)|at least)(?! \w*\d))"
     r"|(?P<at_most>以下| (?:(?:or|and) (?:lower|less|below|under)|at most)(?! \w*\d))"
 )
-_QUANTITY = re.compile(
+_QUANTITY = compiled_on_use(
     # Digits that continue a name (F1, top-5, recall@10), a version or a clock time are no number.
     r"(?<![A-Za-z0-9_.@#^])(?:(?<![A-Za-z0-9][-–])|(?<=[A-Za-z]-)(?=[0-9.]{1,9}%))(?!(?<=:)-[0-9.]{1,9}%)"
     r"(?:(?P<clock>[0-9]{1,2}:[0-5][0-9](?::[0-5][0-9](?:[.,][0-9]{1,9})?)?(?![0-9.%]))"
@@ -78,8 +80,8 @@ _QUANTITY = re.compile(
     rf"(?:(?:{_SPACE}?{UNIT})?{_SPACE}{{0,2}}\(?(?:±|\+/?-|(?<=\()(?:std|sd|SD)\.?:?){_SPACE}{{0,2}}(?P<spread>{_UNSIGNED})\)?)?"
     rf"(?:(?:\+|{_SPACE})?(?P<unit>{UNIT})|(?![A-Za-z_])))"
 )
-_UNIT_NEXT = re.compile(rf"{_SPACE}?({UNIT})")
-_RANGE = re.compile(rf"between ({_NUMBER})%? and ({_NUMBER})|({_NUMBER})%?{_RANGE_MARK}({_UNSIGNED})")
+_UNIT_NEXT = compiled_on_use(rf"{_SPACE}?({UNIT})")
+_RANGE = compiled_on_use(rf"between ({_NUMBER})%? and ({_NUMBER})|({_NUMBER})%?{_RANGE_MARK}({_UNSIGNED})")
 
 
 def quantities(text: str) -> Iterator[Quantity]:
@@ -113,6 +115,8 @@ def is_duration(value: str) -> bool:
     return re.fullmatch(_DURATION, value) is not None
 
 
+# Judging one claim reads each of its values several times.
+@lru_cache(maxsize=256)
 def read_number(printed: str, unit: str | None = None) -> Decimal:
     """The exact value, whose exponent is the place of the last printed digit."""
     if re.fullmatch(_NOT_FINITE, printed):

@@ -7,6 +7,7 @@ from decimal import Decimal
 from reperform.standards.cards import is_the_card
 from reperform.standards.claims import Claim
 from reperform.standards.metrics import metric_named
+from reperform.standards.patterns import compiled_on_use
 from reperform.standards.scale import Scaled, same_measure
 from reperform.standards.verdicts import Cause, Observation
 
@@ -24,8 +25,8 @@ _MODELS = (
 )
 _FAMILIES = rf"(?:AMD|Intel){_MARK} (?:EPYC|Ryzen|Xeon|Core){_MARK}"
 _ANY_MODEL = rf"\b(?:{'|'.join(_MODELS)})(?!\w)"
-_MODEL = re.compile(_ANY_MODEL, re.IGNORECASE)
-PROCESSOR = re.compile(rf"(?i)(?:\b{_FAMILIES} |\b(?:AMD|Intel){_MARK} )?{_ANY_MODEL}|\b{_FAMILIES}")
+_MODEL = compiled_on_use(_ANY_MODEL, re.IGNORECASE)
+PROCESSOR = compiled_on_use(rf"(?i)(?:\b{_FAMILIES} |\b(?:AMD|Intel){_MARK} )?{_ANY_MODEL}|\b{_FAMILIES}")
 
 
 def has_a_model(name: str) -> bool:

@@ -4,6 +4,8 @@ import re
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
+from reperform.standards.patterns import compiled_on_use
+
 Dimension = Literal["plain", "ratio", "factor", "time", "size", "rate", "bandwidth", "decibel"]
 
 
@@ -67,7 +69,7 @@ def counted_by(rate: str) -> str:
     return _ABBREVIATED.get(counted, counted).removesuffix("s")[:3]
 
 
-_IN_LABEL = re.compile(
+_IN_LABEL = compiled_on_use(
     rf"[(\[](?:in )?({UNIT})(?:/\w+)?[)\]]|(?:\bin |_)({UNIT})|(%)|\b(ns|[µμ]s|ms|bytes|{_RATE}|fps|FPS)\b"
 )
 

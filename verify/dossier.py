@@ -63,9 +63,9 @@ class Dossier:
         )
         return Revision(run, standard, self.lineage.standing(run.id, rules, self._now))
 
-    def history(self) -> list[Revision[Judged]]:
+    def history(self, but_for: str | None = None) -> list[Revision[Judged]]:
         """The owner's revisions that this version can judge, the first one first."""
-        runs = (self.records.by_id[act.id].of(Judged) for act in self.lineage.revisions)
+        runs = (self.records.by_id[act.id].of(Judged) for act in self.lineage.revisions if act.id != but_for)
         return [self.revision(run) for run in runs if run and run.body.standard in self._standards]
 
     def _act(self, record: Record[Header]) -> Act:

@@ -150,7 +150,7 @@ def _report(inspection: Inspection, by_root: dict[str, list[Bundle]], reading: R
         findings = tuple(rejudge(f, run.body.attempts, reading.standard.terms.tolerance) for f in findings)
     checks += [reader.quorum(this.standing), reader.currency(this.standing), *compared]
     checks += reader.review(this.standing)
-    others = tuple(revision for revision in dossier.history() if revision.record.id != run.id)
+    others = tuple(dossier.history(but_for=run.id))
     return Report(
         tuple(checks),
         bundle,

@@ -1,5 +1,8 @@
 """Import and build only the command that is run, since building them all takes longer than most of them do."""
 
+import atexit
+import gc
+import os
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
@@ -7,6 +10,15 @@ from typing import Any
 
 import typer
 from typer.core import TyperGroup
+
+
+def start_quickly() -> None:
+    # Imports make many objects and no garbage, so the first collection is put off, and the last left out.
+    gc.set_threshold(200_000)
+    gc.callbacks.append(lambda phase, details: gc.set_threshold(10_000))
+    atexit.register(gc.freeze)
+    # pydantic would look for plugins in every installed package, and show them every record.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
 
 
 def lazy_group(places: Mapping[str, str]) -> type[TyperGroup]:

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from reperform.cli.loading import lazy_group
+from reperform.cli.loading import lazy_group, start_quickly
 from reperform.cli.terminal import print_json, say_error
 from reperform.standards.errors import ReperformError
 from reperform.standards.version import VERSION
@@ -94,6 +94,7 @@ def _options(
 
 
 def main() -> NoReturn:
+    start_quickly()
     for stream in (sys.stdout, sys.stderr):
         # Into a file or pipe, Windows would write its code page, and a trust file must be UTF-8.
         portable = {"encoding": "utf-8", "newline": "\n"} if os.name == "nt" and not stream.isatty() else {}

@@ -1,11 +1,12 @@
 """Show what `verify` found, as text and as JSON."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from contextlib import redirect_stdout
+from typing import TYPE_CHECKING, NamedTuple
 
 from reperform.cli.present import say_findings, say_opinions, say_recipe, say_revision, say_standard
 from reperform.cli.present_reviews import say_review
-from reperform.cli.terminal import coloured, say, say_field
+from reperform.cli.terminal import Transcript, coloured, json_item, say, say_field
 from reperform.ledger.reading import Result
 from reperform.verify.checks.outcome import Check
 from reperform.verify.meaning import does_not_establish, establishes
@@ -17,6 +18,21 @@ from reperform.views.runs import finding_json, opinions_json, recipe_json, revis
 
 if TYPE_CHECKING:
     from reperform.verify.verified_runs.report import ExternalReport
+
+
+class Shown(NamedTuple):
+    text: str
+    exit_status: int
+    error: tuple[str, str | None] | None
+
+
+def shown(result: Result, *, as_json: bool, rejudged: bool) -> Shown:
+    error = (result.unreadable.cause, result.unreadable.remedy) if result.unreadable else None
+    if as_json:
+        return Shown(json_item(result_json(result)), result.exit_status, error)
+    with redirect_stdout(Transcript()) as said:
+        say_result(result, rejudged=rejudged)
+    return Shown(said.getvalue(), result.exit_status, error)
 
 
 def result_json(result: Result) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """Write to a terminal. Text from documents and outputs stays text: no control code or markup acts."""
 
+import io
 import json
 import re
 import sys
@@ -35,7 +36,9 @@ def say(*pieces: Piece) -> None:
     if sys.stdout.isatty():
         _console().print(_text(pieces), soft_wrap=True)
     else:
-        print("".join(_flat(piece if isinstance(piece, str) else piece[0]) for piece in pieces).rstrip())
+        texts = [piece if isinstance(piece, str) else piece[0] for piece in pieces]
+        line = "".join(texts)
+        print((line if line.isprintable() else "".join(map(_flat, texts))).rstrip())
 
 
 def say_field(name: str, *pieces: Piece) -> None:
@@ -63,6 +66,27 @@ def say_error(cause: str, remedy: str | None) -> None:
 
 def print_json(value: dict[str, object]) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def json_item(value: object) -> str:
+    """An item for `print_json_items`."""
+    return "    " + json.dumps(value, indent=2, allow_nan=False).replace("\n", "\n    ")
+
+
+def print_json_items(name: str, items: Iterable[str]) -> None:
+    """As `print_json` would print a list, whose items other processes may have written."""
+    print(f"{{\n  {json.dumps(name)}: [", ",\n".join(items), "  ]\n}", sep="\n")
+
+
+class Transcript(io.StringIO):
+    """Takes the place of standard output, and passes for a terminal if that is one."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_terminal = sys.stdout.isatty()
+
+    def isatty(self) -> bool:
+        return self._is_terminal
 
 
 def _flat(text: str) -> str:

@@ -1,12 +1,13 @@
 """The command that checks bundles, and folders in the verified-runs format."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from reperform.cli.options import MaintainerKeys
-from reperform.cli.terminal import AsJson, print_json, progress, say_error
+from reperform.cli.terminal import AsJson, print_json_items, progress, say_error
 
 if TYPE_CHECKING:
     from reperform.verify.trust import Role, Trusted
@@ -56,9 +57,10 @@ def verify(
     fails, and 3 if it is unattributed, disputed, expired, superseded, short of its quorum, of unknown
     completeness, or unconfirmed with its logs withheld. The network is used only for a URL.
     """
-    from reperform.cli.reporting import result_json, say_result
+    from reperform.cli.reporting import shown
     from reperform.ledger.home import Home, read_trust_file
-    from reperform.ledger.reading import Verification, names_a_ledger, verify_all
+    from reperform.ledger.reading import Verification, names_a_ledger
+    from reperform.ledger.reading_many import verify_and_show
     from reperform.ledger.signed_standards import load_standard
 
     home = Home.from_environment()
@@ -78,14 +80,15 @@ def verify(
         sigstore_root=sigstore_root,
         maintainer_keys=maintainer_keys or (),
     )
-    results = verify_all(home, asked, progress)
+    show = partial(shown, as_json=as_json, rejudged=standard is not None)
+    results = verify_and_show(home, asked, progress, show)
     for result in results:
-        if result.unreadable:
-            say_error(result.unreadable.cause, result.unreadable.remedy)
+        if result.error:
+            say_error(*result.error)
         elif not as_json:
-            say_result(result, rejudged=standard is not None)
+            print(result.text, end="")
     if as_json:
-        print_json({"results": [result_json(result) for result in results]})
+        print_json_items("results", (result.text for result in results))
     raise typer.Exit(min({result.exit_status for result in results} - {0}, default=0))
 
 

@@ -16,7 +16,6 @@ from reperform.standards.verdicts import Printed
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.checks.parts import Archives
 from reperform.verify.checks.receipts import receipts
-from reperform.verify.checks.reviews import reviews
 from reperform.verify.checks.suites import commitment, suite
 from reperform.verify.evidence import Objects, Records, Withheld
 from reperform.verify.records.decision import Decision
@@ -220,6 +219,8 @@ def check_content(records: Records, objects: Objects) -> list[Check]:
     ):
         checks += [suite, commitment]
     if any(record.kind == "review" for record in records.by_id.values()):
+        from reperform.verify.checks.reviews import reviews
+
         checks.append(reviews)
     return [attempt(check.__name__, partial(check, records, objects)) for check in checks]
 
@@ -252,8 +253,9 @@ def _repeated_by_the_rule(run: Run, rule: Repeats) -> bool:
 
 def states(quote: str, value: str) -> bool:
     """Markup may stand inside a range, so ask for each number, whole."""
-    lists_apart = {number for found in quantities(quote) for number in _DIGITS.findall(found.value)}
-    return set(_DIGITS.findall(value)) <= lists_apart.union(_DIGITS.findall(quote))
+    unseen = set(_DIGITS.findall(value)).difference(_DIGITS.findall(quote))
+    lists_apart = (number for found in quantities(quote) for number in _DIGITS.findall(found.value))
+    return not unseen or unseen.issubset(lists_apart)
 
 
 def stands_alone(before: bytes, after: bytes) -> bool:

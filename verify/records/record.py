@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from reperform.standards.errors import IntegrityError
 from reperform.standards.limits import Limits, format_size
@@ -71,7 +71,8 @@ class Record(Generic[H]):
         return type(self.body) not in (Header, Listing) and self.body.rules == RULES
 
     def of(self, shape: type[K]) -> "Record[K] | None":
-        return Record(self.id, self.kind, self.body, self.envelope) if isinstance(self.body, shape) else None
+        # `isinstance` goes through pydantic's metaclass, and this is asked some sixty times of each bundle.
+        return cast("Record[K]", self) if shape in type(self.body).__mro__ else None
 
 
 class _Key(Model):
