@@ -2,8 +2,10 @@
 
 import stat
 import zipfile
+import zlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 
 from reperform.ledger.catalog import Catalog, Filed
@@ -21,7 +23,7 @@ from reperform.ledger.withholding import (
     still_disclosed,
 )
 from reperform.standards.errors import InputError, IntegrityError, LimitError
-from reperform.standards.limits import format_size
+from reperform.standards.limits import MB, format_size
 from reperform.verify.canonical import canonical, sha256
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.merkle import inclusion_proof
@@ -38,6 +40,8 @@ from reperform.verify.records.listing import (
     object_member,
 )
 from reperform.verify.trust import joined
+
+_LARGE, _SAMPLED_CHUNKS = 4 * MB, 8
 
 
 @dataclass(frozen=True)
@@ -181,6 +185,13 @@ def _add(archive: zipfile.ZipFile, name: str, size: int, chunks: Iterable[bytes]
     member.compress_type, member.file_size = zipfile.ZIP_DEFLATED, size
     # As made on Unix, wherever it is made.
     member.create_system, member.external_attr = 3, (stat.S_IFREG | 0o644) << 16
+    rest = iter(chunks)
+    start = b"".join(islice(rest, _SAMPLED_CHUNKS))
+    # Deflate's usual effort takes over a minute for a gigabyte, and gains nothing on weights or pictures.
+    if size > _LARGE:
+        member._compresslevel = 1  # type: ignore[attr-defined]
+        if len(zlib.compress(start, 1)) > 0.9 * len(start):
+            member.compress_type = zipfile.ZIP_STORED
     with archive.open(member, "w") as content:
-        for chunk in chunks:
+        for chunk in chain([start], rest):
             content.write(chunk)

@@ -1,0 +1,184 @@
+"""`verify` beside its peers: one bundle, a thousand in one call, and one of a gigabyte.
+
+Every figure is of a whole process that exits 0, with its files in the page cache and a reader who has only a
+trust file. Ours and the peers alike run in a network namespace with no interface, so none can reach out.
+
+- One bundle is a real run of a small repository. `sigstore verify identity --offline` checks one attestation
+  of an artefact, made by the tests' stand-in for Sigstore. `cosign verify-blob-attestation --key` checks the
+  run's own envelope against its code, which is one of our bundle's four signatures and one of its digests.
+- The thousand are that run signed again under a thousand keys, each filed and exported by itself. Ours uses
+  every core. cosign is called in turn for the first hundred, and its time multiplied by ten.
+- The gigabyte is a real run of a git repository with eight large files: first of random bytes, and then of
+  rows of numbers, which compress. `sha256sum` reads the bundle's members, unpacked.
+
+`--gigabytes 0.1 --bundles 100` is a quick form.
+"""
+
+import argparse
+import os
+import random
+import shutil
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from benchmarks.measuring import REPERFORM, Cost, cost_of, in_turn, report
+from reperform.ledger.exporting import export_bundle
+from reperform.ledger.home import Home
+from reperform.ledger.signing import attest, sign
+from reperform.standards.limits import MB
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
+from tests.driving import PARITY, Installation, Published, commit, make_repository
+from tests.standins.sigstore import ISSUER, serving_sigstore, token
+
+ROUNDS, LARGE_FILES, MOST_MEMORY = 9, 8, 150_000_000
+_SIGNER = "author@example.invalid"
+
+
+def offline(folder: Path, *command: str | Path) -> Cost:
+    homes = {"HOME": str(folder / "user"), "REPERFORM_HOME": str(folder / "reader")}
+    return cost_of("unshare", "--map-root-user", "--net", *command, env=homes, cwd=folder)
+
+
+def ours(folder: Path, published: Published, *bundles: Path) -> Callable[[], Cost]:
+    return partial(offline, folder, REPERFORM, "verify", "--trust", published.trust_file, *bundles)
+
+
+def cosign_call(folder: Path, published: Published, record: Record[Run]) -> Callable[[], Cost]:
+    conda = published.author.workshop.conda
+    cosign = conda.tool("cosign", conda.solve(["cosign 3.*"])) / "bin" / "cosign"
+    key, envelope = folder / f"{record.id}.pub", folder / f"{record.id}.json"
+    key.write_text(record.body.key)
+    envelope.write_bytes(record.envelope)
+    options = (
+        "--key",
+        key,
+        "--signature",
+        envelope,
+        "--type",
+        "urn:reperform:run:v1",
+        "--insecure-ignore-tlog",
+    )
+    code = published.author.ledger.store.path(record.body.code.tree)
+    return partial(offline, folder, cosign, "verify-blob-attestation", *options, code)
+
+
+def sigstore_call(folder: Path, published: Published) -> Callable[[], Cost]:
+    """The attestation is made by a copy of the author, so that our bundle stays key-signed."""
+    statement, attestation = folder / "statement.json", folder / "attestation.json"
+    with serving_sigstore(folder / "sigstore") as stand_in:
+        signer = published.author.copy_to(folder / "keyless").configure(stand_in.settings)
+        signer.variables = {"SIGSTORE_ID_TOKEN": token(_SIGNER, email=_SIGNER)}
+        keyless = signer.publish(published.source, folder / "keyless.zip", "--fresh", "--sigstore")
+        signer("sign", keyless.run, "--statement", statement)
+    with zipfile.ZipFile(keyless.bundle) as bundle:
+        attestation.write_bytes(
+            next(bundle.read(n) for n in bundle.namelist() if n.endswith(".sigstore.json"))
+        )
+    program = Path(sys.executable).with_name("sigstore"), "--trust-config", stand_in.config
+    options = "--bundle", attestation, "--cert-identity", _SIGNER, "--cert-oidc-issuer", ISSUER
+    return partial(offline, folder, *program, "verify", "identity", "--offline", *options, statement)
+
+
+def one_bundle(folder: Path, published: Published) -> None:
+    record = published.author.ledger.concerning(published.run)[0]
+    calls = ours(folder, published, published.bundle), sigstore_call(folder, published)
+    mine, sigstore, cosign = in_turn(ROUNDS, *calls, cosign_call(folder, published, record))
+    work, ratio = "`verify`, one key-signed bundle", mine.seconds / sigstore.seconds
+    report(work, mine, "`sigstore verify`", sigstore, f"{ratio:.2f}×", "≤ 0.7×", ratio <= 0.7)
+    report(work, mine, "cosign", cosign, f"{mine.seconds / cosign.seconds:.1f}×", "none", None)
+
+
+def signed_again(published: Published, count: int) -> list[Record[Run]]:
+    ledger, identity = published.author.ledger, published.author.home.identity_key
+    fields = {name: value for name, value in ledger.concerning(published.run)[0].body if name != "key"}
+    records = [sign(ledger, Run, Ed25519PrivateKey.generate(), **fields) for _ in range(count)]
+    ledger.file([each for record in records for each in (record, attest(record.id, identity))])
+    return records
+
+
+def many_bundles(folder: Path, published: Published, count: int) -> None:
+    records, ledger = signed_again(published, count), published.author.ledger
+    bundles = [folder / f"{number}.zip" for number in range(count)]
+    for record, bundle in zip(records, bundles, strict=True):
+        export_bundle(ledger, record.id, bundle)
+    sample = [cosign_call(folder, published, record) for record in records[: max(1, count // 10)]]
+
+    def each_in_turn() -> Cost:
+        return Cost(sum(call().seconds for call in sample) * count / len(sample))
+
+    mine, cosign = in_turn(3, ours(folder, published, *bundles), each_in_turn)
+    work = f"`verify`, {count:,} bundles in one call, on {len(os.sched_getaffinity(0))} cores"
+    ratio = cosign.seconds / mine.seconds
+    result = f"{ratio:.1f}× faster, in {mine.cpu:.2f} s of CPU"
+    report(work, mine, "cosign once for each", cosign, result, "≥ 20×", ratio >= 20)
+
+
+def noise(draw: random.Random) -> Iterator[bytes]:
+    while True:
+        yield draw.randbytes(MB)
+
+
+def rows(draw: random.Random) -> Iterator[bytes]:
+    """Deflate looks back 32 KB, so to it a repeated megabyte is as good as new."""
+    lines = (
+        f"{n},{draw.gauss(0, 1):.4f},{draw.randrange(100)},{draw.choice('abc')}\n" for n in range(MB // 12)
+    )
+    block = "".join(lines).encode()[:MB]
+    while True:
+        yield draw.randbytes(8).hex().encode() + block[16:]
+
+
+def large_bundle(
+    folder: Path, cache: Path, size: int, content: Callable[[random.Random], Iterator[bytes]], kind: str
+) -> None:
+    source, blocks = make_repository(folder / "large", PARITY), content(random.Random(0))
+    # Git's own compression would take most of the benchmark's time.
+    with (source / ".git" / "config").open("a") as settings:
+        settings.write("[core]\ncompression = 0\n")
+    for number in range(LARGE_FILES):
+        with (source / f"part-{number}.dat").open("wb") as file:
+            file.writelines(next(blocks) for _ in range(size // MB // LARGE_FILES))
+    commit(source, {})
+    published = Installation(folder / "author", cache, {}).publish(source, folder / "large.zip")
+    for spent in (source, published.author.folder):
+        shutil.rmtree(spent)
+    with zipfile.ZipFile(published.bundle) as bundle:
+        members = [bundle.extract(name, folder / "members") for name in bundle.namelist()]
+    mine, peer = in_turn(
+        3, ours(folder, published, published.bundle), partial(offline, folder, "sha256sum", *members)
+    )
+    work = (
+        f"`verify`, {size / 2**30:g} GB of {kind} in a ZIP of {published.bundle.stat().st_size / MB:,.0f} MB"
+    )
+    ratio = mine.seconds / peer.seconds
+    result = f"{ratio:.2f}×, in {mine.memory / MB:.0f} MB and {mine.cpu:.2f} s of CPU"
+    met = ratio <= 1.5 and mine.memory < MOST_MEMORY
+    report(work, mine, "`sha256sum`", peer, result, "≤ 1.5×, under 150 MB", met)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--bundles", type=int, default=1000, help="0 leaves that row out")
+    parser.add_argument("--gigabytes", type=float, default=1, help="0 leaves those rows out")
+    asked, cache = parser.parse_args(), Home.from_environment().cache_folder
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        source = make_repository(folder / "parity", PARITY)
+        published = Installation(folder / "author", cache, {}).publish(source, folder / "run.zip")
+        one_bundle(folder, published)
+        if asked.bundles:
+            many_bundles(folder, published, asked.bundles)
+    for content, kind in ((noise, "random bytes"), (rows, "CSV")) if asked.gigabytes else ():
+        with tempfile.TemporaryDirectory() as scratch:
+            large_bundle(Path(scratch), cache, int(asked.gigabytes * 2**30), content, kind)
+
+
+if __name__ == "__main__":
+    main()
