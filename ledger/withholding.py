@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterator
 from typing import Literal
 
 from reperform.standards.errors import InputError
+from reperform.standards.measurements import Measurement
+from reperform.standards.verdicts import Finding
 from reperform.verify.archive import Item, items
 from reperform.verify.canonical import measure
 from reperform.verify.checks.outcome import counted
@@ -92,6 +94,8 @@ def _of_document(records: Records, withheld: Collection[str]) -> dict[str, objec
     return {
         f"{counted(len(quotes), 'quote')} from the document, with the names around each claim": quotes,
         "the passages that a decision cites": cited,
+        "the code, with any README or source of the paper that is in it": digests_of(records, ["code"])
+        - set(withheld),
         **_of_either(records, withheld),
     }
 
@@ -107,16 +111,24 @@ def _of_either(records: Records, withheld: Collection[str]) -> dict[str, object]
 
 
 def _of_logs(records: Records, withheld: Collection[str]) -> dict[str, object]:
-    observed = any(finding.observations for each in _executions(records) for finding in each.findings)
+    observed = any(result.observations for result in _results(records))
     return {"the values that were read from the logs": observed, **_errors(records)}
 
 
 def _errors(records: Records) -> dict[str, object]:
     troubles = [attempt.trouble for each in _executions(records) for attempt in each.attempts]
-    troubles += [finding.unobserved for each in _executions(records) for finding in each.findings]
+    troubles += [result.unobserved for result in _results(records)]
     repaired = any(run.body.repairs for run in records.of(Run))
     told = repaired or any(trouble and trouble.detail for trouble in troubles)
     return {"the last words of errors, and the reasons for repairs": told}
+
+
+def _results(records: Records) -> list[Finding | Measurement]:
+    executions = _executions(records)
+    return [
+        *(f for each in executions for f in each.findings),
+        *(m for each in executions for m in each.measurements),
+    ]
 
 
 def _executions(records: Records) -> list[Execution]:

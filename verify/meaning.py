@@ -59,7 +59,7 @@ class Grounds:
             said.append(f"The holder of the suite's private half judged answers that {origin}.")
             said += ["The score follows from those answers."] * self._is_opened
         elif self.checked and self.verdict == Verdict.MEASURED:
-            said.append("Each measured value stands in the output that the run records.")
+            said += ["Each measured value stands in the output that the run records."] * (not self.lacks_logs)
         elif self.checked and stands:
             basis = "values that the run states" if self.lacks_logs else "output that the run records"
             said.append(f"The verdict `{self.verdict}` follows from the {basis}.")

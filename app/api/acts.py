@@ -12,6 +12,7 @@ from reperform.ledger.exchange import intact_bundle
 from reperform.ledger.exporting import check_destination, export_bundle
 from reperform.ledger.home import Home, read_trust_file
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.private import private_ledger
 from reperform.ledger.reading import Verification, verify_all
 from reperform.ledger.signed_standards import load_standard
 from reperform.ledger.signing import Authorship
@@ -46,12 +47,14 @@ def run(
     model: str | None = None,
     no_model: bool = False,
     fresh: bool = False,
+    private: bool = False,
     output: Place | None = None,
     progress: Callable[[str], None] = quiet,
 ) -> RunResult:
     """Run the code behind a claim in the sandbox, judge it, and file a signed manifest.
 
-    With `metrics` it reads no claim, and measures those, as the command `measure` does.
+    With `metrics` it reads no claim, and measures those, as the command `measure` does. A `private` run is
+    filed in a ledger that cannot be published, until the command `release`.
     """
     from reperform.runs import pipeline
     from reperform.runs.choices import Choices
@@ -77,7 +80,10 @@ def run(
         metric_pattern=metric_pattern,
     )
     home = Home.from_environment()
+    if private and output:
+        raise InputError("a bundle would disclose what is private", "export it after `reperform release RUN`")
     ledger, bundle = _writable(home, output)
+    ledger = private_ledger(ledger) if private else ledger
     workshop = Workshop(home, progress)
     request = pipeline.Request(
         os.fspath(source),

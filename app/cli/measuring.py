@@ -12,6 +12,7 @@ from reperform.cli.options import (
     HomeLog,
     Image,
     Origins,
+    Private,
     Revises,
     SandboxName,
     Signers,
@@ -40,6 +41,7 @@ def measure(
     standard: StandardName = "default",
     fresh: Fresh = False,
     revises: Revises = None,
+    private: Private = False,
     site: Annotated[
         str | None,
         typer.Option(
@@ -62,7 +64,7 @@ def measure(
     from reperform.cli.concluding import conclude
     from reperform.cli.delivery import Delivery
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_for_run
     from reperform.ledger.signed_standards import load_standard
     from reperform.runs import pipeline
     from reperform.runs.choices import Choices
@@ -73,7 +75,8 @@ def measure(
 
     wanted, flags = all_wanted(metrics), Choices.from_flags(commit=commit, image=image, **recipe.choices)
     home = Home.from_environment()
-    ledger, workshop = Ledger(home), Workshop(home, progress, sandbox)
+    ledger = ledger_for_run(home, private=private, revises=revises)
+    workshop = Workshop(home, progress, sandbox)
     delivery = Delivery(ledger, output, sigstore, signers, log)
     request = pipeline.Request(
         source,

@@ -80,6 +80,9 @@ StandardName = Annotated[
 Revises = Annotated[
     str | None, typer.Option(metavar="RUN", help="File it as the next revision of this run of yours.")
 ]
+Private = Annotated[
+    bool, typer.Option("--private", help="File it in a ledger that cannot be published, until `release`.")
+]
 HomeLog = Annotated[
     str | None,
     typer.Option(metavar="KEY", help="Name the ledger with this log key as its home, to import it there."),

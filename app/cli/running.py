@@ -18,6 +18,7 @@ from reperform.cli.options import (
     ModelName,
     NoModel,
     Origins,
+    Private,
     Repo,
     Revises,
     RunId,
@@ -118,6 +119,7 @@ def run(
         bool, typer.Option("--review", help="Then review it, and exit 1 if a concern stands.")
     ] = False,
     revises: Revises = None,
+    private: Private = False,
     output: BundleOutput = None,
     sigstore: Sigstore = False,
     signers: Signers = None,
@@ -132,7 +134,7 @@ def run(
     from reperform.cli.concluding import conclude, conclude_all
     from reperform.cli.delivery import Delivery
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_for_run
     from reperform.ledger.signed_standards import load_standard
     from reperform.runs import pipeline
     from reperform.runs.choices import Choices
@@ -150,7 +152,8 @@ def run(
         claim=claim, repo=repo, commit=commit, document=document, image=image, **recipe.choices
     )
     home = Home.from_environment()
-    ledger, workshop = Ledger(home), Workshop(home, progress, sandbox)
+    ledger = ledger_for_run(home, private=private, revises=revises)
+    workshop = Workshop(home, progress, sandbox)
     delivery, rules = (
         Delivery(ledger, output, sigstore, signers, log),
         load_standard(standard, home.limits, ledger),
@@ -197,13 +200,13 @@ def reverify(
     from reperform.cli.delivery import Delivery
     from reperform.ledger.history import past_of
     from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import ledger_for_run
     from reperform.runs import reverify as reverifying
     from reperform.runs.pipeline import Answer
     from reperform.sandbox.workshop import Workshop
     from reperform.verify.records.decision import Decision
 
-    ledger = Ledger(Home.from_environment())
+    ledger = ledger_for_run(Home.from_environment(), private=False, revises=record)
     delivery = Delivery(ledger, output, sigstore)
     workshop = Workshop(ledger.home, progress, sandbox)
     if decided := past_of(ledger, record).of(Decision):

@@ -36,10 +36,16 @@ _TOPICS = {
     "machine": ("machine",),
     "quote": ("findings.claim.quote", "findings.evidence", "findings.trail"),
     "claim": ("findings.claim",),
-    "value": ("findings.observations",),
+    "value": ("findings.observations", "measurements", "measurements.observations"),
     "finding": ("findings",),
     "attempt": ("attempts",),
-    "error": ("attempts.trouble", "findings.unobserved", "repairs", "could_not_rebuild"),
+    "error": (
+        "attempts.trouble",
+        "findings.unobserved",
+        "measurements.unobserved",
+        "repairs",
+        "could_not_rebuild",
+    ),
     "model": ("model",),
     "other": (),
 }
@@ -157,5 +163,6 @@ def _only_named(contents: Contents) -> Iterator[Json]:
     recipes = [run.body.recipe for run in contents.records.of(Run) if run.body.recipe]
     downloads = (d for recipe in recipes for d in recipe.downloads if d.sha256 and not d.carried)
     named = [("download", each.url, each.sha256, each.size) for each in downloads]
+    named += [("input", each.name, each.digest, each.size) for recipe in recipes for each in recipe.inputs]
     for role, name, digest, size in dict.fromkeys(named):
         yield {"digest": digest, "size": size, "roles": [role], "names": [name]}
