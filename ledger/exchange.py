@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from reperform.ledger.files import chunks_of
+from reperform.ledger.files import Drafts, chunks_of
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.site import opened
 from reperform.standards.errors import InputError, NotIntact
@@ -15,11 +15,10 @@ from reperform.standards.text import without_credentials
 from reperform.verify.bundle import Bundle, inspect
 from reperform.verify.checks.content import check_content
 from reperform.verify.evidence import Objects
-from reperform.verify.records.header import Judged
-from reperform.verify.records.listing import (
-    Entry,
-    object_member,
-)
+from reperform.verify.records.header import Header, Judged
+from reperform.verify.records.listing import Entry, object_member
+from reperform.verify.records.provenance import Provenance
+from reperform.verify.records.record import Record
 
 _WHOLE = "ask for the whole bundle, made without --thin"
 
@@ -37,7 +36,16 @@ def intact_bundle(address: str | Path, limits: Limits) -> Iterator[Bundle]:
 
 def import_bundle(ledger: Ledger, bundle: Bundle, only: Collection[str] | None = None) -> list[Entry]:
     """File what is new, and return it. The ledger must hold whatever the records in `only` are about."""
-    ledger.require_writable()
+    ledger.require_writable(timed=False)
+    with Drafts() as drafts:
+        signed = admit(ledger, bundle, drafts, only)
+    return ledger.file(signed)
+
+
+def admit(
+    ledger: Ledger, bundle: Bundle, drafts: Drafts, only: Collection[str] | None = None
+) -> list[Record[Header] | Provenance]:
+    """Store a bundle's files among the drafts, and return what is to be filed once those are durable."""
     if not (bundle.judged or bundle.main).checkable:
         raise InputError(f"this version cannot read {bundle.main.title}", "upgrade Reperform")
     # The index reads the standard of every run, also of one under rules that this version lacks.
@@ -48,10 +56,9 @@ def import_bundle(ledger: Ledger, bundle: Bundle, only: Collection[str] | None =
     chosen = [record for record in bundle.records.by_id.values() if only is None or record.id in only]
     for digest in sorted({pin.digest for record in chosen for pin in record.body.objects}):
         if object_member(digest) in bundle.listing.members:
-            with bundle.objects.open(digest) as content:
-                ledger.store.put(digest, chunks_of(content))
+            ledger.store.put(digest, _chunks(bundle, digest), drafts)
     in_order = sorted(chosen, key=lambda record: (record.body.about is not None, record.body.time))
-    return ledger.file([*in_order, *(p for record in chosen for p in bundle.records.provenance_of(record))])
+    return [*in_order, *(p for record in chosen for p in bundle.records.provenance_of(record))]
 
 
 def filed_id(ledger: Ledger, name: str) -> str:
@@ -61,6 +68,12 @@ def filed_id(ledger: Ledger, name: str) -> str:
     with intact_bundle(name, ledger.limits) as bundle:
         import_bundle(ledger, bundle)
     return bundle.main.id
+
+
+def _chunks(bundle: Bundle, digest: str) -> Iterator[bytes]:
+    """The member is opened only if the ledger lacks it."""
+    with bundle.objects.open(digest) as content:
+        yield from chunks_of(content)
 
 
 def _check_against_what_is_held(ledger: Ledger, bundle: Bundle) -> None:

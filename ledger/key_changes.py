@@ -47,7 +47,7 @@ def rotate(ledger: Ledger) -> Record[Rotation]:
 
 def revoke(ledger: Ledger, name: str) -> Record[Revocation]:
     """Revoking the present key makes a new one. No rotation joins them, as a thief could sign one too."""
-    ledger.require_writable()
+    ledger.require_writable(timed=False)
     keys, start = ledger.home.keys, "ed25519:" + name.removeprefix("ed25519:").rstrip("…").lower()
     found = [(i, key) for i, key in keys.own().items() if len(start) >= 12 and i.startswith(start)]
     if len(found) != 1:

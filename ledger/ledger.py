@@ -1,5 +1,7 @@
 """A ledger: a folder of objects, one log that names the records among them, and a derived index."""
 
+import base64
+import json
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, closing
@@ -9,8 +11,9 @@ from typing import IO
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from reperform.ledger.catalog import Catalog
+from reperform.ledger.clock import Clock
 from reperform.ledger.family import cited_by, family, find
-from reperform.ledger.files import locked, make_folder, write_durably
+from reperform.ledger.files import Drafts, locked, make_folder, sync_folder, write_durably
 from reperform.ledger.home import Home
 from reperform.ledger.keyring import note_key_of
 from reperform.ledger.log import TileLog
@@ -23,9 +26,9 @@ from reperform.verify.records.header import Header, Log
 from reperform.verify.records.listing import Entry
 from reperform.verify.records.provenance import Provenance, open_keyless, open_provenance
 from reperform.verify.records.record import Record, open_record
-from reperform.verify.records.run import Run
 
 FORMAT = 1
+_FEW = 32
 
 
 class _Description(Model):
@@ -43,6 +46,7 @@ class Ledger:
         self.identity = log_described((self.folder / "ledger.json").read_bytes(), str(self.folder))
         self.log = TileLog(self.folder, self.identity.note_key, checkpoint)
         self.store = Store(self.folder / "objects")
+        self.clock = Clock(self.folder / ".clock")
         self.objects = Objects(self._open_object, self.limits)
         self.index_folder = self.folder / checkpoint.replace("checkpoint", "index")
 
@@ -55,29 +59,54 @@ class Ledger:
             )
         return key
 
-    def require_writable(self) -> None:
-        """Asked before long work, which would otherwise be lost."""
+    def require_writable(self, *, timed: bool = True) -> None:
+        """Asked before long work, which would otherwise be lost. Work that is not `timed` ignores the clock."""
         self.log_key()
+        self.require_writable_folder()
+        if timed:
+            self.clock.read()
+
+    def require_writable_folder(self) -> None:
         if not os.access(self.folder, os.W_OK):
             raise SetupError(
                 f"the ledger at {self.folder} is read-only", "set REPERFORM_LEDGER to a writable folder"
             )
 
+    @property
+    def catalog_file(self) -> Path:
+        return self.index_folder / "catalog.sqlite"
+
     def catalog(self) -> AbstractContextManager[Catalog]:
-        return closing(Catalog(self.index_folder / "catalog.sqlite", self.log, self._request_of))
+        return closing(Catalog(self.catalog_file, self.log.head, self.request_of))
+
+    def locked(self) -> AbstractContextManager[object]:
+        """Held by whoever writes tiles or the checkpoint, which takes a few milliseconds."""
+        return locked(self.folder / ".lock", pause=0.003)
 
     def file(self, signed: Sequence[Record[Header] | Provenance]) -> list[Entry]:
         """Append those that are new, all or none. The objects that they pin must be stored already."""
-        key = self.log_key()
-        with locked(self.folder / ".lock"), self.catalog() as catalog:
-            new = {}
-            for item in signed:
-                known = [filed.entry.object for filed in catalog.with_id(item.id)]
-                if not known:
-                    new[item.id] = item.entry
-                if known in ([], [item.entry.object]):
-                    self.store.put_bytes(item.envelope)
-            self.log.append([canonical(entry) for entry in new.values()], key)
+        return self.file_envelopes([(item.entry, item.envelope) for item in signed])
+
+    def file_envelopes(self, envelopes: Sequence[tuple[Entry, bytes]]) -> list[Entry]:
+        key, new = self.log_key(), dict[str, Entry]()
+        with self.catalog() as catalog:
+            with Drafts(many=len(envelopes) > _FEW) as drafts:
+                for entry, envelope in envelopes:
+                    known = catalog.with_id(entry.id)
+                    # One statement can come in several envelopes, and the log names only the first.
+                    if entry == (known[0].entry if known else new.setdefault(entry.id, entry)):
+                        self.store.put(entry.object, [envelope], drafts)
+            with self.locked():
+                seen = catalog.head.size
+                catalog.catch_up()
+                for filed in catalog.since(seen):
+                    new.pop(filed.entry.id, None)
+                if new:
+                    self.log.append([canonical(entry) for entry in new.values()], key)
+                    catalog.catch_up()
+                else:
+                    # Whoever filed them may have died before the checkpoint was durable.
+                    sync_folder(self.folder)
         return list(new.values())
 
     def record(self, entry: Entry) -> Record[Header]:
@@ -109,15 +138,17 @@ class Ledger:
             raise Withheld(digest)
         if not self.store.holds_intact(digest):
             raise IntegrityError(f"the ledger's object {digest} is damaged", "run `reperform audit`")
-        return self.store.path(digest).open("rb")
+        return self.store.open_unchecked(digest)
 
-    def _request_of(self, entry: Entry) -> str | None:
+    def request_of(self, entry: Entry) -> str | None:
+        """What a run answers. It only leads to a record, so the signature is left to whoever then opens that."""
         try:
-            body = self.record(entry).body if (entry.type, entry.kind) == ("record", "run") else None
-        except IntegrityError:
-            # One damaged record must not shut the ledger, or no import could restore it.
+            payload = json.loads(self.store.read(entry.object))["payload"]
+            request = json.loads(base64.b64decode(payload))["predicate"]["request"]
+        except (IntegrityError, ValueError, LookupError, TypeError, RecursionError):
+            # One damaged record must not shut the ledger. It is read again once it has been restored.
             return None
-        return body.request if isinstance(body, Run) else None
+        return request if isinstance(request, str) else None
 
 
 def start_ledger(home: Home, private: Ed25519PrivateKey | None = None) -> None:

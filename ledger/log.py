@@ -7,12 +7,10 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from reperform.ledger.files import write_durably
-from reperform.ledger.tiles import Tiles
+from reperform.ledger.tiles import REPAIR, Tiles
 from reperform.standards.errors import IntegrityError
 from reperform.verify.checkpoint import Checkpoint, NoteKey
 from reperform.verify.merkle import EMPTY_ROOT
-
-_RESTORE = "restore the ledger from a backup or a mirror; `reperform audit` lists all damage"
 
 
 @dataclass(frozen=True)
@@ -37,15 +35,21 @@ class TileLog:
 
     def head(self) -> Head:
         try:
-            note = self._checkpoint.read_bytes()
-            checkpoint = Checkpoint.opened(note, self.key)
+            return self.head_at(self._checkpoint.read_bytes())
         except FileNotFoundError:
-            raise IntegrityError("the ledger's checkpoint is missing", _RESTORE) from None
+            raise IntegrityError("the ledger's checkpoint is missing", REPAIR) from None
+
+    def head_at(self, note: bytes) -> Head:
+        try:
+            checkpoint = Checkpoint.opened(note, self.key)
         except IntegrityError as error:
-            raise IntegrityError(error.cause, _RESTORE) from None
+            raise IntegrityError(error.cause, REPAIR) from None
         tiles = Tiles(self.folder, checkpoint.size)
         if tiles.root() != checkpoint.root:
-            raise IntegrityError("the log's tiles do not give the root that its checkpoint signs", _RESTORE)
+            edge = ", ".join(tiles.edge())
+            raise IntegrityError(
+                f"the log's tiles do not give the root that its checkpoint signs: {edge}", REPAIR
+            )
         return Head(note, checkpoint, tiles)
 
     def append(self, entries: Sequence[bytes], private: Ed25519PrivateKey) -> None:

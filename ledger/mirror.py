@@ -8,9 +8,9 @@ from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger, describe, log_described
 from reperform.ledger.site import Site
 from reperform.ledger.store import object_path
-from reperform.ledger.tiles import Tiles
+from reperform.ledger.tiles import LARGEST_TILE, Tiles
 from reperform.standards.errors import InputError, IntegrityError, NotIntact
-from reperform.standards.limits import KB, MB
+from reperform.standards.limits import KB
 from reperform.standards.model import Count, Model
 from reperform.verify.canonical import canonical, sha256, shaped
 from reperform.verify.checkpoint import Checkpoint
@@ -20,7 +20,6 @@ from reperform.verify.records.header import Log
 from reperform.verify.records.listing import Entry
 from reperform.verify.records.record import largest_envelope
 
-_LARGEST_TILE = 17 * MB
 _LATEST = "latest.checkpoint"
 
 
@@ -83,7 +82,7 @@ class Mirror:
         key = self.memory.log.note_key
         offered, started = Checkpoint.opened(note, key), (self.folder / _LATEST).exists()
         held = self.ledger.log.head().checkpoint if started else Checkpoint(key.name, 0, EMPTY_ROOT)
-        theirs = Tiles(self.folder, offered.size, lambda path: self.site.read(path, _LARGEST_TILE))
+        theirs = Tiles(self.folder, offered.size, lambda path: self.site.read(path, LARGEST_TILE))
         self._require_extension(held, offered, note, theirs)
         ours = Tiles(self.folder, held.size).extended_by(map(_an_entry, theirs.entries(held.size)))
         if ours.root() != offered.root:

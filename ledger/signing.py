@@ -9,7 +9,7 @@ from typing import IO, Any, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from reperform.ledger.files import chunks_of
+from reperform.ledger.files import Drafts, chunks_of
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.private import home_log
@@ -92,8 +92,9 @@ class Attachments:
         return tuple(pin for _, pin in sorted(self._pins.items()))
 
     def store_in(self, ledger: Ledger) -> None:
-        for digest, content in self._contents.items():
-            ledger.store.put(digest, _chunks(content))
+        with Drafts() as drafts:
+            for digest, content in self._contents.items():
+                ledger.store.put(digest, _chunks(content), drafts)
 
 
 def file_new(
@@ -105,8 +106,9 @@ def file_new(
         "signers": authorship.named_at(ledger.home),
         "log": authorship.log or home_log(ledger),
         "objects": attachments.pins,
+        "time": ledger.clock.stamp(),
     }
-    record = sign(ledger, shape, Ed25519PrivateKey.generate(), **header, **fields)
+    record = sign(ledger, shape, Ed25519PrivateKey.generate(), **header | fields)
     attachments.store_in(ledger)
     ledger.file([record, *(attest(record.id, key) for key in (identity_key, *authorship.cosigners))])
     return record

@@ -1,14 +1,21 @@
 """Files kept under their SHA-256."""
 
+import errno
 import hashlib
+import os
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext, suppress
 from pathlib import Path
+from typing import IO
 
-from reperform.ledger.files import chunks_of, replacing
+from reperform.ledger.files import Drafts, chunks_of
 from reperform.standards.errors import IntegrityError
 from reperform.verify.canonical import measure, sha256
 
-_RESTORE = "import a bundle that holds it, or copy it from a backup; `reperform audit` lists all damage"
+_RESTORE = "`reperform repair SOURCE` restores it from a mirror, a backup or a bundle that holds it"
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+SHELVES = tuple(f"{number:02x}" for number in range(256))
 
 
 def object_path(digest: str) -> str:
@@ -17,42 +24,60 @@ def object_path(digest: str) -> str:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self._prefix = folder, f"{folder}/"
 
     def path(self, digest: str) -> Path:
         return self.folder / object_path(digest)
 
     def __contains__(self, digest: str) -> bool:
-        return self.path(digest).is_file()
+        return os.path.isfile(self._place(digest))
 
     def digests(self) -> set[str]:
-        return {path.name for path in self.folder.glob("??/*")}
+        return {digest for shelf in SHELVES for digest in self.on_shelf(shelf)}
+
+    def on_shelf(self, shelf: str) -> Iterator[str]:
+        """The digests that begin with these two digits."""
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self._prefix + shelf) as files:
+            yield from (file.name for file in files if _DIGEST.fullmatch(file.name))
+
+    def open_unchecked(self, digest: str) -> IO[bytes]:
+        return open(self._place(digest), "rb")
 
     def holds_intact(self, digest: str) -> bool:
         if digest not in self:
             return False
-        with self.path(digest).open("rb") as file:
-            return measure(chunks_of(file))[0] == digest
+        try:
+            with self.open_unchecked(digest) as file:
+                return measure(chunks_of(file))[0] == digest
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+            return False
 
-    def put(self, digest: str, chunks: Iterable[bytes]) -> None:
+    def put(self, digest: str, chunks: Iterable[bytes], among: Drafts | None = None) -> None:
         """Nothing is written for bytes that are here already, unless they have been damaged."""
-        if not self.holds_intact(digest):
-            with replacing(self.path(digest)) as file:
-                file.writelines(
-                    _checked(chunks, digest, f"the bytes given as {digest[:12]} changed meanwhile")
-                )
+        if (among and self._place(digest) in among) or self.holds_intact(digest):
+            return
+        with nullcontext(among) if among else Drafts() as drafts, drafts.writing(self._place(digest)) as file:
+            file.writelines(_checked(chunks, digest, f"the bytes given as {digest[:12]} changed meanwhile"))
 
-    def put_bytes(self, content: bytes) -> None:
-        self.put(sha256(content), [content])
+    def put_bytes(self, content: bytes, among: Drafts | None = None) -> None:
+        self.put(sha256(content), [content], among)
 
     def chunks(self, digest: str) -> Iterator[bytes]:
-        if digest not in self:
-            raise IntegrityError(f"the ledger's object {digest} is missing", _RESTORE)
-        with self.path(digest).open("rb") as file:
+        try:
+            file = self.open_unchecked(digest)
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            raise IntegrityError(f"the ledger's object {digest} is missing", _RESTORE) from None
+        with file:
             yield from _checked(chunks_of(file), digest, f"the ledger's object {digest} is damaged")
 
     def read(self, digest: str) -> bytes:
         return b"".join(self.chunks(digest))
+
+    def _place(self, digest: str) -> str:
+        """A Path takes longer to make than a small file does to read."""
+        return self._prefix + object_path(digest)
 
 
 def _checked(chunks: Iterable[bytes], digest: str, otherwise: str) -> Iterator[bytes]:

@@ -1,17 +1,21 @@
 """Read and extend a Merkle log in the C2SP tlog-tiles layout."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from reperform.ledger.files import write_durably
+from reperform.ledger.files import Drafts
 from reperform.standards.errors import IntegrityError
 from reperform.verify.merkle import EMPTY_ROOT, leaf_hash, node_hash, root_of, split_point
 
 WIDTH = 256
+LARGEST_TILE = WIDTH * (2 + 0xFFFF)
+REPAIR = "run `reperform repair`, and name a mirror or a backup if there is one"
 _HASH_SIZE = 32
 Level = int | Literal["entries"]
 
@@ -43,21 +47,48 @@ class Tiles:
         return root_of(self.hashes(level, index)[offset : offset + (1 << height)])
 
     def hashes(self, level: int, index: int) -> list[bytes]:
+        """A full tile is checked against the one above it, so all rest on the edge, which gives the root."""
         if (level, index) not in self._hashes:
-            width = self._width(level, index)
-            content = self._read(level, index, width)
-            if len(content) not in (width * _HASH_SIZE, WIDTH * _HASH_SIZE):
-                raise _damaged(tile_path(level, index, width), "has the wrong length")
+            hashes = self.unchecked_hashes(level, index)
+            above = level + 1, index // WIDTH
+            if len(hashes) == WIDTH and root_of(hashes) != self.hashes(*above)[index % WIDTH]:
+                raise _damaged(tile_path(level, index), f"does not match {self.path(*above)}")
             if len(self._hashes) > 64:
                 self._hashes.clear()
-            self._hashes[level, index] = [
-                content[n * _HASH_SIZE : (n + 1) * _HASH_SIZE] for n in range(width)
-            ]
+            self._hashes[level, index] = hashes
         return self._hashes[level, index]
 
     def entries(self, start: int = 0) -> Iterator[bytes]:
         for index in range(start // WIDTH, -(-self.size // WIDTH) if start < self.size else 0):
             yield from self._entry_bundle(index)[max(0, start - index * WIDTH) :]
+
+    def unchecked_hashes(self, level: int, index: int) -> list[bytes]:
+        width, content = self.width(level, index), self._read(level, index)
+        if len(content) not in (width * _HASH_SIZE, WIDTH * _HASH_SIZE):
+            raise _damaged(self.path(level, index), "has the wrong length")
+        return [content[n * _HASH_SIZE : (n + 1) * _HASH_SIZE] for n in range(width)]
+
+    def unchecked_entries(self, index: int) -> list[bytes]:
+        width, content, position, entries = self.width(0, index), self._read("entries", index), 0, []
+        while position < len(content):
+            end = position + 2 + int.from_bytes(content[position : position + 2])
+            entries.append(content[position + 2 : end])
+            position = end
+        if position != len(content) or len(entries) not in (width, WIDTH):
+            raise _damaged(self.path("entries", index), "has the wrong length")
+        return entries[:width]
+
+    def width(self, level: Level, index: int) -> int:
+        count = self.size if level == "entries" else self.size >> 8 * level
+        return max(0, min(WIDTH, count - index * WIDTH))
+
+    def path(self, level: Level, index: int) -> str:
+        return tile_path(level, index, self.width(level, index))
+
+    def edge(self) -> list[str]:
+        """The partial tiles."""
+        counts = (self.size >> 8 * level for level in range(8))
+        return [self.path(level, count // WIDTH) for level, count in enumerate(counts) if count % WIDTH]
 
     def has(self, path: str) -> bool:
         """Whether a tile's path is within this size. Tiles past it may be of an append that never happened."""
@@ -65,32 +96,20 @@ class Tiles:
         if found is None:
             return False
         level, index = 0 if found[1] == "entries" else int(found[1]), int(re.sub(r"\D", "", found[2]))
-        return int(found[3] or WIDTH) <= self._width(level, index)
-
-    def check(self) -> None:
-        """Recompute every tile above the leaves from the one below it."""
-        level = 0
-        while count := self.size >> 8 * (level + 1):
-            for index in range(count):
-                if (
-                    root_of(self.hashes(level, index))
-                    != self.hashes(level + 1, index // WIDTH)[index % WIDTH]
-                ):
-                    raise _damaged(tile_path(level, index), "does not match the tile above it")
-            level += 1
+        return int(found[3] or WIDTH) <= self.width(level, index)
 
     def extended(self, entries: Sequence[bytes]) -> "Tiles":
         """Write the tiles of the longer log. They mean nothing until a checkpoint of that size is signed."""
-        first = self.size // WIDTH
-        pending = [_framed(entry) for entry in (*self._entry_bundle(first), *entries)]
-        self._write("entries", first, pending)
-        level, added = 0, [leaf_hash(entry) for entry in entries]
-        while added:
-            first = (self.size >> 8 * level) // WIDTH
-            pending = self.hashes(level, first) + added
-            self._write(level, first, pending)
-            added = [root_of(pending[n : n + WIDTH]) for n in range(0, len(pending) - WIDTH + 1, WIDTH)]
-            level += 1
+        with Drafts(many=len(entries) > 16 * WIDTH) as drafts:
+            first = self.size // WIDTH
+            self._write(drafts, "entries", first, [*self._entry_bundle(first), *entries])
+            level, added = 0, [leaf_hash(entry) for entry in entries]
+            while added:
+                first = (self.size >> 8 * level) // WIDTH
+                pending = self.hashes(level, first) + added
+                self._write(drafts, level, first, pending)
+                added = [root_of(pending[n : n + WIDTH]) for n in range(0, len(pending) - WIDTH + 1, WIDTH)]
+                level += 1
         return Tiles(self.folder, self.size + len(entries))
 
     def extended_by(self, entries: Iterable[bytes]) -> "Tiles":
@@ -108,40 +127,36 @@ class Tiles:
             for index in range(old_size >> shift, self.size >> shift):
                 shutil.rmtree(self.folder / f"{tile_path(level, index)}.p", ignore_errors=True)
 
-    def _write(self, level: Level, first: int, parts: list[bytes]) -> None:
-        for offset in range(0, len(parts), WIDTH):
+    def _write(self, drafts: Drafts, level: Level, first: int, parts: list[bytes]) -> None:
+        for index, offset in enumerate(range(0, len(parts), WIDTH), first):
             tile = parts[offset : offset + WIDTH]
-            write_durably(self.folder / tile_path(level, first + offset // WIDTH, len(tile)), b"".join(tile))
+            # An append that was cut short may have left other entries under the widths that this one passes over.
+            for width in range(self.width(level, index) + 1, len(tile)) if len(tile) < WIDTH else ():
+                with suppress(FileNotFoundError):
+                    os.unlink(f"{self.folder}/{tile_path(level, index, width)}")
+            with drafts.writing(self.folder / tile_path(level, index, len(tile))) as file:
+                file.write(tile_content(level, tile))
 
-    def _width(self, level: int, index: int) -> int:
-        return max(0, min(WIDTH, (self.size >> 8 * level) - index * WIDTH))
-
-    def _read(self, level: Level, index: int, width: int) -> bytes:
-        if not width:
+    def _read(self, level: Level, index: int) -> bytes:
+        if not self.width(level, index):
             return b""
-        for path in (tile_path(level, index, width), tile_path(level, index)):
+        for path in (self.path(level, index), tile_path(level, index)):
             try:
                 return self._read_file(path)
             except FileNotFoundError:
                 continue
-        raise _damaged(tile_path(level, index, width), "is missing")
+        raise _damaged(self.path(level, index), "is missing")
 
     def _entry_bundle(self, index: int) -> list[bytes]:
-        width = self._width(0, index)
-        content, position, entries = self._read("entries", index, width), 0, []
-        while position < len(content):
-            end = position + 2 + int.from_bytes(content[position : position + 2])
-            entries.append(content[position + 2 : end])
-            position = end
-        whole = position == len(content) and len(entries) in (width, WIDTH)
-        if not whole or [leaf_hash(entry) for entry in entries[:width]] != self.hashes(0, index):
-            raise _damaged(tile_path("entries", index, width), f"does not match {tile_path(0, index, width)}")
-        return entries[:width]
+        entries = self.unchecked_entries(index)
+        if [leaf_hash(entry) for entry in entries] != self.hashes(0, index):
+            raise _damaged(self.path("entries", index), f"does not match {self.path(0, index)}")
+        return entries
 
 
-def _framed(entry: bytes) -> bytes:
-    return len(entry).to_bytes(2) + entry
+def tile_content(level: Level, parts: Iterable[bytes]) -> bytes:
+    return b"".join(len(part).to_bytes(2) + part if level == "entries" else part for part in parts)
 
 
 def _damaged(path: str, problem: str) -> IntegrityError:
-    return IntegrityError(f"the log's {path} {problem}", "copy it from a backup or a mirror of this ledger")
+    return IntegrityError(f"the log's {path} {problem}", REPAIR)

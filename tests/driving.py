@@ -118,8 +118,8 @@ class Installation:
         return [sys.executable, "-m", "reperform", *map(str, arguments)]
 
     def text(self, *arguments, **options):
-        """Any option but `cwd` and `input` is for a process of its own."""
-        if CAN_FORK and options.keys() <= {"cwd", "input"}:
+        """Any option but `cwd`, `input` and `prepare` is for a process of its own."""
+        if CAN_FORK and options.keys() <= {"cwd", "input", "prepare"}:
             result = Result(*run_forked(list(map(str, arguments)), self.environment, **options))
         else:
             command = self.command(*arguments)

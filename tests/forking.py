@@ -12,18 +12,23 @@ if CAN_FORK:
     _CONTEXT.set_forkserver_preload(["tests.preloaded"])
 
 
-def run_forked(arguments, environment, cwd=None, input=""):
-    """The exit status, standard output and standard error."""
+def forked(work, *arguments):
+    process = _CONTEXT.Process(target=work, args=arguments)
+    process.start()
+    return process
+
+
+def run_forked(arguments, environment, cwd=None, input="", prepare=None):
+    """The exit status, standard output and standard error. `prepare` is called in the program's process."""
     with tempfile.TemporaryDirectory() as scratch:
         streams = [Path(scratch, name) for name in ("stdin", "stdout", "stderr")]
         streams[0].write_text(input)
-        process = _CONTEXT.Process(target=_become, args=(arguments, environment, cwd or os.getcwd(), streams))
-        process.start()
+        process = forked(_become, arguments, environment, cwd or os.getcwd(), streams, prepare)
         process.join()
         return process.exitcode, streams[1].read_text(), streams[2].read_text()
 
 
-def _become(arguments, environment, cwd, streams):
+def _become(arguments, environment, cwd, streams, prepare):
     from reperform.cli.main import main
 
     os.environ.clear()
@@ -33,4 +38,6 @@ def _become(arguments, environment, cwd, streams):
         os.dup2(os.open(path, os.O_RDWR | os.O_CREAT), number)
     sys.stdin, sys.stdout, sys.stderr = (os.fdopen(n, "w" if n else "r", closefd=False) for n in range(3))
     sys.argv = ["reperform", *arguments]
+    if prepare:
+        prepare()
     main()

@@ -47,6 +47,7 @@ _COMMANDS = {
     "monitor": "announcing.monitor",
     "sql": "queries.sql",
     "audit": "upkeep.audit",
+    "repair": "upkeep.repair",
     "reindex": "upkeep.reindex",
     "cache": "upkeep.cache",
     "doctor": "upkeep.doctor",

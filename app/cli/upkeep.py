@@ -1,6 +1,7 @@
 """The commands that check and mend an installation."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,55 +9,99 @@ from reperform.cli.options import SandboxName
 from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_table
 from reperform.standards.errors import InputError
 
+if TYPE_CHECKING:
+    from reperform.ledger.audit import Audit
+    from reperform.ledger.ledger import Ledger
+
 
 def audit(as_json: AsJson = False) -> None:
     """Check the ledger and the private one: log, objects, signatures, verdicts, index. Exits 1 for a fault."""
     from reperform.ledger.audit import Audit
     from reperform.ledger.audit import audit as check
-    from reperform.ledger.home import Home
-    from reperform.ledger.ledger import Ledger
-    from reperform.ledger.private import private_ledger_if_any
     from reperform.standards.errors import IntegrityError
+
+    results = []
+    try:
+        for ledger in _ledgers():
+            results.append(check(ledger, progress))
+    except IntegrityError as error:
+        results.append(Audit(problems=[error.cause]))
+    hint = "`reperform repair` mends a ledger; name a mirror, a backup or a bundle if there is one."
+    _conclude(results, as_json, hint)
+
+
+def repair(
+    sources: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[SOURCE]...", help="Copies of the ledger, or bundles: paths or URLs."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Rebuild damaged tiles and the index, restore objects from copies, and audit. Exits 1 if damage remains.
+
+    Only what matches the signed checkpoint is taken, so a source need not be trusted. No record is added.
+    """
+    from reperform.ledger.repair import repair as mend
     from reperform.verify.checks.outcome import counted
 
-    result, private = Audit(), None
-    try:
-        result = check(ledger := Ledger(Home.from_environment()), progress)
-        if (kept := private_ledger_if_any(ledger)) and kept is not ledger:
-            progress("checking the private ledger")
-            private = check(kept, progress)
-            result.problems += [f"in the private ledger, {problem}" for problem in private.problems]
-    except IntegrityError as error:
-        result.problems.append(error.cause)
-    if as_json:
-        print_json({"ok": result.ok, **vars(result), "private": private and vars(private)})
-    else:
-        withheld = f"; {result.withheld} withheld by their bundles" if result.withheld else ""
-        checked = f"{counted(result.records, 'record')} and {counted(result.objects, 'object')}{withheld}"
-        checked += f"; {counted(private.records, 'record')} in the private ledger" if private else ""
-        say(coloured("ok" if result.ok else "failed"), f"  {checked}")
-        for problem in result.problems:
-            say(f"  - {problem}")
-        if not result.ok:
-            say("  Importing a bundle restores the objects that it holds; other files come from a backup.")
-    raise typer.Exit(0 if result.ok else 1)
+    done = [mend(ledger, sources or [], progress) for ledger in _ledgers()]
+    log, objects = [path for each in done for path in each.log], [d for each in done for d in each.objects]
+    reindexed = any(each.reindexed for each in done)
+    if not as_json:
+        for restored, noun in ((log, "log file"), (objects, "object")):
+            if restored:
+                say(f"restored {counted(len(restored), noun)}")
+        if reindexed:
+            say("rebuilt the index")
+    lacking = any(each.audit.lost for each in done)
+    hint = "Objects come from a source that holds them: `reperform repair SOURCE`." * lacking
+    _conclude([each.audit for each in done], as_json, hint, restored=log + objects, reindexed=reindexed)
 
 
 def reindex(as_json: AsJson = False) -> None:
     """Delete the index and derive it again from the log. No record is touched."""
-    from reperform.ledger.home import Home
     from reperform.ledger.index.segments import rebuild
-    from reperform.ledger.ledger import Ledger
-    from reperform.ledger.private import private_ledger_if_any
 
     progress("reading the log")
-    entries = rebuild(ledger := Ledger(Home.from_environment()))
-    if private := private_ledger_if_any(ledger):
-        rebuild(private)
+    entries, *_ = map(rebuild, _ledgers())
     if as_json:
         print_json({"entries": entries})
     else:
         say(f"indexed {entries:,} log entries")
+
+
+def _ledgers() -> Iterator["Ledger"]:
+    """The home's, and then its private one if there is one."""
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import private_ledger_if_any
+
+    yield (ledger := Ledger(Home.from_environment()))
+    if (private := private_ledger_if_any(ledger)) and private is not ledger:
+        progress("turning to the private ledger")
+        yield private
+
+
+def _conclude(audits: list["Audit"], as_json: bool, hint: str, **more: object) -> None:
+    from reperform.verify.checks.outcome import counted
+
+    result, private = audits[0], next(iter(audits[1:]), None)
+    problems = result.listed + [
+        f"in the private ledger, {each}" for each in (private.listed if private else ())
+    ]
+    if as_json:
+        whole = {"problems": problems, "private": private and private.summary}
+        print_json({"ok": not problems, **result.summary, **whole, **more})
+    else:
+        withheld = f"; {result.withheld} withheld by their bundles" if result.withheld else ""
+        checked = f"{counted(result.records, 'record')} and {counted(result.objects, 'object')}{withheld}"
+        checked += f"; {counted(private.records, 'record')} in the private ledger" if private else ""
+        say(coloured("failed" if problems else "ok"), f"  {checked}")
+        for problem in problems:
+            say(f"  - {problem}")
+        if problems and hint:
+            say(f"  {hint}")
+    raise typer.Exit(1 if problems else 0)
 
 
 def cache(

@@ -56,7 +56,7 @@ def test_a_log_with_three_levels_of_tiles(tmp_path):
     log = new_log(tmp_path)
     log.append(numbered(0, 65_530), PRIVATE)
     log.append(numbered(65_530, 300), PRIVATE)
-    log.head().tiles.check()
+    assert list(log.head().tiles.entries()) == numbered(0, 65_830)
     assert log.head().checkpoint.root == merkle.root_of(
         [merkle.leaf_hash(entry) for entry in numbered(0, 65_830)]
     )

@@ -1,0 +1,96 @@
+"""Mend what an audit finds, from what survives in the ledger and from copies of it. No record is added."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+
+from reperform.ledger.audit import Audit, audit
+from reperform.ledger.exchange import intact_bundle
+from reperform.ledger.fetch import fetcher
+from reperform.ledger.files import DRAFTS, chunks_of
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.mirror import log_of
+from reperform.ledger.reading import names_a_ledger
+from reperform.ledger.retiling import retile
+from reperform.ledger.site import Site
+from reperform.ledger.store import object_path
+from reperform.standards.errors import InputError, IntegrityError
+from reperform.verify.bundle import Bundle
+from reperform.verify.canonical import sha256
+from reperform.verify.evidence import Withheld
+
+# A younger draft may be one that somebody is still writing.
+_ABANDONED_AFTER = 3600
+
+
+@dataclass(frozen=True)
+class Repair:
+    """The files of the log that were written, the objects restored, and the audit that followed."""
+
+    log: list[str]
+    objects: list[str]
+    reindexed: bool
+    audit: Audit
+
+
+def repair(ledger: Ledger, sources: Sequence[str], progress: Callable[[str], None]) -> Repair:
+    ledger.require_writable_folder()
+    with ExitStack() as stack:
+        client = stack.enter_context(fetcher())
+        sites = [Site(source, client) for source in sources if names_a_ledger(source)]
+        others = (source for source in sources if not names_a_ledger(source))
+        bundles = [stack.enter_context(intact_bundle(source, ledger.limits)) for source in others]
+        # Any ledger may hold an object, but only a copy of this one has its log.
+        copies = [site for site in sites if log_of(site) == ledger.identity]
+        _remove_abandoned_drafts(ledger)
+        progress("checking the log")
+        with ledger.locked():
+            log = retile(ledger, copies)
+        givers = [*(partial(_from_bundle, b) for b in bundles), *(partial(_from_site, s) for s in sites)]
+        result, objects = audit(ledger, progress), list[str]()
+        # A restored record may turn out to pin files that are lost too.
+        while restored := [digest for digest in sorted(result.lost) if _restore(ledger, digest, givers)]:
+            objects += restored
+            result = audit(ledger, progress)
+    reindexed = not result.lost and any("`reperform reindex`" in problem for problem in result.problems)
+    if reindexed:
+        from reperform.ledger.index.segments import rebuild
+
+        progress("rebuilding the index")
+        rebuild(ledger)
+        result = audit(ledger, progress)
+    return Repair(log, objects, reindexed, result)
+
+
+def _restore(ledger: Ledger, digest: str, givers: Sequence[Callable[[Ledger, str], None]]) -> bool:
+    """The store takes only bytes with the right digest, so no source needs to be trusted."""
+    for give in givers:
+        with suppress(FileNotFoundError, Withheld, IntegrityError, InputError):
+            give(ledger, digest)
+            return True
+    return False
+
+
+def _from_site(site: Site, ledger: Ledger, digest: str) -> None:
+    with site.open(f"objects/{object_path(digest)}", ledger.limits.bundle) as file:
+        ledger.store.put(digest, chunks_of(file))
+
+
+def _from_bundle(bundle: Bundle, ledger: Ledger, digest: str) -> None:
+    envelopes = [r.envelope for r in bundle.records.by_id.values()] + [
+        p.envelope for p in bundle.records.provenance
+    ]
+    if found := [envelope for envelope in envelopes if sha256(envelope) == digest]:
+        ledger.store.put(digest, found[:1])
+        return
+    with bundle.objects.open(digest) as file:
+        ledger.store.put(digest, chunks_of(file))
+
+
+def _remove_abandoned_drafts(ledger: Ledger) -> None:
+    for draft in ledger.folder.rglob(DRAFTS):
+        with suppress(OSError):
+            if draft.stat().st_mtime < time.time() - _ABANDONED_AFTER:
+                draft.unlink()

@@ -1,0 +1,61 @@
+"""Make many runs out of one real one. Each passes every check, and has its own code, commit, source and output."""
+
+import io
+import json
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+from reperform.ledger.exporting import export_bundle
+from reperform.ledger.files import Drafts
+from reperform.ledger.signing import attest, sign
+from reperform.verify.archive import git_object_id, git_tree_id, items
+from reperform.verify.canonical import sha256
+from reperform.verify.records.recipe import recipe_digest
+from reperform.verify.records.run import Run
+from tests.driving import SCRIPT, project
+
+_MARK = "markedmarkedmark"
+# The real run must be of this project, to which files may be added.
+MARKED = project(f'{SCRIPT}print("{_MARK}")\n', f"It reaches an accuracy of 87.5%.\n\n{_MARK}")
+_LETTERS = str.maketrans("0123456789", "ghijklmnop")
+
+
+class Multiplier:
+    def __init__(self, ledger, run):
+        self.run = ledger.concerning(run)[0].body
+        self._files = {pin.digest: ledger.store.read(pin.digest) for pin in self.run.objects}
+
+    def file(self, ledger, numbers):
+        """File a run for each number, in one append, and return their ids."""
+        identity, records = ledger.home.identity_key, []
+        header = {"signers": (ledger.home.identity,), "log": ledger.identity}
+        with Drafts(many=len(numbers) > 8) as drafts:
+            for number in numbers:
+                fields, files = self._variant(number, ledger.limits)
+                records.append(sign(ledger, Run, Ed25519PrivateKey.generate(), **fields | header))
+                for content in files:
+                    ledger.store.put_bytes(content, drafts)
+        ledger.file([each for record in records for each in (record, attest(record.id, identity))])
+        return [record.id for record in records]
+
+    def bundles(self, ledger, numbers, folder):
+        """By id."""
+        paths = {run: folder / f"{run[:12]}.zip" for run in self.file(ledger, numbers)}
+        for run, path in paths.items():
+            export_bundle(ledger, run, path)
+        return paths
+
+    def _variant(self, number, limits):
+        mark, code = f"{number:016}".translate(_LETTERS), self.run.code
+        files = {old: content.replace(_MARK.encode(), mark.encode()) for old, content in self._files.items()}
+        tree = git_tree_id(items(io.BytesIO(files[code.tree]), "tar", limits), code.commit)
+        commit = files[code.commit_object] = f"tree {tree}\n".encode() + files[code.commit_object][46:]
+        renamed = {old: sha256(content) for old, content in files.items()}
+        renamed[code.commit] = git_object_id("commit", len(commit), [commit], code.commit)
+        renamed[self.run.request] = sha256(mark.encode())
+        text = self.run.model_dump_json()
+        for old, new in renamed.items():
+            text = text.replace(old, new)
+        run = Run.model_validate(json.loads(text))
+        fields = dict(run) | {"recipe_digest": recipe_digest(run.code, run.recipe)}
+        return {name: value for name, value in fields.items() if name != "key"}, files.values()
