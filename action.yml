@@ -1,19 +1,29 @@
 name: Reperform
-description: Rerun the README's number in a sandbox, attest the run, and publish the ledger to a branch.
+description: Rerun the README's number in a sandbox, attest the run, and publish the ledger to a branch; or gate a pull request on it.
 
 inputs:
   job:
     description: >-
       `run` or `publish`. They belong in two jobs, so that the one that runs code has no secret and may sign nothing.
+      Or `check`, which gates a pull request and publishes nothing.
     required: true
   log:
     description: For `run`, the public key of the ledger's log, as `reperform identity backup` prints it.
   source:
-    description: For `run`, the folder or document in the repository. A reperform.toml gives any other choice.
+    description: For `run` and `check`, the folder or document in the repository. A reperform.toml gives any other choice.
     default: .
   standard:
-    description: For `run`, a built-in standard, or a file in the repository.
+    description: For `run` and `check`, a built-in standard, or a file in the repository.
     default: default
+  baseline:
+    description: For `check`, the URL of the bundle to compare with. A pull request could replace one in the repository.
+  max-regression:
+    description: For `check`, how much worse a metric may be, as 1% of its value or as an amount.
+    default: "0"
+  higher:
+    description: For `check`, metrics of your own that are better higher, one on each line.
+  lower:
+    description: For `check`, metrics of your own that are better lower, one on each line.
   keys:
     description: For `publish`, the secret that holds the file from `reperform identity backup`.
   branch:
@@ -35,10 +45,10 @@ runs:
         HAS_KEYS: ${{ inputs.keys != '' }}
       run: |
         case "$JOB $HAS_LOG $HAS_KEYS" in
-          "run true false" | "publish "*" true") ;;
-          *) echo "error: give job: run with log and no keys, or job: publish with keys" >&2; exit 2 ;;
+          "run true false" | "publish "*" true" | "check false false") ;;
+          *) echo "error: give job: run with log and no keys, job: publish with keys, or job: check with neither" >&2; exit 2 ;;
         esac
-        if [ "$JOB" = run ] && [ -n "${ACTIONS_ID_TOKEN_REQUEST_URL:-}" ]; then
+        if [ "$JOB" != publish ] && [ -n "${ACTIONS_ID_TOKEN_REQUEST_URL:-}" ]; then
           echo "error: the job that runs code may sign; take id-token out of its permissions" >&2
           exit 2
         fi
@@ -58,7 +68,7 @@ runs:
         echo "$RUNNER_TEMP/venv/bin" >> "$GITHUB_PATH"
 
     - name: Allow the sandbox its user namespaces
-      if: inputs.job == 'run' && runner.environment == 'github-hosted'
+      if: inputs.job != 'publish' && runner.environment == 'github-hosted'
       shell: bash
       run: sudo sysctl --write --ignore kernel.apparmor_restrict_unprivileged_userns=0
     - name: Run under a throw-away key
@@ -79,6 +89,28 @@ runs:
       with:
         name: reperform-run
         path: ${{ runner.temp }}/run.zip
+
+    - name: Compare with the baseline
+      if: inputs.job == 'check'
+      shell: bash
+      working-directory: reperform-checkout
+      env:
+        REPERFORM_HOME: ${{ runner.temp }}/checking
+        SOURCE: ${{ inputs.source }}
+        STANDARD: ${{ inputs.standard }}
+        BASELINE: ${{ inputs.baseline }}
+        MAX_REGRESSION: ${{ inputs.max-regression }}
+        HIGHER: ${{ inputs.higher }}
+        LOWER: ${{ inputs.lower }}
+      run: |
+        flags=(--baseline "$BASELINE" --max-regression "$MAX_REGRESSION" --standard "$STANDARD")
+        while read -r name; do [ -z "$name" ] || flags+=(--higher "$name"); done <<< "$HIGHER"
+        while read -r name; do [ -z "$name" ] || flags+=(--lower "$name"); done <<< "$LOWER"
+        status=0
+        reperform check "${flags[@]}" --markdown "$RUNNER_TEMP/check.md" \
+          --junit "$GITHUB_WORKSPACE/reperform-check.xml" -- "$SOURCE" || status=$?
+        [ ! -f "$RUNNER_TEMP/check.md" ] || cat "$RUNNER_TEMP/check.md" >> "$GITHUB_STEP_SUMMARY"
+        exit "$status"
 
     - uses: actions/download-artifact@v6
       if: inputs.job == 'publish' && inputs.gradings == ''

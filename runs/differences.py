@@ -77,7 +77,7 @@ def _facts(past: PastRun, objects: Objects) -> Iterator[tuple[tuple[str, str], s
     for finding in run.findings:
         # Ids are line numbers, which an edit moves, so claims are paired by what they measure.
         claim = finding.claim
-        name = " of ".join(filter(None, (claim.title, claim.subject, claim.dataset)))
+        name = claim.full_title
         seen[name] += 1
         value = observed_as_printed(claim.metric, finding.observations)
         observed = with_unit(value, finding.observations[0].unit) if value else "nothing"

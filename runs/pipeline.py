@@ -85,7 +85,7 @@ class _Draft:
 def run(workshop: Workshop, ledger: Ledger, request: Request) -> Answer:
     request = _settled(workshop, ledger, request)
     with workshop.cache.scratch() as scratch:
-        return _answer(workshop, ledger, request, _material(workshop, request, scratch))
+        return _answer(workshop, ledger, request, material_for(workshop, request, scratch))
 
 
 @discreet
@@ -99,7 +99,7 @@ def look_up(workshop: Workshop, ledger: Ledger, request: Request) -> Answer | No
     """The source is fetched, to see that it is the same, and nothing is run."""
     request = _settled(workshop, ledger, request)
     with workshop.cache.scratch() as scratch:
-        material = _material(workshop, request, scratch)
+        material = material_for(workshop, request, scratch)
         return _earlier(ledger, request, material, _request_digest(request, material))
 
 
@@ -108,7 +108,7 @@ def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[
     """One run for each command, and the claims that have none."""
     request = replace(_settled(workshop, ledger, request), every_claim=True)
     with workshop.cache.scratch() as scratch:
-        material = _material(workshop, request, scratch)
+        material = material_for(workshop, request, scratch)
         extraction = extract(material.document)
         intentions = intentions_for_all(material, extraction, request.flags)
         each = [
@@ -134,7 +134,7 @@ def _settled(workshop: Workshop, ledger: Ledger, request: Request) -> Request:
     )
 
 
-def _material(workshop: Workshop, request: Request, scratch: Path) -> Material:
+def material_for(workshop: Workshop, request: Request, scratch: Path) -> Material:
     workshop.not_code = tuple(each.path for each in request.inputs)
     if request.metrics:
         return code_to_measure(workshop, request.source, request.flags, request.metrics, scratch)

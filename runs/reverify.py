@@ -6,6 +6,7 @@ from reperform.ledger.history import PastRun, past_run, revisable
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.signing import Attachments, Authorship, file_new
 from reperform.runs.asking import asked_again
+from reperform.runs.claims.counterparts import counterpart
 from reperform.runs.claims.extract import extract, select
 from reperform.runs.execution import Aim, authors_observer, measure
 from reperform.runs.inputs.copies import require_named_by
@@ -142,7 +143,7 @@ def _same_claim(past: PastRun, material: Material, *, was_named: bool) -> str | 
     if not (run.findings and claims):
         return None
     earlier = run.findings[0].claim
-    found = _counterpart(earlier, claims)
+    found = counterpart(earlier, claims)
     if found is None:
         raise InputError(
             f"the source no longer plainly claims the {earlier.title} that {past.record.title} checked",
@@ -151,13 +152,3 @@ def _same_claim(past: PastRun, material: Material, *, was_named: bool) -> str | 
     return found.id if was_named or found != select(claims, material.configured.claim) else None
 
 
-def _counterpart(earlier: Claim, claims: Sequence[Claim]) -> Claim | None:
-    """Ids move as a document is edited, and the value may be the very thing that changed."""
-
-    def measured(claim: Claim) -> object:
-        return claim.measure.label, claim.subject, claim.dataset
-
-    alike = [claim for claim in claims if measured(claim) == measured(earlier)]
-    unchanged = [claim for claim in alike if (claim.quote, claim.value) == (earlier.quote, earlier.value)]
-    placed_alike = [claim for claim in alike if claim.stated_in == earlier.stated_in]
-    return next((found[0] for found in (unchanged[:1], alike, placed_alike) if len(found) == 1), None)

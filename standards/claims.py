@@ -114,6 +114,10 @@ class Claim(Model):
         return " ".join(filter(None, words)).replace("_", " ")
 
     @property
+    def full_title(self) -> str:
+        return " of ".join(filter(None, (self.title, self.subject, self.dataset)))
+
+    @property
     def stated(self) -> str:
         """The value with its hedge, spread and unit."""
         return stated(self.form, self.value + (f" ± {self.spread}" if self.spread else ""), self.unit)

@@ -21,6 +21,7 @@ _COMMANDS = {
     "init": "planning.init",
     "run": "running.run",
     "measure": "measuring.measure",
+    "check": "gating.check",
     "batch": "batching.batch",
     "codecheck": "batching.codecheck",
     "ask": "asking.ask",

@@ -20,7 +20,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 _COLOURS = {
     "measured": "blue",
     **dict.fromkeys(("verified", "passed", "confirmed", "agrees", "ok", "yes", "PASS"), "green"),
-    **dict.fromkeys(("contradicted", "failed", "disputed", "dissents", "FAIL"), "red"),
+    **dict.fromkeys(("contradicted", "failed", "disputed", "dissents", "FAIL", "regressed"), "red"),
 }
 
 # A piece of a line is plain text, or text and its style.

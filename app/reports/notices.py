@@ -8,12 +8,10 @@ from reperform.reports.events import Event
 from reperform.standards.text import shortened
 from reperform.verify.records.dispute import Dispute
 from reperform.verify.standing import Discount
+from reperform.views.markdown import JOINER, code_span, one_line
 
 # With these, no issue comes near GitHub's limits of 256 and 65,536 characters.
 _LONGEST_TITLE, _LONGEST_FACT, _MOST_SIGNERS = 250, 500, 4
-# Controls, marks that reorder text, and what XML or UTF-8 cannot hold.
-_UNSHOWABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
-_JOINER = "\u2060"
 _STATUSES = {
     "unconfirmed": "No independent grader has confirmed it as its standard asks.",
     "confirmed": "Independent graders have confirmed it.",
@@ -47,14 +45,14 @@ def notice_of(event: Event, base_url: str | None) -> Notice:
         (record.kind.capitalize(), record.id),
     ]
     return Notice(
-        title=_line(f"{headline}{caveats}: {account.subject}", _LONGEST_TITLE),
+        title=one_line(f"{headline}{caveats}: {account.subject}", _LONGEST_TITLE),
         sentences=(
             *opening,
             f"The verdict is {_words(account.verdict)}: {account.meaning}.",
             *account.caveats.values(),
             _STATUSES[account.standing.status],
         ),
-        facts=tuple((label, _line(text, _LONGEST_FACT)) for label, text in facts),
+        facts=tuple((label, one_line(text, _LONGEST_FACT)) for label, text in facts),
         links={} if base_url is None else _links(event, base_url),
     )
 
@@ -95,13 +93,13 @@ def _links(event: Event, base_url: str) -> dict[str, str]:
 
 def issue_title(notice: Notice) -> str:
     """A title has no code spans, so an invisible character parts each mention and reference."""
-    parted = re.sub(r"(?i)(@|#|\bGH-|/(?:issues|pull|discussions|commit)/)", rf"\1{_JOINER}", notice.title)
+    parted = re.sub(r"(?i)(@|#|\bGH-|/(?:issues|pull|discussions|commit)/)", rf"\1{JOINER}", notice.title)
     return shortened(parted, _LONGEST_TITLE)
 
 
 def as_markdown(notice: Notice) -> str:
     """In a code span GitHub notifies nobody, links nothing, and leaves no trace in another repository."""
-    facts = "\n".join(f"- **{label}:** {_code_span(text)}" for label, text in notice.facts)
+    facts = "\n".join(f"- **{label}:** {code_span(text)}" for label, text in notice.facts)
     links = " · ".join(f"[{name}](<{url}>)" for name, url in notice.links.items() if name != "badge")
     return "\n\n".join(filter(None, (" ".join(notice.sentences), facts, links)))
 
@@ -109,19 +107,6 @@ def as_markdown(notice: Notice) -> str:
 def as_html(notice: Notice) -> str:
     facts = "".join(f"<li><b>{label}:</b> {html.escape(text)}</li>" for label, text in notice.facts)
     return f"<p>{html.escape(' '.join(notice.sentences))}</p><ul>{facts}</ul>"
-
-
-def _code_span(text: str) -> str:
-    # Chat bridges and bots read the raw text, and know nothing of spans.
-    text = re.sub(r"(?<![A-Za-z0-9])@(?=\w)", f"@{_JOINER}", text)
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
-
-
-def _line(text: str, length: int) -> str:
-    # GitHub knows no code span with a very long fence.
-    tame = re.sub("`{9,}", "`" * 8, _UNSHOWABLE.sub(" ", text))
-    return shortened(" ".join(tame.split()), length)
 
 
 def _words(verdict: str) -> str:

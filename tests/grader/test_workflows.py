@@ -12,6 +12,7 @@ from tests.standins.actions import ROOT, Runner
 from tests.standins.sigstore import github_token
 
 EXAMPLE = (ROOT / "examples/github/reperform.yml").read_text()
+CHECK = (ROOT / "examples/github/check.yml").read_text()
 TEMPLATE = (ROOT / "grader/template/regrade.yml").read_text()
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 
@@ -38,6 +39,7 @@ def test_the_workflows_and_the_actions_steps_pass_actionlint(tool, tmp_path):
         "ci.yml": (ROOT / ".github/workflows/ci.yml").read_text(),
         "steps.yml": yaml.dump(as_a_job),
         "author.yml": EXAMPLE.replace("OWNER/reperform@COMMIT", "./"),
+        "check.yml": CHECK.replace("OWNER/reperform@COMMIT", "./"),
     }
     git(
         write_files(tmp_path, {f".github/workflows/{name}": text for name, text in files.items()}),
@@ -58,7 +60,7 @@ def test_the_workflows_and_the_actions_steps_pass_actionlint(tool, tmp_path):
 
 
 def test_the_job_that_runs_code_has_no_secret_and_no_input_reaches_a_shell():
-    for text, name in ((TEMPLATE, "regrade"), (EXAMPLE, "run")):
+    for text, name in ((TEMPLATE, "regrade"), (EXAMPLE, "run"), (CHECK, "check")):
         job = yaml.safe_load(text)["jobs"][name]
         assert job["permissions"] == {"contents": "read"}
         assert "secrets" not in json.dumps(job)
@@ -69,7 +71,7 @@ def test_the_job_that_runs_code_has_no_secret_and_no_input_reaches_a_shell():
     assert not any("${{" in step.get("run", "") for step in steps)
 
 
-def test_the_action_publishes_each_release_in_one_log(installation, reader, repository, sigstore, tmp_path):
+def test_the_action_publishes_each_release_in_one_log_and_gates_a_change(installation, reader, repository, sigstore, tmp_path):
     source = repository(project())
     remote, site = hosted(source), tmp_path / "site"
     log = installation("laptop")("identity", "backup", tmp_path / "keys").json["log"]
@@ -104,6 +106,13 @@ def test_the_action_publishes_each_release_in_one_log(installation, reader, repo
     assert "confirmed ×1" in (branch(remote, "reperform", site) / f"badges/{bundle.stem}.svg").read_text()
     assert reader("follow", site).report["new_records"] == 3
     assert "PRIVATE" not in runner.log
+
+    commit(source, project('print("accuracy:", 4 / 5)'))
+    git(source, "push", "-q", remote, "HEAD")
+    gate = yaml.safe_load(CHECK.replace("BUNDLE_URL", str(bundle)))
+    assert runner.play(gate) == "Compare with the baseline"
+    assert "**regressed**" in (runner.folder / "temp/GITHUB_STEP_SUMMARY").read_text(), runner.log
+    assert "<failure" in (runner.workspace / "reperform-check.xml").read_text()
 
 
 @pytest.fixture

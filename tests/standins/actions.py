@@ -45,6 +45,7 @@ class Runner:
             "PATH": f"{Path(sys._base_executable).parent}:{inherited['PATH']}",
             "RUNNER_TEMP": str(temp),
             "GITHUB_REPOSITORY": self.repository,
+            "GITHUB_WORKSPACE": str(self.workspace),
             "GITHUB_ACTOR": "test",
             "GITHUB_SERVER_URL": inherited.get("GITHUB_SERVER_URL", "https://github.invalid"),
             **{name: str(temp / name) for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")},

@@ -1,0 +1,108 @@
+"""The command that gates a change on its metrics."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reperform.cli.groups import InputFlags, LimitFlags, RecipeFlags, with_groups
+from reperform.cli.options import Commit, Fresh, Image, Origins, SandboxName, StandardName
+from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_field, say_table
+from reperform.standards.errors import InputError
+
+
+@with_groups
+def check(
+    source: Annotated[str, typer.Argument(metavar="[CODE]", help="The changed code, by path or URL.")] = ".",
+    *,
+    baseline: Annotated[
+        str, typer.Option(metavar="BUNDLE", help="The bundle of an earlier run or measurement, or its URL.")
+    ],
+    max_regression: Annotated[
+        str,
+        typer.Option(
+            metavar="X", help="How much worse is allowed: 1% of the baseline's value, or 0.01 in its own unit."
+        ),
+    ] = "0",
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option("--metric", metavar="NAME", help="Compare only this of the baseline's. Repeatable."),
+    ] = None,
+    higher: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A metric that is better higher. Repeatable.")
+    ] = None,
+    lower: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A metric that is better lower. Repeatable.")
+    ] = None,
+    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result as Markdown.")] = None,
+    junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result as JUnit XML.")] = None,
+    recipe: RecipeFlags,
+    inputs: InputFlags,
+    commit: Commit = None,
+    image: Image = None,
+    sandbox: SandboxName = None,
+    origins: Origins = None,
+    standard: StandardName = "default",
+    fresh: Fresh = False,
+    limits: LimitFlags,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a change as a baseline was measured, and fail if a metric got worse.
+
+    Exits 1 only if one is worse by more than is allowed and than the spread of the runs explains, and 3
+    if one could not be measured. The new run is filed in the private ledger.
+    """
+    from reperform.ledger.exchange import intact_bundle
+    from reperform.ledger.exporting import check_destination
+    from reperform.ledger.files import write_durably
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.ledger.private import private_ledger
+    from reperform.ledger.signed_standards import load_standard
+    from reperform.runs import gating
+    from reperform.runs.choices import Choices
+    from reperform.runs.inputs.local import pinned
+    from reperform.runs.pipeline import Request
+    from reperform.sandbox.workshop import Workshop
+    from reperform.standards.origins import parse_origin
+    from reperform.standards.regression import Direction, Leeway
+    from reperform.views.gates import COLUMNS, as_junit, as_markdown, cells_of, checked_json, remarks_on
+
+    leeway, home = Leeway.parse(max_regression), Home.from_environment()
+    if both := set(higher or ()).intersection(lower or ()):
+        raise InputError(f"{min(both)} cannot be better both higher and lower", "name it once")
+    directions: dict[str, Direction] = dict.fromkeys(higher or (), "higher")
+    directions |= dict.fromkeys(lower or (), "lower")
+    public, workshop = Ledger(home), Workshop(home, progress, sandbox)
+    written = [path for path in (markdown, junit) if path]
+    for path in written:
+        check_destination(public, path)
+    if len({path.resolve() for path in (*written, Path(baseline))}) <= len(written):
+        raise InputError("one file would overwrite another", "give --markdown and --junit names of their own")
+    with intact_bundle(baseline, home.limits) as bundle:
+        if bundle.run is None or not bundle.run.checkable:
+            raise InputError("the baseline holds no run that this version can read", "give the bundle of a run")
+        gate = gating.Gate(bundle.run, leeway, metrics or (), directions)
+    request = Request(
+        source,
+        Choices.from_flags(commit=commit, image=image, **recipe.choices),
+        load_standard(standard, home.limits, public),
+        limits.over(home.limits.run),
+        fresh,
+        origins=tuple(map(parse_origin, origins or ())),
+        inputs=pinned(workshop, inputs.offers),
+    )
+    checked = gating.check(workshop, private_ledger(public), request, gate)
+    if markdown:
+        write_durably(markdown, as_markdown(checked).encode())
+    if junit:
+        write_durably(junit, as_junit(checked))
+    if as_json:
+        print_json(checked_json(checked))
+    else:
+        say(coloured(checked.result), f"  against {gate.baseline.title}, allowing {leeway}")
+        say_table(COLUMNS, map(cells_of, checked.comparisons))
+        for about, said in remarks_on(checked):
+            say_field("note", f"{about}: {said}")
+        say_field("run", checked.runs[0].id[:12])
+    raise typer.Exit({"passed": 0, "regressed": 1, "undecided": 3}[checked.result])

@@ -1,0 +1,187 @@
+"""Ask of new code what a baseline run was asked, and compare the values that the two observed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from reperform.ledger.ledger import Ledger
+from reperform.runs import pipeline
+from reperform.runs.choices import Choices
+from reperform.runs.claims.counterparts import counterpart
+from reperform.runs.claims.extract import extract, select
+from reperform.runs.inputs.copies import first_lack
+from reperform.runs.metric_names import all_wanted
+from reperform.runs.sources.locate import Material
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.claims import Claim, Label
+from reperform.standards.errors import InputError
+from reperform.standards.metrics import metric_named
+from reperform.standards.regression import Change, Direction, Leeway, change_between, direction_of
+from reperform.standards.scale import scale_observations
+from reperform.standards.verdicts import Cause, Observation, Trouble, Verdict
+from reperform.verify.records.record import Record
+from reperform.verify.records.run import Run
+
+Outcome = Change | Literal["not_compared", "undecided"]
+_ENOUGH_VALUES = 5
+# These say what the baseline examined, or would have this machine pull an image on a bundle's word.
+_NOT_INHERITED = ("repo", "commit", "claim", "image")
+
+
+@dataclass(frozen=True)
+class Series:
+    """The values of one metric in one run, or why there are none."""
+
+    name: str
+    label: Label
+    observations: tuple[Observation, ...]
+    lack: str | None
+    claim: Claim | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Series
+    better: Direction
+    after: tuple[Observation, ...]
+    outcome: Outcome
+    detail: str | None = None
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`only` and `directions` go by the names of the baseline's metrics."""
+
+    baseline: Record[Run]
+    leeway: Leeway
+    only: Sequence[str]
+    directions: Mapping[str, Direction]
+
+
+@dataclass(frozen=True)
+class Checked:
+    gate: Gate
+    runs: Sequence[Record[Run]]
+    comparisons: Sequence[Comparison]
+    notes: Sequence[str]
+
+    @property
+    def result(self) -> Literal["passed", "regressed", "undecided"]:
+        outcomes = {each.outcome for each in self.comparisons}
+        if "regressed" in outcomes:
+            return "regressed"
+        return "undecided" if "undecided" in outcomes or outcomes == {"not_compared"} else "passed"
+
+
+def check(workshop: Workshop, ledger: Ledger, request: pipeline.Request, gate: Gate) -> Checked:
+    """`request` has the new code as its source, and only what a person chose among its flags."""
+    baseline, watched = gate.baseline.body, _watched(gate)
+    assert baseline.recipe is not None, "a run that observed a value has a recipe"
+    if lack := first_lack(baseline.recipe, request.inputs):
+        raise InputError(f"the baseline cannot be compared with: {lack}", "or make a new baseline")
+    request = _as_the_baseline_asked(request, baseline, [series for series, _ in watched])
+    with workshop.cache.scratch() as scratch:
+        material = pipeline.material_for(workshop, request, scratch)
+        request = _for_the_same_claim(request, material, watched[0][0].claim)
+        runs = [pipeline.run_on(workshop, ledger, request, material).run.record]
+        while True:
+            comparisons = [_compared(series, better, runs, gate) for series, better in watched]
+            if not any(map(_wants_more_values, comparisons)):
+                return Checked(gate, runs, comparisons, material.notes)
+            workshop.progress("it looks worse, so it is run again to learn its spread")
+            runs.append(pipeline.run_on(workshop, ledger, replace(request, fresh=True), material).run.record)
+
+
+def _watched(gate: Gate) -> list[tuple[Series, Direction]]:
+    body = gate.baseline.body
+    observed = [series for series in _series_of(body) if series.lack is None]
+    if not observed:
+        raise InputError(f"the baseline observed no value: {body.cause.meaning}", "give another bundle")
+    for name in (*gate.only, *gate.directions):
+        if not any(name in (each.name, each.label.metric) for each in observed):
+            names = ", ".join(each.name for each in observed[:20])
+            raise InputError(f"the baseline has no value for {name!r}", f"it has {names}")
+    watched = []
+    for each in (s for s in observed if not gate.only or {s.name, s.label.metric}.intersection(gate.only)):
+        better = gate.directions.get(each.name) or gate.directions.get(each.label.metric) or direction_of(each.label)
+        if better is None:
+            raise InputError(
+                f"it is not known whether a higher {each.name} is better",
+                "name it with --higher or --lower, or choose others with --metric",
+            )
+        watched.append((each, better))
+    return watched
+
+
+def _series_of(run: Run) -> list[Series]:
+    def series(
+        name: str,
+        label: Label,
+        seen: tuple[Observation, ...],
+        cause: Cause,
+        unobserved: Trouble | None,
+        claim: Claim | None = None,
+    ) -> Series:
+        troubles = [each for each in (*(a.trouble for a in run.attempts), unobserved) if each and each.cause == cause]
+        is_whole = len(seen) == len(run.attempts) and scale_observations(label.metric, seen) is not None
+        is_sound = cause.verdict != Verdict.CONDITIONS_NOT_COMPARABLE or cause == Cause.HARDWARE_DEPENDENT
+        why = ": ".join(filter(None, (cause.meaning, *(each.detail for each in troubles[:1]))))
+        return Series(name, label, seen, None if is_whole and is_sound else why, claim)
+
+    return [
+        *(series(m.name, m.label, m.observations, m.cause, m.unobserved) for m in run.measurements),
+        *(
+            series(f.claim.full_title, f.claim.measure.label, f.observations, f.cause, f.unobserved, f.claim)
+            for f in run.findings
+        ),
+    ]
+
+
+def _as_the_baseline_asked(request: pipeline.Request, baseline: Run, watched: Sequence[Series]) -> pipeline.Request:
+    asked = baseline.asked.choices if baseline.asked else {}
+    flags = request.flags.over(Choices.from_flags(**{k: v for k, v in asked.items() if k not in _NOT_INHERITED}))
+    if baseline.measurements:
+        return replace(request, flags=flags, metrics=all_wanted([each.name for each in watched]))
+    if baseline.source.path is not None:
+        return replace(request, flags=flags)
+    raise InputError(
+        "the baseline's claim stands in a document outside its code", "make a baseline with `reperform measure`"
+    )
+
+
+def _for_the_same_claim(request: pipeline.Request, material: Material, earlier: Claim | None) -> pipeline.Request:
+    if earlier is None:
+        return request
+    claims = extract(material.document).claims
+    if (found := counterpart(earlier, claims)) is None:
+        raise InputError(
+            f"{material.document.name} no longer plainly claims the baseline's {earlier.title}",
+            "make a baseline with `reperform measure`, which needs no claim",
+        )
+    # Given a command, a named claim may be read from output with no label, as the baseline's may have been.
+    pointed = request.flags.command is not None and found == select(claims, material.configured.claim)
+    return replace(request, flags=request.flags.model_copy(update={"claim": found.id}), every_claim=not pointed)
+
+
+def _compared(before: Series, better: Direction, runs: Sequence[Record[Run]], gate: Gate) -> Comparison:
+    after: tuple[Observation, ...] = ()
+    for run in (record.body for record in runs):
+        claim = before.claim and counterpart(before.claim, [finding.claim for finding in run.findings])
+        same = (s for s in _series_of(run) if (s.claim == claim if before.claim else s.name == before.name))
+        if (found := next(same, None)) is None or found.lack:
+            why = found.lack if found else "this run gave no value for it"
+            return Comparison(before, better, (), "undecided", why)
+        after += found.observations
+    metric, machines = before.label.metric, [record.body.machine for record in (gate.baseline, runs[0])]
+    if metric_named(metric).hardware and len({each and (each.timed_on, each.cores) for each in machines}) > 1:
+        return Comparison(before, better, after, "not_compared", "the baseline was timed on other hardware")
+    change = change_between(metric, before.observations, after, better, gate.leeway)
+    detail = None if change else "the two runs may print it on different scales"
+    return Comparison(before, better, after, change or "undecided", detail)
+
+
+def _wants_more_values(comparison: Comparison) -> bool:
+    """One value shows no spread, and a few that differ show so wide a one that it would excuse anything."""
+    count, distinct = len(comparison.after), len({seen.value for seen in comparison.after})
+    looks_worse = comparison.outcome in ("regressed", "within_spread")
+    return looks_worse and (count < 2 or (distinct > 1 and count < _ENOUGH_VALUES))

@@ -1,0 +1,71 @@
+"""Whether a metric got worse from one commit to another, by more than is allowed and than chance explains."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Literal
+
+from reperform.standards.claims import Label
+from reperform.standards.errors import InputError
+from reperform.standards.metrics import is_known, metric_named
+from reperform.standards.scale import scale_observations
+from reperform.standards.spread import margin_of_difference, mean_of
+from reperform.standards.verdicts import Observation
+
+Direction = Literal["higher", "lower"]
+Change = Literal["better", "same", "allowed", "within_spread", "regressed"]
+
+# The spread of an accuracy, or its drop, is not better for being higher.
+_OF_ANOTHER_KIND = {"spread", "difference", "drop", "gap", "decrease", "reduction", "degradation", "negative", "neg"}
+
+
+@dataclass(frozen=True)
+class Leeway:
+    """A share of the baseline's value, or else an amount in the unit that the baseline printed."""
+
+    amount: Decimal
+    relative: bool
+
+    @classmethod
+    def parse(cls, text: str) -> "Leeway":
+        try:
+            amount = Decimal(text.strip().removesuffix("%"))
+        except InvalidOperation:
+            amount = Decimal("NaN")
+        if not amount.is_finite() or not 0 <= amount < 10**18:
+            raise InputError(
+                f"{text[:50]!r} is no size for a regression",
+                "give a share of the baseline's value, as 1%, or an amount with a decimal point, as 0.01",
+            )
+        return cls(amount, "%" in text)
+
+    def __str__(self) -> str:
+        return f"{self.amount}% of the baseline" if self.relative else str(self.amount)
+
+
+def direction_of(label: Label) -> Direction | None:
+    """None where a guess could wave a regression through."""
+    is_plain = is_known(label.metric) and _OF_ANOTHER_KIND.isdisjoint((*label.variants, *label.words))
+    return metric_named(label.metric).better if is_plain else None
+
+
+def change_between(
+    metric: str, before: Sequence[Observation], after: Sequence[Observation], better: Direction, leeway: Leeway
+) -> Change | None:
+    """None unless the values are on one scale. From 1.2 to 0.9 may be per cent both times, or only the first."""
+    old, new, both = (scale_observations(metric, each) for each in (before, after, (*before, *after)))
+    if old is None or new is None or both is None or old.dimension != new.dimension:
+        return None
+    apart = _change(old.values, new.values, old.factor, better, leeway)
+    together = _change(both.values[: len(before)], both.values[len(before) :], both.factor, better, leeway)
+    return apart if (apart == "regressed") == (together == "regressed") else None
+
+
+def _change(
+    old: Sequence[Decimal], new: Sequence[Decimal], unit: Decimal, better: Direction, leeway: Leeway
+) -> Change:
+    worse_by = (mean_of(old) - mean_of(new)) * (1 if better == "higher" else -1)
+    allowed = leeway.amount * (abs(mean_of(old)) / 100 if leeway.relative else unit)
+    if worse_by <= allowed:
+        return "allowed" if worse_by > 0 else "better" if worse_by < 0 else "same"
+    return "regressed" if worse_by > allowed + margin_of_difference(old, new) else "within_spread"
