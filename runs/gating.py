@@ -103,7 +103,11 @@ def _watched(gate: Gate) -> list[tuple[Series, Direction]]:
             raise InputError(f"the baseline has no value for {name!r}", f"it has {names}")
     watched = []
     for each in (s for s in observed if not gate.only or {s.name, s.label.metric}.intersection(gate.only)):
-        better = gate.directions.get(each.name) or gate.directions.get(each.label.metric) or direction_of(each.label)
+        better = (
+            gate.directions.get(each.name)
+            or gate.directions.get(each.label.metric)
+            or direction_of(each.label)
+        )
         if better is None:
             raise InputError(
                 f"it is not known whether a higher {each.name} is better",
@@ -122,7 +126,9 @@ def _series_of(run: Run) -> list[Series]:
         unobserved: Trouble | None,
         claim: Claim | None = None,
     ) -> Series:
-        troubles = [each for each in (*(a.trouble for a in run.attempts), unobserved) if each and each.cause == cause]
+        troubles = [
+            each for each in (*(a.trouble for a in run.attempts), unobserved) if each and each.cause == cause
+        ]
         is_whole = len(seen) == len(run.attempts) and scale_observations(label.metric, seen) is not None
         is_sound = cause.verdict != Verdict.CONDITIONS_NOT_COMPARABLE or cause == Cause.HARDWARE_DEPENDENT
         why = ": ".join(filter(None, (cause.meaning, *(each.detail for each in troubles[:1]))))
@@ -137,19 +143,26 @@ def _series_of(run: Run) -> list[Series]:
     ]
 
 
-def _as_the_baseline_asked(request: pipeline.Request, baseline: Run, watched: Sequence[Series]) -> pipeline.Request:
+def _as_the_baseline_asked(
+    request: pipeline.Request, baseline: Run, watched: Sequence[Series]
+) -> pipeline.Request:
     asked = baseline.asked.choices if baseline.asked else {}
-    flags = request.flags.over(Choices.from_flags(**{k: v for k, v in asked.items() if k not in _NOT_INHERITED}))
+    flags = request.flags.over(
+        Choices.from_flags(**{k: v for k, v in asked.items() if k not in _NOT_INHERITED})
+    )
     if baseline.measurements:
         return replace(request, flags=flags, metrics=all_wanted([each.name for each in watched]))
     if baseline.source.path is not None:
         return replace(request, flags=flags)
     raise InputError(
-        "the baseline's claim stands in a document outside its code", "make a baseline with `reperform measure`"
+        "the baseline's claim stands in a document outside its code",
+        "make a baseline with `reperform measure`",
     )
 
 
-def _for_the_same_claim(request: pipeline.Request, material: Material, earlier: Claim | None) -> pipeline.Request:
+def _for_the_same_claim(
+    request: pipeline.Request, material: Material, earlier: Claim | None
+) -> pipeline.Request:
     if earlier is None:
         return request
     claims = extract(material.document).claims
@@ -160,7 +173,9 @@ def _for_the_same_claim(request: pipeline.Request, material: Material, earlier: 
         )
     # Given a command, a named claim may be read from output with no label, as the baseline's may have been.
     pointed = request.flags.command is not None and found == select(claims, material.configured.claim)
-    return replace(request, flags=request.flags.model_copy(update={"claim": found.id}), every_claim=not pointed)
+    return replace(
+        request, flags=request.flags.model_copy(update={"claim": found.id}), every_claim=not pointed
+    )
 
 
 def _compared(before: Series, better: Direction, runs: Sequence[Record[Run]], gate: Gate) -> Comparison:

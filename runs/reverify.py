@@ -20,7 +20,6 @@ from reperform.runs.sources.locate import Material, locate
 from reperform.sandbox.discretion import discreet
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.workshop import Workshop
-from reperform.standards.claims import Claim
 from reperform.standards.errors import InputError
 from reperform.standards.origins import allows, origin_of
 from reperform.standards.version import VERSION
@@ -150,5 +149,3 @@ def _same_claim(past: PastRun, material: Material, *, was_named: bool) -> str | 
             f"choose a claim: `reperform run SOURCE --claim ID --revises {past.record.id[:12]}`",
         )
     return found.id if was_named or found != select(claims, material.configured.claim) else None
-
-

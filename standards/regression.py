@@ -16,7 +16,17 @@ Direction = Literal["higher", "lower"]
 Change = Literal["better", "same", "allowed", "within_spread", "regressed"]
 
 # The spread of an accuracy, or its drop, is not better for being higher.
-_OF_ANOTHER_KIND = {"spread", "difference", "drop", "gap", "decrease", "reduction", "degradation", "negative", "neg"}
+_OF_ANOTHER_KIND = {
+    "spread",
+    "difference",
+    "drop",
+    "gap",
+    "decrease",
+    "reduction",
+    "degradation",
+    "negative",
+    "neg",
+}
 
 
 @dataclass(frozen=True)
@@ -50,13 +60,19 @@ def direction_of(label: Label) -> Direction | None:
 
 
 def change_between(
-    metric: str, before: Sequence[Observation], after: Sequence[Observation], better: Direction, leeway: Leeway
+    metric: str,
+    before: Sequence[Observation],
+    after: Sequence[Observation],
+    better: Direction,
+    leeway: Leeway,
 ) -> Change | None:
     """None unless the values are on one scale. From 1.2 to 0.9 may be per cent both times, or only the first."""
     old, new, both = (scale_observations(metric, each) for each in (before, after, (*before, *after)))
     if old is None or new is None or both is None or old.dimension != new.dimension:
         return None
     apart = _change(old.values, new.values, old.factor, better, leeway)
+    if before[0].unit != after[0].unit:
+        return apart
     together = _change(both.values[: len(before)], both.values[len(before) :], both.factor, better, leeway)
     return apart if (apart == "regressed") == (together == "regressed") else None
 

@@ -21,7 +21,8 @@ def check(
     max_regression: Annotated[
         str,
         typer.Option(
-            metavar="X", help="How much worse is allowed: 1% of the baseline's value, or 0.01 in its own unit."
+            metavar="X",
+            help="How much worse is allowed: 1% of the baseline's value, or 0.01 in its own unit.",
         ),
     ] = "0",
     metrics: Annotated[
@@ -34,7 +35,9 @@ def check(
     lower: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A metric that is better lower. Repeatable.")
     ] = None,
-    markdown: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result as Markdown.")] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the result as Markdown.")
+    ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result as JUnit XML.")] = None,
     recipe: RecipeFlags,
     inputs: InputFlags,
@@ -81,7 +84,9 @@ def check(
         raise InputError("one file would overwrite another", "give --markdown and --junit names of their own")
     with intact_bundle(baseline, home.limits) as bundle:
         if bundle.run is None or not bundle.run.checkable:
-            raise InputError("the baseline holds no run that this version can read", "give the bundle of a run")
+            raise InputError(
+                "the baseline holds no run that this version can read", "give the bundle of a run"
+            )
         gate = gating.Gate(bundle.run, leeway, metrics or (), directions)
     request = Request(
         source,

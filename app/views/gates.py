@@ -34,7 +34,9 @@ def remarks_on(checked: Checked) -> list[tuple[str, str]]:
     if old and new and old.command != new.command:
         remarks.append(("the command changed", f"{old.command} → {new.command}"))
     if new and new.patches:
-        remarks.append(("it ran with patches", ", ".join(patch.path or "the example" for patch in new.patches)))
+        remarks.append(
+            ("it ran with patches", ", ".join(patch.path or "the example" for patch in new.patches))
+        )
     return [*remarks, *(("the code", note) for note in checked.notes)]
 
 
@@ -80,11 +82,17 @@ def as_junit(checked: Checked) -> bytes:
     counts = {"tests": len(tags), **{f"{tag}s": tags.count(tag) for tag in ("failure", "error")}}
     counts["skipped"] = tags.count("skipped")
     suites = ElementTree.Element("testsuites")
-    suite = ElementTree.SubElement(suites, "testsuite", {k: str(v) for k, v in counts.items()}, name="reperform")
+    suite = ElementTree.SubElement(
+        suites, "testsuite", {k: str(v) for k, v in counts.items()}, name="reperform"
+    )
     for each, tag in zip(checked.comparisons, tags, strict=True):
         name, better, before, after, result = cells_of(each)
-        said = one_line(f"{result}: {each.detail or f'from {before} to {after}, where {better} is better'}", 1000)
-        case = ElementTree.SubElement(suite, "testcase", classname="reperform.check", name=one_line(name, 200))
+        said = one_line(
+            f"{result}: {each.detail or f'from {before} to {after}, where {better} is better'}", 1000
+        )
+        case = ElementTree.SubElement(
+            suite, "testcase", classname="reperform.check", name=one_line(name, 200)
+        )
         ElementTree.SubElement(case, tag or "system-out", {"message": said} if tag else {}).text = said
     ElementTree.indent(suites)
     written: bytes = ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)
@@ -95,7 +103,9 @@ def _value(comparison: Comparison, seen: Sequence[Observation]) -> str:
     value, printed = observed_as_printed(comparison.before.label.metric, seen), each_as_printed(seen)
     if value is None:
         return "nothing"
-    return with_unit(value, observed_unit(seen)) + f" (mean of {', '.join(printed)})" * (len(set(printed)) > 1)
+    return with_unit(value, observed_unit(seen)) + f" (mean of {', '.join(printed)})" * (
+        len(set(printed)) > 1
+    )
 
 
 def _row(cells: Sequence[str]) -> str:

@@ -20,5 +20,3 @@ def one_line(text: str, length: int) -> str:
     # GitHub knows no code span with a very long fence.
     tame = re.sub("`{9,}", "`" * 8, _UNSHOWABLE.sub(" ", text))
     return shortened(" ".join(tame.split()), length)
-
-

@@ -15,7 +15,10 @@ def printing(accuracy, loss, fit="3.0"):
 @pytest.fixture(scope="module")
 def baseline(tmp_path_factory, cache):
     folder = tmp_path_factory.mktemp("baseline")
-    code, metrics = make_repository(folder / "code", printing("0.90", "0.30")), ("accuracy", "loss", "house_fit")
+    code, metrics = (
+        make_repository(folder / "code", printing("0.90", "0.30")),
+        ("accuracy", "loss", "house_fit"),
+    )
     options = ("--command", "python main.py", *(word for name in metrics for word in ("--metric", name)))
     Installation(folder / "author", cache, {})("measure", code, *options, "-o", folder / "baseline.zip")
     return folder / "baseline.zip"
@@ -39,7 +42,9 @@ def test_only_a_metric_that_is_worse_than_allowed_fails_the_gate(author, reposit
     assert "no value for 'f1'" in author(*gate[:4], "--metric", "f1").json["error"]
 
 
-def test_a_change_that_breaks_the_evaluation_neither_passes_nor_regresses(author, repository, baseline, tmp_path):
+def test_a_change_that_breaks_the_evaluation_neither_passes_nor_regresses(
+    author, repository, baseline, tmp_path
+):
     code = repository({"main.py": 'raise SystemExit("| <b>@all</b> \\x01`")'})
     gate = ("check", code, "--baseline", baseline, "--metric", "accuracy")
     result = author(*gate, "--markdown", tmp_path / "a.md", "--junit", tmp_path / "a.xml")
@@ -48,8 +53,12 @@ def test_a_change_that_breaks_the_evaluation_neither_passes_nor_regresses(author
     assert "@all" not in (tmp_path / "a.md").read_text()
 
 
-def test_a_run_of_a_claim_is_a_baseline_by_what_it_observed_whatever_is_claimed_now(author, repository, published):
-    honest = repository(project('print("accuracy:", 4 / 5)', claim="A new line.\n\nIt reaches an accuracy of 80%."))
+def test_a_run_of_a_claim_is_a_baseline_by_what_it_observed_whatever_is_claimed_now(
+    author, repository, published
+):
+    honest = repository(
+        project('print("accuracy:", 4 / 5)', claim="A new line.\n\nIt reaches an accuracy of 80%.")
+    )
     result = author("check", honest, "--baseline", published.bundle)
     assert (result.exit_code, result.json["metrics"][0]["baseline"]) == (1, ["0.875", "0.875"])
 
@@ -64,7 +73,8 @@ def test_a_slow_run_that_looks_worse_is_repeated_before_it_fails(author, reposit
 def seen(printed):
     place = {"artefact": "0" * 64, "start": 0, "end": 1, "attempt": 0, "pointed": False}
     return [
-        Observation(value=each.rstrip("%"), unit="%" if "%" in each else None, **place) for each in printed.split()
+        Observation(value=each.rstrip("%"), unit="%" if "%" in each else None, **place)
+        for each in printed.split()
     ]
 
 
@@ -84,7 +94,9 @@ def seen(printed):
         ("accuracy", "higher", "0.9 0.9", "50.0 50.0", "0", None),
     ],
 )
-def test_a_value_regresses_only_beyond_the_leeway_and_the_spread(metric, better, before, after, leeway, expected):
+def test_a_value_regresses_only_beyond_the_leeway_and_the_spread(
+    metric, better, before, after, leeway, expected
+):
     assert change_between(metric, seen(before), seen(after), better, Leeway.parse(leeway)) == expected
 
 
