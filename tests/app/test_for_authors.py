@@ -51,7 +51,9 @@ def test_a_private_gigabyte_is_measured_released_and_agreed_on_and_no_byte_of_it
         assert reader("regrade", bundle).json["agrees"] is None
         os.link(weights, tmp_path / "own")
         grading = tmp_path / "grading.zip"
-        assert reader("regrade", bundle, "--input", f"weights.bin={tmp_path}/own", "-o", grading).json["agrees"]
+        assert reader("regrade", bundle, "--input", f"weights.bin={tmp_path}/own", "-o", grading).json[
+            "agrees"
+        ]
         assert author("import", grading).exit_code == 0
         assert author("verify", bundle, grading, "--trust", reader.trust_file()).report["confirmed"]
         assert author.rows("SELECT verdict, name FROM measurements JOIN runs USING (run)") == [
