@@ -55,5 +55,6 @@ def set_up(site: Site, arrangement: Arrangement, attachments: Attachments) -> Be
         variables=arrangement.variables,
         limits=site.limits,
         inputs=tuple(each.pin for each in site.inputs),
+        gpu=arrangement.needs.gpu,
     )
     return Bench(site, recipe, image, packages, plan.example, arrangement.edits)

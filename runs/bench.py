@@ -14,6 +14,7 @@ from reperform.runs.sources.tree import Tree
 from reperform.sandbox.downloads import replay
 from reperform.sandbox.downloads.recorder import Recorder
 from reperform.sandbox.downloads.store import Downloads
+from reperform.sandbox.gpu.reaching import library_path
 from reperform.sandbox.image.conda import open_to_all
 from reperform.sandbox.interface import JOB, PACKAGES, REPOSITORY, RESULTS, BuiltImage, Job, Outcome
 from reperform.sandbox.machine import tuning
@@ -53,7 +54,7 @@ class Bench:
 
     @cached_property
     def machine(self) -> Machine:
-        return self.site.workshop.machine(self.image.platform)
+        return self.site.workshop.machine(self.image.platform, gpu=self.recipe.gpu)
 
     @contextmanager
     def run(self, recorder: Recorder | None = None) -> Iterator[tuple[Outcome, Path]]:
@@ -69,6 +70,8 @@ class Bench:
             readable = {JOB: given, **({PACKAGES: self.packages} if self.packages else {})}
             readable |= {inside: path for each in site.inputs for inside, path in each.mounts.items()}
             writable, variables, preamble = {REPOSITORY: workspace}, tuning() | recipe.variables, []
+            gpu = site.workshop.driver if recipe.gpu else None
+            variables = (library_path(self.packages) if gpu else {}) | variables
             with ExitStack() as stack:
                 if recipe.downloads or recorder:
                     answers = replay.Replay(site.store, given, recipe.downloads)
@@ -83,7 +86,9 @@ class Bench:
                 links = [each.linking for each in site.inputs]
                 command = "\n".join([*links, *preamble, *recipe.prepare, recipe.command])
                 directory = posixpath.join(REPOSITORY, recipe.directory or "")
-                job = Job(self.image, command, site.limits, scratch, directory, variables, readable, writable)
+                job = Job(
+                    self.image, command, site.limits, scratch, directory, variables, readable, writable, gpu
+                )
                 outcome = site.workshop.sandbox.run(job)
             for each in site.inputs:
                 each.require_unchanged()

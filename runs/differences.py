@@ -59,6 +59,7 @@ def _facts(past: PastRun, objects: Objects) -> Iterator[tuple[tuple[str, str], s
             "prepare": "; ".join(recipe.prepare) or None,
             **{f"{d.method} {d.url}": d.sha256 or d.status for d in recipe.downloads},
             **{f"input {pin.name}": pin.digest for pin in recipe.inputs},
+            "gpu": recipe.gpu or None,
             "python": recipe.image.python,
             "image": recipe.image.digest,
             "patches": " ".join(patch.diff for patch in recipe.patches) or None,

@@ -138,7 +138,7 @@ def attempt_of(
 ) -> tuple[Attempt, Made]:
     recipe, site = bench.recipe, bench.site
     with bench.run(recorder) as (outcome, workspace):
-        trouble = trouble_of(outcome, site.limits)
+        trouble = trouble_of(outcome, site.limits, gpu=recipe.gpu)
         outputs = [
             Output("stdout", outcome.stdout.read_bytes()),
             Output("stderr", outcome.stderr.read_bytes()),

@@ -100,7 +100,7 @@ def look_up(workshop: Workshop, ledger: Ledger, request: Request) -> Answer | No
     request = _settled(workshop, ledger, request)
     with workshop.cache.scratch() as scratch:
         material = material_for(workshop, request, scratch)
-        return _earlier(ledger, request, material, _request_digest(request, material))
+        return _earlier(ledger, request, material, _request_digest(workshop, request, material))
 
 
 @discreet
@@ -122,6 +122,8 @@ def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[
 
 def _settled(workshop: Workshop, ledger: Ledger, request: Request) -> Request:
     ledger.require_writable()
+    for gpu in workshop.driver.gpus if workshop.gpu else ():
+        workshop.progress(f"using the GPU: {gpu}")
     owner = request.authorship.owner
     previous = revisable(ledger, request.revises, owner).record.id if request.revises is not None else None
     # No earlier run names these signers, or revises that run.
@@ -144,7 +146,7 @@ def material_for(workshop: Workshop, request: Request, scratch: Path) -> Materia
 def _answer(workshop: Workshop, ledger: Ledger, request: Request, material: Material) -> Answer:
     for note in material.notes:
         workshop.progress(note)
-    digest = _request_digest(request, material)
+    digest = _request_digest(workshop, request, material)
     if earlier := _earlier(ledger, request, material, digest):
         return earlier
     require_no_copy(material.tree, request.inputs)
@@ -174,7 +176,7 @@ def _earlier(ledger: Ledger, request: Request, material: Material, digest: str) 
     return Answer(earlier, True, material.notes)
 
 
-def _request_digest(request: Request, material: Material) -> str:
+def _request_digest(workshop: Workshop, request: Request, material: Material) -> str:
     """Addresses and commits are named by what they led to, so that another spelling is the same request."""
     flags = request.flags.over(material.configured).model_dump(
         mode="json", exclude={"repo", "commit", "document"}
@@ -184,6 +186,7 @@ def _request_digest(request: Request, material: Material) -> str:
     options = [flags, limits, sorted(request.origins), request.every_claim]
     options += [request.model.identity] if request.model else []
     options += [[each.pin.model_dump(), each.public] for each in request.inputs]
+    options += [gpu.model_dump() for gpu in workshop.driver.gpus] if workshop.gpu else []
     return sha256(canonical([source, code, options, request.standard.digest, VERSION]))
 
 
@@ -216,7 +219,7 @@ def _evaluate(
         choices.image,
         request.inputs,
     )
-    needs = needs_of(plan, tree, session, choices)
+    needs = needs_of(plan, tree, session, choices, gpu=workshop.gpu)
     # Somebody's own image brings its own packages.
     needs = (
         replace(needs, notes=()) if choices.image else with_setup_read(workshop, needs, tree, request.limits)

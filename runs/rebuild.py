@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reperform.ledger.guard import Refused
 from reperform.runs.bench import Bench, Site
+from reperform.runs.environments.cuda import unfit
 from reperform.runs.inputs.beside_code import require_room
 from reperform.runs.inputs.copies import first_lack
 from reperform.runs.inputs.local import LocalInput
@@ -15,6 +16,7 @@ from reperform.runs.sources.document import Document
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.discretion import without_paths
 from reperform.sandbox.downloads.store import Downloads
+from reperform.sandbox.gpu.driver import NoGpu
 from reperform.sandbox.image.build import build_image
 from reperform.sandbox.interface import BuiltImage
 from reperform.sandbox.packages.install import Installer
@@ -52,6 +54,7 @@ def rebuild(
         raise CannotRebuild(lack)
     limits = recipe.limits.capped_by(caps)
     try:
+        _require_its_gpu(workshop, recipe, objects)
         tree = tree_of(workshop, run, objects, upstream, scratch)
         require_room(tree, inputs)
         image, packages = environment_of(workshop, recipe, objects, limits)
@@ -68,6 +71,22 @@ def rebuild(
     return Bench(site, recipe, image, packages, example, edits)
 
 
+def _require_its_gpu(workshop: Workshop, recipe: Recipe, objects: Objects) -> None:
+    """Without one that fits, much code would run on the processor, and give another value."""
+    if not recipe.gpu:
+        return
+    try:
+        gpus = workshop.driver.gpus
+    except NoGpu as lack:
+        raise CannotRebuild(_for_the_record(f"it ran on a GPU, and {lack.cause}", workshop)) from None
+    if recipe.packages and (reason := unfit(_locked(recipe.packages, objects), gpus)):
+        raise CannotRebuild(reason)
+
+
+def _locked(digest: str, objects: Objects) -> PackageLock:
+    return parse_model(PackageLock, objects.read(digest, objects.limits.record), "the package lock")
+
+
 def environment_of(
     workshop: Workshop, recipe: Recipe, objects: Objects, limits: RunLimits
 ) -> tuple[BuiltImage, Path | None]:
@@ -80,7 +99,7 @@ def environment_of(
         raise CannotRebuild(f"the image's lock builds {image.digest}, not {named.digest}")
     if recipe.packages is None:
         return image, None
-    wanted = parse_model(PackageLock, objects.read(recipe.packages, most), "the package lock")
+    wanted = _locked(recipe.packages, objects)
     return image, Installer(workshop, image, lock, limits).environment(wanted.packages)
 
 

@@ -19,6 +19,7 @@ from reperform.runs.rebuild import CannotRebuild, rebuild
 from reperform.runs.sources.locate import Material, locate
 from reperform.sandbox.discretion import discreet
 from reperform.sandbox.downloads.store import Downloads
+from reperform.sandbox.gpu.driver import NoGpu
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
 from reperform.standards.origins import allows, origin_of
@@ -59,6 +60,7 @@ def reverify(
         if not ledger.store.holds_intact(pin.digest):
             raise InputError(f"this ledger lacks the {pin.role} of {latest.record.title}", afresh)
         attachments.add(pin.role, ledger.store.path(pin.digest))
+    _require_its_gpu(workshop, latest)
     require_named_by(run.recipe, inputs)
     copies, metrics = pinned(workshop, inputs), all_wanted([each.name for each in run.measurements])
     aims: Sequence[Aim] = metrics or [finding.claim for finding in run.findings]
@@ -108,6 +110,7 @@ def from_source(
     ledger.require_writable()
     latest = revisable(ledger, name, authorship.owner)
     run, settings = latest.record.body, workshop.home.settings
+    _require_its_gpu(workshop, latest)
     source, flags = asked_again(run, places or {})
     metrics = all_wanted([each.name for each in run.measurements])
     with workshop.cache.scratch() as scratch:
@@ -134,6 +137,15 @@ def from_source(
             metrics=metrics,
         )
         return run_on(workshop, ledger, request, material).run
+
+
+def _require_its_gpu(workshop: Workshop, past: PastRun) -> None:
+    recipe = past.record.body.recipe
+    try:
+        if recipe and recipe.gpu:
+            workshop.machine(recipe.image.platform, gpu=True)
+    except NoGpu as lack:
+        raise NoGpu(f"{past.record.title} ran on a GPU, and {lack.cause}", lack.remedy) from None
 
 
 def _same_claim(past: PastRun, material: Material, *, was_named: bool) -> str | None:

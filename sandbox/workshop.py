@@ -91,7 +91,7 @@ class Workshop:
         if self.for_strangers:
             raise NoGpu("a submitted job is never given one", "do it on your own machine, with --gpu")
         if not self.gpu:
-            raise NoGpu("--gpu was not given", "pass --gpu, on a machine with an NVIDIA card")
+            raise NoGpu("--gpu was not given", "use `reverify --gpu`, on a machine with an NVIDIA card")
         return reached_driver(self)
 
     def foreign_image(self, reference: str, platform: str | None = None) -> BuiltImage:

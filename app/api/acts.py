@@ -43,6 +43,7 @@ def run(
     inputs: Mapping[str, Place] | None = None,
     public_inputs: Mapping[str, Place] | None = None,
     standard: Place = "default",
+    gpu: bool = False,
     allow_origins: Sequence[str] = (),
     model: str | None = None,
     no_model: bool = False,
@@ -84,7 +85,7 @@ def run(
         raise InputError("a bundle would disclose what is private", "export it after `reperform release RUN`")
     ledger, bundle = _writable(home, output)
     ledger = private_ledger(ledger) if private else ledger
-    workshop = Workshop(home, progress)
+    workshop = Workshop(home, progress, gpu=gpu)
     request = pipeline.Request(
         os.fspath(source),
         flags,
@@ -157,6 +158,7 @@ def regrade(
     *,
     inputs: Mapping[str, Place] | None = None,
     public_inputs: Mapping[str, Place] | None = None,
+    gpu: bool = False,
     allow_origins: Sequence[str] = (),
     output: Place | None = None,
     progress: Callable[[str], None] = quiet,
@@ -179,7 +181,7 @@ def regrade(
             raise InputError(
                 "the bundle is of a decision", "validate it with the command `reperform regrade`"
             )
-        record = regrading.regrade(Workshop(home, progress), ledger, opened, allowance, Authorship())
+        record = regrading.regrade(Workshop(home, progress, gpu=gpu), ledger, opened, allowance, Authorship())
     if written:
         export_bundle(ledger, record.id, written)
     body = record.body

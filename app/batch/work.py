@@ -57,6 +57,7 @@ class Here:
     standard: Standard
     sandbox: str | None
     origins: tuple[str, ...]
+    gpu: bool = False
 
     def run(self, order: RunOrder, progress: Progress) -> Result:
         workshop = self._workshop(progress)
@@ -82,7 +83,7 @@ class Here:
 
     def _workshop(self, progress: Progress) -> Workshop:
         os.chdir(self.folder)
-        return Workshop(Home(*self.homes), progress, self.sandbox)
+        return Workshop(Home(*self.homes), progress, self.sandbox, gpu=self.gpu)
 
 
 def run_on_server(url: str, key: str | None, order: RunOrder, progress: Progress) -> Result:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from reperform.cli.options import ApiKey, Fresh, Origins, RunId, SandboxName
+from reperform.cli.options import ApiKey, Fresh, Gpu, Origins, RunId, SandboxName
 from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_table
 from reperform.standards.errors import InputError, ReperformError
 from reperform.standards.text import shortened, without_credentials
@@ -40,6 +40,7 @@ def batch(
     server: Annotated[str | None, typer.Option(metavar="URL", help="Have this server run the rows.")] = None,
     key: ApiKey = None,
     sandbox: SandboxName = None,
+    gpu: Gpu = False,
     origins: Origins = None,
     fresh: Fresh = False,
     as_json: AsJson = False,
@@ -56,11 +57,13 @@ def batch(
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.ledger.signed_standards import load_standard
+    from reperform.sandbox.gpu.reaching import reached_driver
+    from reperform.sandbox.workshop import Workshop
     from reperform.standards.origins import parse_origin
 
-    if server and (plan_only or sandbox or origins):
+    if server and (plan_only or sandbox or gpu or origins):
         raise InputError(
-            "--plan-only, --sandbox and --allow-origin are for this machine", "leave out --server"
+            "--plan-only, --sandbox, --gpu and --allow-origin are for this machine", "leave out --server"
         )
     sheet, home = read_sheet(file), Home.from_environment()
     ledger, output = Ledger(home), output or file.with_suffix(".plan.csv" if plan_only else ".results.csv")
@@ -81,10 +84,13 @@ def batch(
     else:
         homes = home.folder.absolute(), home.ledger_folder.absolute(), home.cache_folder.absolute()
         rules = load_standard(standard, home.limits, None if plan_only else ledger)
-        here = Here(homes, sheet.folder, rules, sandbox, tuple(map(parse_origin, origins or ())))
+        here = Here(homes, sheet.folder, rules, sandbox, tuple(map(parse_origin, origins or ())), gpu)
         if plan_only:
             raise _plan(sheet, here.plan, jobs, output, as_json)
         ledger.require_writable()
+        if gpu:
+            # Once, and not as an error in every row.
+            reached_driver(Workshop(home, progress, sandbox))
         work = here.run
     outcomes: dict[str, Result | ReperformError] = {}
     try:

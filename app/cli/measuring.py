@@ -9,6 +9,7 @@ from reperform.cli.options import (
     BundleOutput,
     Commit,
     Fresh,
+    Gpu,
     HomeLog,
     Image,
     Origins,
@@ -37,6 +38,7 @@ def measure(
     commit: Commit = None,
     image: Image = None,
     sandbox: SandboxName = None,
+    gpu: Gpu = False,
     origins: Origins = None,
     standard: StandardName = "default",
     fresh: Fresh = False,
@@ -76,7 +78,7 @@ def measure(
     wanted, flags = all_wanted(metrics), Choices.from_flags(commit=commit, image=image, **recipe.choices)
     home = Home.from_environment()
     ledger = ledger_for_run(home, private=private, revises=revises)
-    workshop = Workshop(home, progress, sandbox)
+    workshop = Workshop(home, progress, sandbox, gpu=gpu)
     delivery = Delivery(ledger, output, sigstore, signers, log)
     request = pipeline.Request(
         source,

@@ -8,6 +8,7 @@ import typer
 from reperform.cli.groups import InputFlags, LimitFlags, with_groups
 from reperform.cli.options import (
     BundleOutput,
+    Gpu,
     ModelName,
     Origins,
     SandboxName,
@@ -61,6 +62,7 @@ def regrade(
     ] = False,
     model: ModelName = None,
     sandbox: SandboxName = None,
+    gpu: Gpu = False,
     limits: LimitFlags,
     as_json: AsJson = False,
 ) -> None:
@@ -78,7 +80,7 @@ def regrade(
     from reperform.ledger.ledger import Ledger
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.origins import parse_origin
-    from reperform.views.runs import finding_json, measurement_json, recipe_json, standard_json
+    from reperform.views.runs import finding_json, gpus_json, measurement_json, recipe_json, standard_json
 
     home = Home.from_environment()
     ledger, caps = Ledger(home), limits.over(home.limits.run)
@@ -113,7 +115,7 @@ def regrade(
         if live or model:
             raise InputError("--live and --model are for a decision", "leave them out")
         record = regrading.regrade(
-            Workshop(home, progress, sandbox), ledger, opened, allowance, delivery.authorship
+            Workshop(home, progress, sandbox, gpu=gpu), ledger, opened, allowance, delivery.authorship
         )
     assert opened.run and opened.standard, "a bundle with no readable run is not regraded"
     grading, standard, run = record.body, opened.standard, opened.run.body
@@ -129,6 +131,7 @@ def regrade(
             measurement_json(each, grading.attempts) | opinion.model_dump()
             for each, opinion in zip(grading.measurements, grading.opinions, strict=False)
         ]
+        facts["gpus"] = gpus_json(grading)
         ids = {"grading": record.id, "run": grading.about}
         print_json(
             {**ids, **recipe_json(run), **facts, **standard_json(standard), "claims": graded, **delivery.json}

@@ -47,6 +47,9 @@ SandboxName = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="bubblewrap or docker. Default: bubblewrap on Linux, else docker."),
 ]
+Gpu = Annotated[
+    bool, typer.Option("--gpu", help="Let the code use this machine's NVIDIA cards, with CUDA builds.")
+]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="The id of a run, or its start.")]
 BundleOutput = Annotated[
     Path | None,

@@ -19,7 +19,7 @@ from reperform.verify.evidence import Records
 from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Judged
 from reperform.verify.records.record import Record
-from reperform.verify.records.run import Run
+from reperform.verify.records.run import Execution, Run
 from reperform.verify.standing import Standing, Vote
 from reperform.views.reviews import reviews_of
 from reperform.views.runs import (
@@ -152,6 +152,7 @@ def say_recipe(run: Run) -> None:
             pin.name,
             (f"  a {pin.kind} of {format_size(pin.size)}, SHA-256 {pin.digest[:12]}", "dim"),
         )
+    _say_gpus(run)
     for line in recipe.prepare:
         say_field("prepare", (line, "dim"))
     setting = f"Python {recipe.image.python}" if recipe.image.python else recipe.image.name
@@ -235,8 +236,14 @@ def say_grading(record: Record[Grading]) -> None:
             say_field(
                 "note", f"claim {finding.claim.id} was read where the author pointed, not by our own rules"
             )
+    _say_gpus(grading, "gpu here")
     say_field("upstream", f"the code was {grading.upstream.replace('_', ' ')}")
     say_field("grading", record.id[:12])
+
+
+def _say_gpus(made: Execution, label: str = "gpu") -> None:
+    for gpu in made.machine.gpus if made.machine else ():
+        say_field(label, str(gpu))
 
 
 def _say_details(past: PastRun) -> None:
@@ -249,8 +256,6 @@ def _say_details(past: PastRun) -> None:
         say_field(f"attempt {number}", f"{attempt.seconds} s{memory}: {ending}")
     if machine := run.machine:
         say_field("machine", f"{machine.processor}, {machine.cores} cores, {machine.sandbox}")
-        for gpu in machine.gpus:
-            say_field("gpu", str(gpu))
     trusted = "trusted" if past.standing.attributed else "not trusted"
     say_field("signed", f"{run.time} by {', '.join(map(abbreviated, past.signers)) or 'nobody'} ({trusted})")
     say_opinions(past.standing, past.dossier.records)

@@ -13,6 +13,7 @@ from reperform.cli.options import (
     Document,
     Evidence,
     Fresh,
+    Gpu,
     HomeLog,
     Image,
     ModelName,
@@ -110,6 +111,7 @@ def run(
     inputs: InputFlags,
     image: Image = None,
     sandbox: SandboxName = None,
+    gpu: Gpu = False,
     model: ModelName = None,
     no_model: NoModel = False,
     origins: Origins = None,
@@ -153,7 +155,7 @@ def run(
     )
     home = Home.from_environment()
     ledger = ledger_for_run(home, private=private, revises=revises)
-    workshop = Workshop(home, progress, sandbox)
+    workshop = Workshop(home, progress, sandbox, gpu=gpu)
     delivery, rules = (
         Delivery(ledger, output, sigstore, signers, log),
         load_standard(standard, home.limits, ledger),
@@ -188,6 +190,7 @@ def reverify(
     output: BundleOutput = None,
     sigstore: Sigstore = False,
     sandbox: SandboxName = None,
+    gpu: Gpu = False,
     as_json: AsJson = False,
 ) -> None:
     """Run the recipe of a run of yours again, as a new revision with a new expiry.
@@ -208,7 +211,7 @@ def reverify(
 
     ledger = ledger_for_run(Home.from_environment(), private=False, revises=record)
     delivery = Delivery(ledger, output, sigstore)
-    workshop = Workshop(ledger.home, progress, sandbox)
+    workshop = Workshop(ledger.home, progress, sandbox, gpu=gpu)
     if decided := past_of(ledger, record).of(Decision):
         raise revise(workshop, decided, evidence or [], validators, model, delivery, as_json)
     if evidence or validators or model:

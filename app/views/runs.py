@@ -93,6 +93,7 @@ def recipe_json(run: Run) -> dict[str, object]:
     recipe = run.recipe
     return {
         "command": recipe and recipe.command,
+        "gpu": bool(recipe and recipe.gpu),
         "prepare": recipe.prepare if recipe else [],
         "patches": [patch.model_dump() for patch in recipe.patches] if recipe else [],
         "repairs": [repair.model_dump(exclude={"failure"}) for repair in run.repairs],

@@ -64,12 +64,17 @@ def _tensorflow(version: Version, majors: Sequence[int]) -> Iterator[_Build]:
 
 
 def _onnxruntime(version: Version, majors: Sequence[int]) -> Iterator[_Build]:
-    if version.release >= (1, 21):
-        wanted = [f"onnxruntime-gpu[cuda,cudnn]=={version}"]
-    else:
+    """Each release has one CUDA. An earlier one may fit, and its plain name holds it to what the code asks."""
+    for minor in range(version.minor, 20, -1):
+        release = f"=={version.major}.{minor}.*"
+        yield _Build(
+            [f"onnxruntime{release}", f"onnxruntime-gpu[cuda,cudnn]{release}"], "onnxruntime-gpu", True
+        )
+    if version.release < (1, 21):
         libraries = _toolkit(12, cudnn=9) if version.release >= (1, 19) else _toolkit(11, cudnn=8)
-        wanted = [f"onnxruntime-gpu=={version.major}.{version.minor}.*", *libraries]
-    yield _Build(wanted, "onnxruntime-gpu", replaces=True)
+        yield _Build(
+            [f"onnxruntime-gpu=={version.major}.{version.minor}.*", *libraries], "onnxruntime-gpu", True
+        )
 
 
 def _faiss(version: Version, majors: Sequence[int]) -> Iterator[_Build]:

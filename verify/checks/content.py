@@ -157,6 +157,11 @@ def verdicts(records: Records, objects: Objects) -> str:
         digest = recipe_digest(run.code, run.recipe) if run.recipe else None
         require(execution.recipe_digest == digest, f"{record.title} names another recipe than the run holds")
         require(run.recipe or not execution.attempts, f"{record.title} has attempts, but there is no recipe")
+        if run.recipe and execution.machine and execution.attempts:
+            require(
+                run.recipe.gpu == bool(execution.machine.gpus),
+                f"{record.title} and its recipe differ on whether it had a GPU",
+            )
         terms = objects.standard(run.standard).terms
         for finding in execution.findings if record.checkable else ():
             derived = rejudge(finding, execution.attempts, terms.tolerance)

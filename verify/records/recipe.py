@@ -152,6 +152,7 @@ class Recipe(Model):
     variables: dict[VariableName, Argument] = Field(max_length=200)
     limits: RunLimits
     inputs: tuple[InputPin, ...] = Field((), max_length=MOST_INPUTS)
+    gpu: bool = False
 
     @property
     def needs(self) -> set[tuple[str, str]]:

@@ -59,6 +59,8 @@ def _controlled(
     findings: Sequence[Finding],
     reading: Reading,
 ) -> Controlled:
+    if run.recipe and run.recipe.gpu:
+        return Controlled(Ran(CHECK, "not_made", "it ran on a GPU, which a review does not use"))
     try:
         # No origin is allowed, so only downloads that are here already can be replayed.
         bench = rebuild(workshop, run, objects, None, workshop.limits.run, Downloads(workshop, []), scratch)
