@@ -13,6 +13,7 @@ from reperform.runs.plans.plan import Plan
 from reperform.runs.repairs.failure import Failure
 from reperform.runs.sources.code import fetch_code
 from tests.driving import SCRIPT, Installation, make_repository, project
+from tests.forging import forge
 from tests.standins.nvidia import A100, STARTS_CUDA
 
 CARD = "NVIDIA A100-SXM4-40GB"
@@ -39,6 +40,20 @@ def test_the_record_names_card_and_driver_and_no_id(on_a_card):
     with zipfile.ZipFile(on_a_card.bundle) as bundle:
         assert not any(A100[4:].encode() in bundle.read(name) for name in bundle.namelist())
     assert A100[4:] not in author.ledger.concerning(on_a_card.run)[0].body.model_dump_json()
+
+
+def test_its_page_shows_the_card(on_a_card, tmp_path):
+    on_a_card.author("publish", tmp_path / "site")
+    pages = (page.read_text() for page in (tmp_path / "site").rglob("*.html"))
+    assert any(f"{CARD}, 40 GB, driver 550.54.15" in page for page in pages)
+
+
+def test_a_record_cannot_claim_a_card_that_its_recipe_does_not_have(reader, published, on_a_card, tmp_path):
+    cards = on_a_card.author("show", on_a_card.run).json["gpus"]
+    forged = forge(
+        reader, published.bundle, tmp_path / "f.zip", lambda run: run["machine"].update(gpus=cards)
+    )
+    assert reader("verify", forged).failed_checks == ["recipe"]
 
 
 def test_without_the_flag_the_same_code_has_no_card_and_is_told_of_it(on_a_card):
