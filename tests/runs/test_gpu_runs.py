@@ -53,7 +53,7 @@ def test_a_record_cannot_claim_a_card_that_its_recipe_does_not_have(reader, publ
     forged = forge(
         reader, published.bundle, tmp_path / "f.zip", lambda run: run["machine"].update(gpus=cards)
     )
-    assert reader("verify", forged).failed_checks == ["recipe"]
+    assert reader("verify", forged).failed_checks == ["verdicts"]
 
 
 def test_without_the_flag_the_same_code_has_no_card_and_is_told_of_it(on_a_card):

@@ -155,7 +155,7 @@ def test_doctor_finds_docker_fit_or_says_that_no_engine_answers_and_run_gives_no
     engine, installation, published, index
 ):
     checks = installation("fit").configure(USE_DOCKER + index.settings)("doctor").json["checks"]
-    assert (checks[-1]["name"], checks[-1]["ok"]) == ("limits", True)
+    assert (checks[-1]["name"], checks[-1]["ok"]) == ("gpu", True)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         author = installation("author", DOCKER_HOST=f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
