@@ -79,6 +79,9 @@ def check(workshop: Workshop, ledger: Ledger, request: pipeline.Request, gate: G
     assert baseline.recipe is not None, "a run that observed a value has a recipe"
     if lack := first_lack(baseline.recipe, request.inputs):
         raise InputError(f"the baseline cannot be compared with: {lack}", "or make a new baseline")
+    if baseline.recipe.gpu != workshop.gpu:
+        had, remedy = ("a", "pass --gpu") if baseline.recipe.gpu else ("no", "leave out --gpu")
+        raise InputError(f"the baseline ran on {had} GPU", f"{remedy}, or make a new baseline")
     request = _as_the_baseline_asked(request, baseline, [series for series, _ in watched])
     with workshop.cache.scratch() as scratch:
         material = pipeline.material_for(workshop, request, scratch)

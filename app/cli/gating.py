@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from reperform.cli.groups import InputFlags, LimitFlags, RecipeFlags, with_groups
-from reperform.cli.options import Commit, Fresh, Image, Origins, SandboxName, StandardName
+from reperform.cli.options import Commit, Fresh, Gpu, Image, Origins, SandboxName, StandardName
 from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_field, say_table
 from reperform.standards.errors import InputError
 
@@ -44,6 +44,7 @@ def check(
     commit: Commit = None,
     image: Image = None,
     sandbox: SandboxName = None,
+    gpu: Gpu = False,
     origins: Origins = None,
     standard: StandardName = "default",
     fresh: Fresh = False,
@@ -76,7 +77,7 @@ def check(
         raise InputError(f"{min(both)} cannot be better both higher and lower", "name it once")
     directions: dict[str, Direction] = dict.fromkeys(higher or (), "higher")
     directions |= dict.fromkeys(lower or (), "lower")
-    public, workshop = Ledger(home), Workshop(home, progress, sandbox)
+    public, workshop = Ledger(home), Workshop(home, progress, sandbox, gpu=gpu)
     written = [path for path in (markdown, junit) if path]
     for path in written:
         check_destination(public, path)

@@ -102,6 +102,11 @@ def test_reverify_needs_the_flag_again(on_a_card, tmp_path):
     assert author("reverify", on_a_card.run, "--gpu").json["gpus"][0]["name"] == CARD
 
 
+def test_a_change_is_not_gated_on_the_processor_against_a_baseline_on_a_card(on_a_card):
+    refused = on_a_card.author("check", on_a_card.source, "--baseline", on_a_card.bundle)
+    assert (refused.exit_code, "pass --gpu" in refused.stderr) == (2, True)
+
+
 def test_no_repair_moves_work_off_the_card(author, repository, tmp_path):
     source, plan = repository({"main.py": "m.to('cuda')"}), Plan("python main.py")
     tree = fetch_code(author.workshop, str(source), None, tmp_path / "scratch").tree
