@@ -7,7 +7,7 @@ trust file. Ours and the peers alike run in a network namespace with no interfac
   of an artefact, made by the tests' stand-in for Sigstore. `cosign verify-blob-attestation --key` checks the
   run's own envelope against its code, which is one of our bundle's four signatures and one of its digests.
 - The thousand are that run signed again under a thousand keys, each filed and exported by itself. Ours uses
-  every core. cosign is called in turn for the first hundred, and its time multiplied by ten.
+  every core. A shell calls cosign for the first hundred, and its time multiplied by ten.
 - The gigabyte is a real run of a git repository with eight large files: first of random bytes, and then of
   rows of numbers, which compress. `sha256sum` reads the bundle's members, unpacked.
 
@@ -15,8 +15,9 @@ trust file. Ours and the peers alike run in a network namespace with no interfac
 """
 
 import argparse
-import os
+import compileall
 import random
+import shlex
 import shutil
 import sys
 import tempfile
@@ -27,7 +28,9 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+import reperform
 from benchmarks.measuring import REPERFORM, Cost, cost_of, in_turn, report
+from reperform.ledger.cores import core_count
 from reperform.ledger.exporting import export_bundle
 from reperform.ledger.home import Home
 from reperform.ledger.signing import attest, sign
@@ -37,7 +40,7 @@ from reperform.verify.records.run import Run
 from tests.driving import PARITY, Installation, Published, commit, make_repository
 from tests.standins.sigstore import ISSUER, serving_sigstore, token
 
-ROUNDS, LARGE_FILES, MOST_MEMORY = 9, 8, 150_000_000
+ROUNDS, LARGE_FILES, MOST_MEMORY = 15, 8, 150_000_000
 _SIGNER = "author@example.invalid"
 
 
@@ -50,23 +53,16 @@ def ours(folder: Path, published: Published, *bundles: Path) -> Callable[[], Cos
     return partial(offline, folder, REPERFORM, "verify", "--trust", published.trust_file, *bundles)
 
 
-def cosign_call(folder: Path, published: Published, record: Record[Run]) -> Callable[[], Cost]:
-    conda = published.author.workshop.conda
+def cosign_commands(folder: Path, published: Published, records: list[Record[Run]]) -> Iterator[list[str]]:
+    conda, store = published.author.workshop.conda, published.author.ledger.store
     cosign = conda.tool("cosign", conda.solve(["cosign 3.*"])) / "bin" / "cosign"
-    key, envelope = folder / f"{record.id}.pub", folder / f"{record.id}.json"
-    key.write_text(record.body.key)
-    envelope.write_bytes(record.envelope)
-    options = (
-        "--key",
-        key,
-        "--signature",
-        envelope,
-        "--type",
-        "urn:reperform:run:v1",
-        "--insecure-ignore-tlog",
-    )
-    code = published.author.ledger.store.path(record.body.code.tree)
-    return partial(offline, folder, cosign, "verify-blob-attestation", *options, code)
+    for record in records:
+        key, envelope = folder / f"{record.id}.pub", folder / f"{record.id}.json"
+        key.write_text(record.body.key)
+        envelope.write_bytes(record.envelope)
+        options = "--key", key, "--signature", envelope, "--type", "urn:reperform:run:v1"
+        command = cosign, "verify-blob-attestation", *options, "--insecure-ignore-tlog"
+        yield [*map(str, command), str(store.path(record.body.code.tree))]
 
 
 def sigstore_call(folder: Path, published: Published) -> Callable[[], Cost]:
@@ -89,7 +85,8 @@ def sigstore_call(folder: Path, published: Published) -> Callable[[], Cost]:
 def one_bundle(folder: Path, published: Published) -> None:
     record = published.author.ledger.concerning(published.run)[0]
     calls = ours(folder, published, published.bundle), sigstore_call(folder, published)
-    mine, sigstore, cosign = in_turn(ROUNDS, *calls, cosign_call(folder, published, record))
+    (command,) = cosign_commands(folder, published, [record])
+    mine, sigstore, cosign = in_turn(ROUNDS, *calls, partial(offline, folder, *command))
     work, ratio = "`verify`, one key-signed bundle", mine.seconds / sigstore.seconds
     report(work, mine, "`sigstore verify`", sigstore, f"{ratio:.2f}×", "≤ 0.7×", ratio <= 0.7)
     report(work, mine, "cosign", cosign, f"{mine.seconds / cosign.seconds:.1f}×", "none", None)
@@ -108,13 +105,14 @@ def many_bundles(folder: Path, published: Published, count: int) -> None:
     bundles = [folder / f"{number}.zip" for number in range(count)]
     for record, bundle in zip(records, bundles, strict=True):
         export_bundle(ledger, record.id, bundle)
-    sample = [cosign_call(folder, published, record) for record in records[: max(1, count // 10)]]
+    sample, script = records[: max(1, count // 10)], folder / "cosign.sh"
+    script.write_text("\n".join(map(shlex.join, cosign_commands(folder, published, sample))))
 
     def each_in_turn() -> Cost:
-        return Cost(sum(call().seconds for call in sample) * count / len(sample))
+        return Cost(offline(folder, "sh", "-e", script).seconds * count / len(sample))
 
     mine, cosign = in_turn(3, ours(folder, published, *bundles), each_in_turn)
-    work = f"`verify`, {count:,} bundles in one call, on {len(os.sched_getaffinity(0))} cores"
+    work = f"`verify`, {count:,} bundles in one call, on {core_count()} cores"
     ratio = cosign.seconds / mine.seconds
     result = f"{ratio:.1f}× faster, in {mine.cpu:.2f} s of CPU"
     report(work, mine, "cosign once for each", cosign, result, "≥ 20×", ratio >= 20)
@@ -168,6 +166,8 @@ def main() -> None:
     parser.add_argument("--bundles", type=int, default=1000, help="0 leaves that row out")
     parser.add_argument("--gigabytes", type=float, default=1, help="0 leaves those rows out")
     asked, cache = parser.parse_args(), Home.from_environment().cache_folder
+    # The peer was installed with its bytecode, and an edit since `make install` would leave ours without.
+    compileall.compile_dir(reperform.__path__[0], quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         source = make_repository(folder / "parity", PARITY)

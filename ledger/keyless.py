@@ -1,6 +1,5 @@
 """Sigstore: the instance that an installation uses, and signing through it."""
 
-import logging
 import os
 import sys
 import tempfile
@@ -115,6 +114,8 @@ def _failing_as(problem: str) -> Iterator[None]:
 
 def _public_root() -> "TrustedRoot":
     """The library's cached copy, which signing keeps fresh, or else the one that it ships."""
+    import logging
+
     from sigstore.models import ClientTrustConfig, TrustedRoot
 
     logging.getLogger("sigstore").setLevel(logging.ERROR)

@@ -7,8 +7,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
-import pyrage
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import StringConstraints, ValidationError
 
@@ -78,6 +76,8 @@ class Keyring:
         keys = {name: _pem(self._load(name), passphrase).decode() for name in self._names()}
         age = self.age_file.read_bytes() if self.age_file.exists() else None
         if age and passphrase:
+            import pyrage
+
             age = pyrage.passphrase.encrypt(age, passphrase, armored=True)
         backup = _Backup(format="reperform-keys-1", keys=keys, age=decode(age, "age.txt") if age else None)
         return backup.model_dump_json(exclude_none=True).encode() + b"\n"
@@ -158,6 +158,8 @@ def open_backup(content: bytes, name: str, passphrase: str | None) -> Opened:
 
 
 def _opened_age(text: str, name: str, passphrase: str | None) -> str:
+    import pyrage
+
     try:
         if passphrase:
             text = pyrage.passphrase.decrypt(text.encode(), passphrase).decode()
@@ -174,6 +176,8 @@ def _name(use: str, raw: bytes) -> str:
 
 
 def _pem(key: Ed25519PrivateKey, passphrase: str | None) -> bytes:
+    from cryptography.hazmat.primitives import serialization
+
     cover = (
         serialization.BestAvailableEncryption(passphrase.encode())
         if passphrase
@@ -183,6 +187,8 @@ def _pem(key: Ed25519PrivateKey, passphrase: str | None) -> bytes:
 
 
 def _from_pem(pem: bytes, passphrase: str | None) -> Ed25519PrivateKey | None:
+    from cryptography.hazmat.primitives import serialization
+
     try:
         key = serialization.load_pem_private_key(pem, passphrase.encode() if passphrase else None)
     except (ValueError, TypeError):

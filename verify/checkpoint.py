@@ -66,7 +66,7 @@ class Checkpoint:
     @classmethod
     def opened(cls, note: bytes, key: NoteKey) -> "Checkpoint":
         match = re.match(
-            r"(.+)\n(0|[1-9][0-9]{0,18})\n(.{44})\n", open_note(note, key).decode(errors="replace")
+            r"(.+)\n(0|[1-9][0-9]{0,18})\n([^=\n]{43}=)\n", open_note(note, key).decode(errors="replace")
         )
         if not match or match[1] != key.name:
             raise IntegrityError(f"the signed note is not a checkpoint of {key.name}")

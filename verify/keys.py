@@ -1,13 +1,19 @@
 """Public keys, the identities that name them, and signature checks."""
 
+import base64
+import re
+
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
-from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.asymmetric.utils import encode_dss_signature
 
 from reperform.standards.errors import IntegrityError
 
 PublicKey = ed25519.Ed25519PublicKey | ec.EllipticCurvePublicKey
+# An Ed25519 key's PEM is a fixed prefix and the key (RFC 8410), and the general reader is slow to import.
+_ED25519_PEM = "-----BEGIN PUBLIC KEY-----\nMCowBQYDK2VwAyEA%s\n-----END PUBLIC KEY-----\n"
+_IS_ED25519_PEM = re.compile(_ED25519_PEM % "([A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=)")
 
 
 def identity_of(key: ed25519.Ed25519PublicKey) -> str:
@@ -18,13 +24,15 @@ def key_of(identity: str) -> ed25519.Ed25519PublicKey:
     return ed25519.Ed25519PublicKey.from_public_bytes(bytes.fromhex(identity.removeprefix("ed25519:")))
 
 
-def to_pem(key: PublicKey) -> str:
-    return key.public_bytes(
-        serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
-    ).decode()
+def to_pem(key: ed25519.Ed25519PublicKey) -> str:
+    return _ED25519_PEM % base64.b64encode(key.public_bytes_raw()).decode()
 
 
 def from_pem(pem: str) -> PublicKey:
+    if usual := _IS_ED25519_PEM.fullmatch(pem):
+        return ed25519.Ed25519PublicKey.from_public_bytes(base64.b64decode(usual[1]))
+    from cryptography.hazmat.primitives import serialization
+
     try:
         key = serialization.load_pem_public_key(pem.encode())
     except (ValueError, UnsupportedAlgorithm):

@@ -10,6 +10,8 @@ from reperform.cli.options import MaintainerKeys
 from reperform.cli.terminal import AsJson, print_json_items, progress, say_error
 
 if TYPE_CHECKING:
+    from reperform.standards.limits import Limits
+    from reperform.standards.standard import Standard
     from reperform.verify.trust import Role, Trusted
 
 
@@ -61,7 +63,6 @@ def verify(
     from reperform.ledger.home import Home, read_trust_file
     from reperform.ledger.reading import Verification, names_a_ledger
     from reperform.ledger.reading_many import verify_and_show
-    from reperform.ledger.signed_standards import load_standard
 
     home = Home.from_environment()
     entries = [entry for path in trust or () for entry in read_trust_file(path)]
@@ -75,7 +76,7 @@ def verify(
     asked = Verification(
         files=[name for name in files if name not in more],
         trusted=entries,
-        standard=load_standard(standard, home.limits) if standard else None,
+        standard=_standard(standard, home.limits) if standard else None,
         against=[*(against or ()), *more],
         sigstore_root=sigstore_root,
         maintainer_keys=maintainer_keys or (),
@@ -90,6 +91,12 @@ def verify(
     if as_json:
         print_json_items("results", (result.text for result in results))
     raise typer.Exit(min({result.exit_status for result in results} - {0}, default=0))
+
+
+def _standard(name: str, limits: "Limits") -> "Standard":
+    from reperform.ledger.signed_standards import load_standard
+
+    return load_standard(name, limits)
 
 
 def _flagged(identities: list[str] | None, role: "Role") -> list["Trusted"]:

@@ -13,7 +13,13 @@ from reperform.runs.inputs.digests import digests_of, state_of
 from reperform.sandbox.interface import INPUTS, REPOSITORY
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
-from reperform.verify.records.recipe import INPUT_NAME, MOST_INPUTS, InputPin, is_inner_path
+from reperform.verify.records.recipe import (
+    INPUT_NAME,
+    LONGEST_INPUT_NAME,
+    MOST_INPUTS,
+    InputPin,
+    is_inner_path,
+)
 
 _MOST_LINKED = 200
 
@@ -83,7 +89,8 @@ def pinned(workshop: Workshop, offers: Sequence[Offer]) -> tuple[LocalInput, ...
     if len(offers) > MOST_INPUTS:
         raise InputError(f"a run takes at most {MOST_INPUTS} inputs", "give their folder")
     for offer in offers:
-        if not (re.fullmatch(INPUT_NAME, offer.name) and is_inner_path(offer.name)):
+        well_spelt = re.fullmatch(INPUT_NAME, offer.name) and len(offer.name) <= LONGEST_INPUT_NAME
+        if not (well_spelt and is_inner_path(offer.name)):
             raise InputError(
                 f"{offer.name!r} cannot name an input", "use a path in the code, such as data/test.csv"
             )

@@ -6,6 +6,7 @@ it raises anything but one of our errors, or takes more CPU than a linear allowa
 """
 
 import argparse
+import hashlib
 import os
 import sys
 import tempfile
@@ -22,14 +23,16 @@ SECONDS, SECONDS_A_BYTE = 1, 50e-6
 LONGEST = 2**16
 
 
-def within_its_allowance(target):
-    def attempt(content):
-        started = time.process_time()
+def attempt(target, asked, content):
+    started = time.process_time()
+    try:
         target(content)
-        if (taken := time.process_time() - started) > SECONDS + SECONDS_A_BYTE * len(content):
+        taken = time.process_time() - started
+        if not asked.runs and taken > SECONDS + SECONDS_A_BYTE * len(content):
             raise TimeoutError(f"{len(content):,} bytes took {taken:.1f} s")
-
-    return attempt
+    except Exception:
+        (asked.findings / f"{target.name}-{hashlib.sha256(content).hexdigest()[:12]}").write_bytes(content)
+        raise
 
 
 def survives(target, asked):
@@ -49,8 +52,9 @@ def survives(target, asked):
         if not (child := os.fork()):
             try:
                 options = [f"-{name}={value}" for name, value in flags.items()]
-                attempt = target if asked.runs else within_its_allowance(target)
-                atheris.Setup([sys.argv[0], *options, corpus], lambda content: attempt(content))  # noqa: PLW0108
+                atheris.Setup(
+                    [sys.argv[0], *options, corpus], lambda content: attempt(target, asked, content)
+                )
                 atheris.Fuzz()
             finally:
                 os._exit(1)
@@ -75,7 +79,7 @@ def main():
     chosen = [target for each in found.values() for target in each]
     if asked.replay:
         for target in chosen:
-            within_its_allowance(target)(asked.replay.read_bytes())
+            attempt(target, asked, asked.replay.read_bytes())
         return
     failed = [target.name for target in chosen if not survives(target, asked)]
     sys.exit(f"findings in {', '.join(failed)}: see {asked.findings}" if failed else 0)

@@ -24,6 +24,7 @@ from reperform.standards.errors import IntegrityError
 from reperform.standards.limits import MB, Limits
 from reperform.verify.archive import items
 from reperform.verify.canonical import canonical, parse_canonical
+from reperform.verify.checkpoint import Checkpoint
 from reperform.verify.streams import Stream, inflated
 from tests.fuzzing import bundles, samples
 from tests.fuzzing.targets import targets
@@ -106,6 +107,14 @@ def test_atheris_finds_nothing_in_a_moment(published, tmp_path):
     done = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, check=False)
     assert done.returncode == 0, done.stderr.decode(errors="replace")[-3000:]
     assert done.stderr.count(b"Done 200 runs") == len(targets("bundles"))
+
+
+@pytest.mark.parametrize("size", [31, 33])
+def test_a_checkpoint_whose_root_is_no_sha256_is_refused(size):
+    with pytest.raises(IntegrityError, match="not a checkpoint"):
+        Checkpoint.opened(
+            Checkpoint("log", 1, bytes(size)).signed(bundles.LOG, bundles.KEY.sign), bundles.LOG
+        )
 
 
 def extended(kind, content):

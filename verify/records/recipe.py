@@ -37,7 +37,8 @@ CommitId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24}
 
 MOST_DOWNLOADS = 2000
 MOST_INPUTS = 32
-INPUT_NAME = r"\w[\w.+/-]{0,199}"
+# pydantic takes 80 ms to compile a counted repeat of `\w`, so the length is stated apart.
+INPUT_NAME, LONGEST_INPUT_NAME = r"\w[\w.+/-]*", 200
 PINNED_HEADERS = (
     *("content-type", "content-disposition", "etag", "last-modified"),
     *("x-repo-commit", "x-linked-etag", "x-linked-size", "x-error-code"),
@@ -132,7 +133,7 @@ class Download(Model):
 class InputPin(Model):
     """Local weights or data, of which no record holds more than this. Whoever reruns the recipe brings a copy."""
 
-    name: Annotated[InnerPath, StringConstraints(pattern=f"^{INPUT_NAME}$")]
+    name: Annotated[InnerPath, StringConstraints(pattern=f"^{INPUT_NAME}$", max_length=LONGEST_INPUT_NAME)]
     kind: Literal["file", "folder"]
     digest: Digest
     size: Count
