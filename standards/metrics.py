@@ -48,7 +48,8 @@ def metric_named(name: str) -> Metric:
 
 
 @cache
-def _spellings() -> list[tuple[re.Pattern[str], str, bool]]:
+def _spellings() -> list[tuple[str, str, bool, str]]:
+    """Each pattern, its metric, whether it is vague, and the letter that it must begin with, if one is plain."""
     found = []
     for name, table in _tables().items():
         for kind in ("spellings", "cased", "vague"):
@@ -57,7 +58,8 @@ def _spellings() -> list[tuple[re.Pattern[str], str, bool]]:
             for spelling in listed:
                 pattern = spelling.replace(" ", r"[\s_-]?")
                 cased = pattern if kind == "cased" else f"(?i:{pattern})"
-                found.append((re.compile(cased + _WORD_END), name, kind == "vague"))
+                is_plain = re.match(r"[A-Za-z](?![?*{])", spelling) and "|" not in re.sub(r"\([^()]*\)", "", spelling)
+                found.append((cased + _WORD_END, name, kind == "vague", spelling[0].lower() if is_plain else ""))
     return found
 
 
@@ -79,7 +81,7 @@ _TOP_BEFORE = compiled_on_use(_TOP.pattern + r"[ _-]?(?:[a-z]+[ _-])?$", re.IGNO
 
 @cache
 def _any_spelling() -> re.Pattern[str]:
-    return re.compile(_WORD_START + "(?:" + "|".join(p.pattern for p, _, _ in _spellings()) + ")")
+    return re.compile(_WORD_START + "(?:" + "|".join(pattern for pattern, *_ in _spellings()) + ")")
 
 
 def mentions(text: str) -> Iterator[Mention]:
@@ -111,7 +113,13 @@ def mention_in_label(label: str) -> Mention | None:
     return Mention(metric_named("accuracy"), top[1], False, *top.span()) if top else None
 
 
+_compiled = cache(re.compile)
+
+
 @lru_cache(maxsize=4096)
 def _longest(text: str) -> tuple[int, str, bool]:
-    matches = ((pattern.match(text), name, vague) for pattern, name, vague in _spellings())
+    # Compiling them all would take longer than reading most documents.
+    initials = ("", text[0].lower())
+    possible = (each for each in _spellings() if each[3] in initials or not text[0].isascii())
+    matches = ((_compiled(pattern).match(text), name, vague) for pattern, name, vague, _ in possible)
     return max(((m.end(), name, vague) for m, name, vague in matches if m), key=lambda found: found[0])
