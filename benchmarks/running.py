@@ -47,7 +47,9 @@ def main() -> None:
             return cost_of("sh", "-c", f'{steps} && "$1/bin/python" main.py', sys.executable, venv, cwd=code)
 
         def bare() -> Cost:
-            return cost_of("sh", "-c", " && ".join(['"$0" main.py'] * _ATTEMPTS), venv / "bin/python", cwd=code)
+            return cost_of(
+                "sh", "-c", " && ".join(['"$0" main.py'] * _ATTEMPTS), venv / "bin/python", cwd=code
+            )
 
         first, peer = in_turn(3, cold, by_hand)
         ratio = first.seconds / peer.seconds
@@ -55,7 +57,9 @@ def main() -> None:
 
         warm, peer = in_turn(7, lambda: run("--fresh"), bare)
         more = warm.seconds - peer.seconds
-        report("`run --fresh`, warm", warm, "the command twice", peer, f"{more:+.2f} s", "≤ +1.5 s", more <= 1.5)
+        report(
+            "`run --fresh`, warm", warm, "the command twice", peer, f"{more:+.2f} s", "≤ +1.5 s", more <= 1.5
+        )
 
         run("--output", bundle)
         repeat, peer = in_turn(15, run, lambda: cost_of(REPERFORM, "verify", bundle, env=ours))

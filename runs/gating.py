@@ -11,6 +11,7 @@ from reperform.runs.claims.counterparts import counterpart
 from reperform.runs.claims.extract import extract, select
 from reperform.runs.inputs.copies import first_lack
 from reperform.runs.metric_names import all_wanted
+from reperform.runs.request import Request
 from reperform.runs.sources.locate import Material
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.claims import Claim, Label
@@ -73,7 +74,7 @@ class Checked:
         return "undecided" if "undecided" in outcomes or outcomes == {"not_compared"} else "passed"
 
 
-def check(workshop: Workshop, ledger: Ledger, request: pipeline.Request, gate: Gate) -> Checked:
+def check(workshop: Workshop, ledger: Ledger, request: Request, gate: Gate) -> Checked:
     """`request` has the new code as its source, and only what a person chose among its flags."""
     baseline, watched = gate.baseline.body, _watched(gate)
     assert baseline.recipe is not None, "a run that observed a value has a recipe"
@@ -146,9 +147,7 @@ def _series_of(run: Run) -> list[Series]:
     ]
 
 
-def _as_the_baseline_asked(
-    request: pipeline.Request, baseline: Run, watched: Sequence[Series]
-) -> pipeline.Request:
+def _as_the_baseline_asked(request: Request, baseline: Run, watched: Sequence[Series]) -> Request:
     asked = baseline.asked.choices if baseline.asked else {}
     flags = request.flags.over(
         Choices.from_flags(**{k: v for k, v in asked.items() if k not in _NOT_INHERITED})
@@ -163,9 +162,7 @@ def _as_the_baseline_asked(
     )
 
 
-def _for_the_same_claim(
-    request: pipeline.Request, material: Material, earlier: Claim | None
-) -> pipeline.Request:
+def _for_the_same_claim(request: Request, material: Material, earlier: Claim | None) -> Request:
     if earlier is None:
         return request
     claims = extract(material.document).claims

@@ -1,61 +1,18 @@
-"""A run from beginning to end: source, claims, plan, trial, signed manifest."""
+"""Answer a request for a run: from the ledger if it was asked before, and else by performing it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reperform.ledger.history import PastRun, earlier_answer, past_run, revisable
 from reperform.ledger.ledger import Ledger
-from reperform.ledger.signing import Attachments, Authorship, file_new
-from reperform.runs.arrangement import Arrangement
-from reperform.runs.asking import asked_for
-from reperform.runs.bench import Bench, Site
-from reperform.runs.choices import Choices
-from reperform.runs.claims.extract import extract
-from reperform.runs.environments.needs import needs_of, variables_for
-from reperform.runs.environments.provision import with_setup_read
-from reperform.runs.execution import Aim, Evidence, authors_observer, measure
-from reperform.runs.inputs.beside_code import require_no_copy, require_room
-from reperform.runs.inputs.local import LocalInput
-from reperform.runs.intention import Intention, intention_for, intentions_for_all
-from reperform.runs.markup.session import Step
-from reperform.runs.measuring import code_to_measure, intention_to_measure
-from reperform.runs.metric_names import Wanted
-from reperform.runs.models.assistant import Assistant
-from reperform.runs.models.choice import ChosenModel
+from reperform.ledger.signing import Authorship
+from reperform.runs.request import Request
 from reperform.runs.sources.locate import Material, locate
-from reperform.runs.trial import Trial
 from reperform.sandbox.discretion import discreet
-from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.claims import Claim
-from reperform.standards.limits import RunLimits
-from reperform.standards.standard import Standard
-from reperform.standards.verdicts import Cause, Trouble
 from reperform.standards.version import VERSION
 from reperform.verify.canonical import canonical, sha256
-from reperform.verify.records.receipts import ModelUse
-from reperform.verify.records.recipe import Pointer, Recipe, recipe_digest
-from reperform.verify.records.run import Machine, Repair, Run
-
-
-@dataclass(frozen=True)
-class Request:
-    """`origins` are allowed besides the standard's. With `metrics`, it is a measurement and reads no claim."""
-
-    source: str
-    flags: Choices
-    standard: Standard
-    limits: RunLimits
-    fresh: bool = False
-    revises: str | None = None
-    authorship: Authorship = field(default_factory=Authorship)
-    origins: tuple[str, ...] = ()
-    every_claim: bool = False
-    model: ChosenModel | None = None
-    inputs: tuple[LocalInput, ...] = ()
-    metrics: tuple[Wanted, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,20 +22,6 @@ class Answer:
     run: PastRun
     cached: bool
     notes: tuple[str, ...]
-
-
-@dataclass
-class _Draft:
-    """What the manifest will say, filled in as far as the run gets."""
-
-    notes: list[str]
-    attachments: Attachments = field(default_factory=Attachments)
-    recipe: Recipe | None = None
-    repairs: list[Repair] = field(default_factory=list)
-    pointer: Pointer | None = None
-    machine: Machine | None = None
-    evidence: Evidence = field(default_factory=Evidence)
-    model: ModelUse | None = None
 
 
 @discreet
@@ -106,6 +49,9 @@ def look_up(workshop: Workshop, ledger: Ledger, request: Request) -> Answer | No
 @discreet
 def run_all(workshop: Workshop, ledger: Ledger, request: Request) -> tuple[list[Answer], list[Claim]]:
     """One run for each command, and the claims that have none."""
+    from reperform.runs.claims.extract import extract
+    from reperform.runs.intention import intentions_for_all
+
     request = replace(_settled(workshop, ledger, request), every_claim=True)
     with workshop.cache.scratch() as scratch:
         material = material_for(workshop, request, scratch)
@@ -139,6 +85,8 @@ def _settled(workshop: Workshop, ledger: Ledger, request: Request) -> Request:
 def material_for(workshop: Workshop, request: Request, scratch: Path) -> Material:
     workshop.not_code = tuple(each.path for each in request.inputs)
     if request.metrics:
+        from reperform.runs.measuring import code_to_measure
+
         return code_to_measure(workshop, request.source, request.flags, request.metrics, scratch)
     return locate(workshop, request.source, request.flags, scratch)
 
@@ -149,23 +97,11 @@ def _answer(workshop: Workshop, ledger: Ledger, request: Request, material: Mate
     digest = _request_digest(workshop, request, material)
     if earlier := _earlier(ledger, request, material, digest):
         return earlier
-    require_no_copy(material.tree, request.inputs)
-    require_room(material.tree, request.inputs)
-    draft = _Draft(list(material.notes))
-    with Assistant(request.model, request.standard, workshop.progress) as assistant:
-        if request.metrics:
-            intention = intention_to_measure(material, request.flags, request.metrics)
-            _evaluate(workshop, request, material, [], intention, draft, assistant)
-        else:
-            found = assistant.claims_if_lacking(material, extract(material.document), request.flags.claim)
-            if found.claims or request.flags.claim:
-                intention = intention_for(material, found, request.flags, pointing=not request.every_claim)
-                intention = assistant.plan_if_lacking(material, intention)
-                _evaluate(workshop, request, material, found.session, intention, draft, assistant)
-    draft.notes += assistant.notes
-    draft.model = assistant.use([f.claim for f in draft.evidence.findings], draft.repairs, draft.attachments)
-    filed = past_run(ledger, _file(workshop, ledger, request, material, digest, draft))
-    return Answer(filed, False, (*material.notes, *assistant.account))
+    # All that a run needs takes longer to import than a repeat takes to answer.
+    from reperform.runs.performing import perform
+
+    filed, account = perform(workshop, ledger, request, material, digest)
+    return Answer(past_run(ledger, filed), False, (*material.notes, *account))
 
 
 def _earlier(ledger: Ledger, request: Request, material: Material, digest: str) -> Answer | None:
@@ -188,105 +124,3 @@ def _request_digest(workshop: Workshop, request: Request, material: Material) ->
     options += [[each.pin.model_dump(), each.public] for each in request.inputs]
     options += [gpu.model_dump() for gpu in workshop.driver.gpus] if workshop.gpu else []
     return sha256(canonical([source, code, options, request.standard.digest, VERSION]))
-
-
-def _evaluate(
-    workshop: Workshop,
-    request: Request,
-    material: Material,
-    session: list[Step],
-    intention: Intention,
-    draft: _Draft,
-    assistant: Assistant,
-) -> None:
-    tree, terms, choices, claims = material.tree, request.standard.terms, intention.choices, intention.claims
-    plan, draft.pointer = intention.ranking.chosen, intention.pointer
-    aims: Sequence[Aim] = request.metrics or claims
-    keeps_all = request.every_claim or bool(request.metrics)
-    if plan is None:
-        lack = Trouble(cause=Cause.NO_COMMAND if tree else Cause.NO_CODE, detail=intention.remedy)
-        draft.evidence = Evidence.of((), [(aims[0], [lack])], terms)
-        return
-    result_file = draft.pointer.file if draft.pointer else None
-    store = Downloads(workshop, request.origins)
-    site = Site(
-        workshop,
-        tree,
-        request.limits,
-        store,
-        material.document.path,
-        result_file,
-        choices.image,
-        request.inputs,
-    )
-    needs = needs_of(plan, tree, session, choices, gpu=workshop.gpu)
-    # Somebody's own image brings its own packages.
-    needs = (
-        replace(needs, notes=()) if choices.image else with_setup_read(workshop, needs, tree, request.limits)
-    )
-    downloads = tuple(
-        Downloads(workshop, None).pin(each.url, each.sha256, each.path) for each in choices.inputs or ()
-    )
-
-    def measuring(bench: Bench, attachments: Attachments) -> Evidence:
-        observer = authors_observer(aims[0].id, draft.pointer)
-        return measure(bench, aims, observer, terms, attachments, keep_unanswered=keeps_all)
-
-    trial = Trial(site, choices, measuring, partial(assistant.repair, claims))
-    result = trial.run(Arrangement(plan, needs, variables_for(plan, tree, choices), downloads=downloads))
-    draft.notes += [
-        intention.explanation,
-        *needs.notes,
-        *(f"not downloaded: {why}" for why in trial.obstacles[:10]),
-    ]
-    draft.repairs, draft.attachments = trial.repairs, trial.failures
-    if result.bench and result.evidence.attempts:
-        draft.recipe, draft.machine, draft.evidence = (
-            result.bench.recipe,
-            result.bench.machine,
-            result.evidence,
-        )
-        draft.attachments.update(result.attachments)
-    else:
-        troubles = [result.trouble] if result.trouble else []
-        draft.evidence = Evidence.of((), [(aim, troubles) for aim in aims[: None if keeps_all else 1]], terms)
-
-
-def _file(
-    workshop: Workshop,
-    ledger: Ledger,
-    request: Request,
-    material: Material,
-    request_digest: str,
-    draft: _Draft,
-) -> str:
-    tree, pin, cause = material.tree, draft.attachments.add, draft.evidence.cause
-    pin("source", material.document.content)
-    if material.document.transcript is not None:
-        pin("source", material.document.transcript)
-    for role, content in tree.pinned() if tree else ():
-        pin(role, content)
-    code, standard = tree.code if tree else None, pin("standard", request.standard.content)
-    return file_new(
-        ledger,
-        Run,
-        draft.attachments,
-        request.authorship,
-        previous=request.revises,
-        request=request_digest,
-        asked=asked_for(workshop, request.source, request.flags, every_claim=request.every_claim),
-        source=material.document.source,
-        code=code,
-        recipe=draft.recipe,
-        recipe_digest=recipe_digest(code, draft.recipe) if draft.recipe else None,
-        repairs=tuple(draft.repairs),
-        pointer=draft.pointer,
-        **vars(draft.evidence),
-        standard=standard,
-        notes=tuple(draft.notes),
-        verdict=cause.verdict,
-        cause=cause,
-        machine=draft.machine,
-        model=draft.model,
-        tool=VERSION,
-    ).id

@@ -14,8 +14,9 @@ from reperform.runs.inputs.local import Offer, pinned
 from reperform.runs.measuring import code_to_measure
 from reperform.runs.metric_names import all_wanted
 from reperform.runs.models.choice import chosen_model
-from reperform.runs.pipeline import Request, run_on
+from reperform.runs.pipeline import run_on
 from reperform.runs.rebuild import CannotRebuild, rebuild
+from reperform.runs.request import Request
 from reperform.runs.sources.locate import Material, locate
 from reperform.sandbox.discretion import discreet
 from reperform.sandbox.downloads.store import Downloads

@@ -58,8 +58,12 @@ def _spellings() -> list[tuple[str, str, bool, str]]:
             for spelling in listed:
                 pattern = spelling.replace(" ", r"[\s_-]?")
                 cased = pattern if kind == "cased" else f"(?i:{pattern})"
-                is_plain = re.match(r"[A-Za-z](?![?*{])", spelling) and "|" not in re.sub(r"\([^()]*\)", "", spelling)
-                found.append((cased + _WORD_END, name, kind == "vague", spelling[0].lower() if is_plain else ""))
+                is_plain = re.match(r"[A-Za-z](?![?*{])", spelling) and "|" not in re.sub(
+                    r"\([^()]*\)", "", spelling
+                )
+                found.append(
+                    (cased + _WORD_END, name, kind == "vague", spelling[0].lower() if is_plain else "")
+                )
     return found
 
 

@@ -63,6 +63,7 @@ def run(
     from reperform.runs.inputs.local import pinned
     from reperform.runs.metric_names import all_wanted
     from reperform.runs.models.choice import chosen_model
+    from reperform.runs.request import Request
     from reperform.sandbox.workshop import Workshop
 
     if metrics and (claim or repo or document):
@@ -86,7 +87,7 @@ def run(
     ledger, bundle = _writable(home, output)
     ledger = private_ledger(ledger) if private else ledger
     workshop = Workshop(home, progress, gpu=gpu)
-    request = pipeline.Request(
+    request = Request(
         os.fspath(source),
         flags,
         load_standard(os.fspath(standard), home.limits, ledger),

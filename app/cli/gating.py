@@ -66,7 +66,7 @@ def check(
     from reperform.runs import gating
     from reperform.runs.choices import Choices
     from reperform.runs.inputs.local import pinned
-    from reperform.runs.pipeline import Request
+    from reperform.runs.request import Request
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.origins import parse_origin
     from reperform.standards.regression import Direction, Leeway

@@ -72,6 +72,7 @@ def measure(
     from reperform.runs.choices import Choices
     from reperform.runs.inputs.local import pinned
     from reperform.runs.metric_names import all_wanted
+    from reperform.runs.request import Request
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.origins import parse_origin
 
@@ -80,7 +81,7 @@ def measure(
     ledger = ledger_for_run(home, private=private, revises=revises)
     workshop = Workshop(home, progress, sandbox, gpu=gpu)
     delivery = Delivery(ledger, output, sigstore, signers, log)
-    request = pipeline.Request(
+    request = Request(
         source,
         flags,
         load_standard(standard, home.limits, ledger),

@@ -12,7 +12,8 @@ from reperform.standards.errors import InputError, ReperformError
 
 if TYPE_CHECKING:
     from reperform.ledger.ledger import Ledger
-    from reperform.runs.pipeline import Answer, Request
+    from reperform.runs.pipeline import Answer
+    from reperform.runs.request import Request
     from reperform.sandbox.workshop import Workshop
     from reperform.verify.records.record import Record
     from reperform.verify.records.review import Review

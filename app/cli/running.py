@@ -142,6 +142,7 @@ def run(
     from reperform.runs.choices import Choices
     from reperform.runs.inputs.local import pinned
     from reperform.runs.models.choice import chosen_model
+    from reperform.runs.request import Request
     from reperform.sandbox.workshop import Workshop
     from reperform.standards.origins import parse_origin
 
@@ -162,7 +163,7 @@ def run(
     )
     allowed = tuple(map(parse_origin, origins or ()))
     chosen = chosen_model(home.settings.model, model, no_model)
-    request = pipeline.Request(
+    request = Request(
         source,
         flags,
         rules,

@@ -5,7 +5,7 @@ from reperform.jobs.orders import AskOrder, RunOrder
 from reperform.ledger.home import Home
 from reperform.runs.choices import Choices
 from reperform.runs.models.choice import chosen_model
-from reperform.runs.pipeline import Request
+from reperform.runs.request import Request
 from reperform.standards.identities import Party, parse_identity
 from reperform.standards.limits import RunLimits
 from reperform.standards.standard import Standard

@@ -54,7 +54,9 @@ class Installer:
             compiling = "-q" if full_version(self.image_lock).startswith("2.") else f"-qq -j {workers}"
             command = f"{python} {JOB}/install_wheels.py {PACKAGES} {shlex.join(wheels)}"
             # Their own test suites are half of the largest ones, and still import without bytecode.
-            command += f"\n{python} -m compileall {compiling} -x /tests/ {PACKAGES}/lib >/dev/null 2>&1 || true"
+            command += (
+                f"\n{python} -m compileall {compiling} -x /tests/ {PACKAGES}/lib >/dev/null 2>&1 || true"
+            )
             limits = self.workshop.limits
             roomy = limits.run.model_copy(update={"disk": limits.environment})
             given = [_INSIDE / "install_wheels.py", *prebuilt, *built]

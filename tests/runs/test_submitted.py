@@ -17,6 +17,7 @@ import pytest
 from reperform.ledger.guard import Refused
 from reperform.runs import pipeline
 from reperform.runs.choices import Choices
+from reperform.runs.request import Request
 from reperform.runs.reverify import reverify
 from reperform.runs.sources.code import fetch_code
 from reperform.runs.sources.locate import locate
@@ -149,7 +150,7 @@ def test_an_address_is_never_taken_for_a_file_of_the_same_name(submit, publisher
 
 
 def test_a_repository_at_an_allowed_origin_is_run_and_reverified(author, workshop, host, repository):
-    request = pipeline.Request(host(repository(PARITY)), Choices(), built_in("default"), workshop.limits.run)
+    request = Request(host(repository(PARITY)), Choices(), built_in("default"), workshop.limits.run)
     first = pipeline.run(workshop, author.ledger, request).run.record
     again = reverify(workshop, author.ledger, first.id).record
     assert (first.body.verdict, again.body.verdict) == ("verified", "verified")
@@ -305,7 +306,7 @@ def test_a_package_cannot_send_the_resolver_to_an_address(author, allowed, insid
     lines = f"--extra-index-url {inside.address}\n-f {inside.address}\n-r {inside.address}/r.txt\n{wheel}\nhelper\n"
     home = author.configure(index.settings).home.allowing([allowed.address])
     source = host(repository(project("import helper", **{"requirements.txt": lines})))
-    request = pipeline.Request(source, Choices(), built_in("default"), home.limits.run)
+    request = Request(source, Choices(), built_in("default"), home.limits.run)
     answer = pipeline.run(Workshop(home, lambda _: None, for_strangers=True), author.ledger, request)
     assert answer.run.record.body.verdict == "could_not_verify"
     assert "other is asked for by address" in answer.run.record.body.model_dump_json()

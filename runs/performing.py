@@ -1,0 +1,168 @@
+"""Carry out a request that the ledger cannot answer: claims, plan, trial, signed manifest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from reperform.ledger.ledger import Ledger
+from reperform.ledger.signing import Attachments, file_new
+from reperform.runs.arrangement import Arrangement
+from reperform.runs.asking import asked_for
+from reperform.runs.bench import Bench, Site
+from reperform.runs.claims.extract import extract
+from reperform.runs.environments.needs import needs_of, variables_for
+from reperform.runs.environments.provision import with_setup_read
+from reperform.runs.execution import Aim, Evidence, authors_observer, measure
+from reperform.runs.inputs.beside_code import require_no_copy, require_room
+from reperform.runs.intention import Intention, intention_for
+from reperform.runs.markup.session import Step
+from reperform.runs.measuring import intention_to_measure
+from reperform.runs.models.assistant import Assistant
+from reperform.runs.request import Request
+from reperform.runs.sources.locate import Material
+from reperform.runs.trial import Trial
+from reperform.sandbox.downloads.store import Downloads
+from reperform.sandbox.workshop import Workshop
+from reperform.standards.verdicts import Cause, Trouble
+from reperform.standards.version import VERSION
+from reperform.verify.records.receipts import ModelUse
+from reperform.verify.records.recipe import Pointer, Recipe, recipe_digest
+from reperform.verify.records.run import Machine, Repair, Run
+
+
+@dataclass
+class _Draft:
+    """What the manifest will say, filled in as far as the run gets."""
+
+    notes: list[str]
+    attachments: Attachments = field(default_factory=Attachments)
+    recipe: Recipe | None = None
+    repairs: list[Repair] = field(default_factory=list)
+    pointer: Pointer | None = None
+    machine: Machine | None = None
+    evidence: Evidence = field(default_factory=Evidence)
+    model: ModelUse | None = None
+
+
+def perform(
+    workshop: Workshop, ledger: Ledger, request: Request, material: Material, digest: str
+) -> tuple[str, tuple[str, ...]]:
+    """The id of the new run, and an account of what a model was asked. `digest` is the request's."""
+    require_no_copy(material.tree, request.inputs)
+    require_room(material.tree, request.inputs)
+    draft = _Draft(list(material.notes))
+    with Assistant(request.model, request.standard, workshop.progress) as assistant:
+        if request.metrics:
+            intention = intention_to_measure(material, request.flags, request.metrics)
+            _evaluate(workshop, request, material, [], intention, draft, assistant)
+        else:
+            found = assistant.claims_if_lacking(material, extract(material.document), request.flags.claim)
+            if found.claims or request.flags.claim:
+                intention = intention_for(material, found, request.flags, pointing=not request.every_claim)
+                intention = assistant.plan_if_lacking(material, intention)
+                _evaluate(workshop, request, material, found.session, intention, draft, assistant)
+    draft.notes += assistant.notes
+    draft.model = assistant.use([f.claim for f in draft.evidence.findings], draft.repairs, draft.attachments)
+    return _file(workshop, ledger, request, material, digest, draft), tuple(assistant.account)
+
+
+def _evaluate(
+    workshop: Workshop,
+    request: Request,
+    material: Material,
+    session: list[Step],
+    intention: Intention,
+    draft: _Draft,
+    assistant: Assistant,
+) -> None:
+    tree, terms, choices, claims = material.tree, request.standard.terms, intention.choices, intention.claims
+    plan, draft.pointer = intention.ranking.chosen, intention.pointer
+    aims: Sequence[Aim] = request.metrics or claims
+    keeps_all = request.every_claim or bool(request.metrics)
+    if plan is None:
+        lack = Trouble(cause=Cause.NO_COMMAND if tree else Cause.NO_CODE, detail=intention.remedy)
+        draft.evidence = Evidence.of((), [(aims[0], [lack])], terms)
+        return
+    result_file = draft.pointer.file if draft.pointer else None
+    store = Downloads(workshop, request.origins)
+    site = Site(
+        workshop,
+        tree,
+        request.limits,
+        store,
+        material.document.path,
+        result_file,
+        choices.image,
+        request.inputs,
+    )
+    needs = needs_of(plan, tree, session, choices, gpu=workshop.gpu)
+    # Somebody's own image brings its own packages.
+    needs = (
+        replace(needs, notes=()) if choices.image else with_setup_read(workshop, needs, tree, request.limits)
+    )
+    downloads = tuple(
+        Downloads(workshop, None).pin(each.url, each.sha256, each.path) for each in choices.inputs or ()
+    )
+
+    def measuring(bench: Bench, attachments: Attachments) -> Evidence:
+        observer = authors_observer(aims[0].id, draft.pointer)
+        return measure(bench, aims, observer, terms, attachments, keep_unanswered=keeps_all)
+
+    trial = Trial(site, choices, measuring, partial(assistant.repair, claims))
+    result = trial.run(Arrangement(plan, needs, variables_for(plan, tree, choices), downloads=downloads))
+    draft.notes += [
+        intention.explanation,
+        *needs.notes,
+        *(f"not downloaded: {why}" for why in trial.obstacles[:10]),
+    ]
+    draft.repairs, draft.attachments = trial.repairs, trial.failures
+    if result.bench and result.evidence.attempts:
+        draft.recipe, draft.machine, draft.evidence = (
+            result.bench.recipe,
+            result.bench.machine,
+            result.evidence,
+        )
+        draft.attachments.update(result.attachments)
+    else:
+        troubles = [result.trouble] if result.trouble else []
+        draft.evidence = Evidence.of((), [(aim, troubles) for aim in aims[: None if keeps_all else 1]], terms)
+
+
+def _file(
+    workshop: Workshop,
+    ledger: Ledger,
+    request: Request,
+    material: Material,
+    request_digest: str,
+    draft: _Draft,
+) -> str:
+    tree, pin, cause = material.tree, draft.attachments.add, draft.evidence.cause
+    pin("source", material.document.content)
+    if material.document.transcript is not None:
+        pin("source", material.document.transcript)
+    for role, content in tree.pinned() if tree else ():
+        pin(role, content)
+    code, standard = tree.code if tree else None, pin("standard", request.standard.content)
+    return file_new(
+        ledger,
+        Run,
+        draft.attachments,
+        request.authorship,
+        previous=request.revises,
+        request=request_digest,
+        asked=asked_for(workshop, request.source, request.flags, every_claim=request.every_claim),
+        source=material.document.source,
+        code=code,
+        recipe=draft.recipe,
+        recipe_digest=recipe_digest(code, draft.recipe) if draft.recipe else None,
+        repairs=tuple(draft.repairs),
+        pointer=draft.pointer,
+        **vars(draft.evidence),
+        standard=standard,
+        notes=tuple(draft.notes),
+        verdict=cause.verdict,
+        cause=cause,
+        machine=draft.machine,
+        model=draft.model,
+        tool=VERSION,
+    ).id
