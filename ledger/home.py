@@ -1,19 +1,18 @@
 """An installation: its keys, trust, settings and folders, all made on first use."""
 
-import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-import platformdirs
 import tomli_w
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from pydantic import Field
 
 from reperform.ledger.enrolment import Enrolment
 from reperform.ledger.files import locked, make_folder, read_given, write_durably
+from reperform.ledger.folders import folders_from_environment
 from reperform.ledger.keyless import authority
 from reperform.ledger.keyring import Keyring
 from reperform.ledger.model_settings import ModelSettings
@@ -66,12 +65,7 @@ class Home:
 
     @classmethod
     def from_environment(cls) -> "Home":
-        def chosen(variable: str, default: Path) -> Path:
-            return Path(os.environ.get(variable) or default).expanduser().resolve()
-
-        folder = chosen("REPERFORM_HOME", platformdirs.user_data_path("reperform"))
-        cache = chosen("REPERFORM_CACHE", platformdirs.user_cache_path("reperform"))
-        return cls(folder, chosen("REPERFORM_LEDGER", folder / "ledger"), cache)
+        return cls(*folders_from_environment())
 
     def allowing(self, origins: Iterable[str]) -> "Home":
         """This home, with more origins that may be at a private address."""

@@ -46,7 +46,7 @@ _COMMANDS = {
     "submit": "submitting.submit",
     "announce": "announcing.announce",
     "monitor": "announcing.monitor",
-    "sql": "queries.sql",
+    "sql": "sql.sql",
     "audit": "upkeep.audit",
     "repair": "upkeep.repair",
     "reindex": "upkeep.reindex",

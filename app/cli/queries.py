@@ -1,15 +1,11 @@
 """The commands that read the ledger."""
 
-import sys
-from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from reperform.cli.options import RunId
-from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_field, say_table
-from reperform.standards.errors import InputError
+from reperform.cli.terminal import AsJson, print_json, say, say_field, say_table
 from reperform.standards.text import harmless
 
 
@@ -175,94 +171,3 @@ def diff(
         say_table(("area", "what", *(run[:12] for run in ids)), rows)
     else:
         say("The runs have the same values, code, recipe, packages and hardware.")
-
-
-def sql(
-    query: Annotated[
-        str | None, typer.Argument(metavar="QUERY", help="One DuckDB query, or - to read it.")
-    ] = None,
-    format_: Annotated[
-        Literal["table", "csv", "json", "parquet"] | None,
-        typer.Option("--format", help="Default: as the output file's name suggests, else table."),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the rows here.")
-    ] = None,
-    ledgers: Annotated[
-        list[str] | None,
-        typer.Option("--ledger", metavar="FOLDER|URL", help="Query this ledger, not your own. Repeatable."),
-    ] = None,
-    at: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="CHECKPOINT", help="As of what an earlier result printed, a checkpoint file, or `now`."
-        ),
-    ] = None,
-    private: Annotated[bool, typer.Option("--private", help="Query your private ledger.")] = False,
-    examples: Annotated[bool, typer.Option("--examples", help="Print example queries.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Query the ledger. The views are runs, verdicts (a row a claim), gradings, disputes and more."""
-    from functools import partial
-
-    from reperform.ledger.exporting import check_destination
-    from reperform.ledger.files import write_durably
-    from reperform.ledger.home import Home
-    from reperform.ledger.index import query as index
-    from reperform.ledger.ledger import Ledger
-    from reperform.ledger.private import private_ledger
-    from reperform.views.tabular import as_csv, as_json_text, cell_text
-
-    if examples:
-        _print_examples(as_json)
-        return
-    if query is None:
-        raise InputError("no query was given", "see `reperform sql --examples`")
-    text, ledger = sys.stdin.read() if query == "-" else query, Ledger(Home.from_environment())
-    if private and (ledgers or at):
-        raise InputError("the private ledger is queried alone, as it is now", "leave out --ledger and --at")
-    ledger = private_ledger(ledger) if private else ledger
-    chosen = format_ or (output.suffix.lower().lstrip(".") if output else "json" if as_json else "table")
-    ask: Callable[[str], index.Answer] = partial(index.query, ledger)
-    write: Callable[[str, Path], None] = partial(index.query_to_parquet, ledger)
-    made_at = {}
-    if ledgers or at:
-        from reperform.ledger.index.union import Union
-
-        union = Union(ledger.home, ledgers or (), at or (), progress)
-        ask, write, made_at = union.query, union.to_parquet, {"at": union.at}
-        for note in (*union.notes, *(holding.summary for holding in union.holdings), f"at {union.at}"):
-            progress(note)
-    if output:
-        check_destination(ledger, output)
-        if chosen == "parquet":
-            write(text, output)
-        elif chosen in ("csv", "json"):
-            write_durably(output, (as_csv if chosen == "csv" else as_json_text)(ask(text)).encode())
-        else:
-            raise InputError(f"cannot tell what to write to {output}", "give --format csv, json or parquet")
-        progress(f"wrote {output}")
-        if as_json:
-            print_json({"file": str(output), "format": chosen, **made_at})
-    elif chosen == "parquet" or (as_json and chosen != "json"):
-        raise InputError(f"{chosen} cannot go to standard output here", "name a file with -o")
-    elif chosen == "table":
-        answer = ask(text)
-        verdicts = [column in ("verdict", "status") for column in answer.columns]
-        cells = (zip(map(cell_text, row), verdicts, strict=True) for row in answer.rows)
-        say_table(
-            answer.columns,
-            ([coloured(cell) if is_verdict else cell for cell, is_verdict in row] for row in cells),
-        )
-    else:
-        written = (as_csv if chosen == "csv" else as_json_text)(ask(text))
-        sys.stdout.write(harmless(written) if sys.stdout.isatty() else written)
-
-
-def _print_examples(as_json: bool) -> None:
-    from reperform.ledger.index.examples import EXAMPLES
-
-    if as_json:
-        print_json({"examples": [{"title": title, "query": query} for title, query in EXAMPLES.items()]})
-    else:
-        print("\n\n".join(f"-- {title}\n{query};" for title, query in EXAMPLES.items()))

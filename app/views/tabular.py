@@ -9,7 +9,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from reperform.ledger.index.query import Answer
+from reperform.ledger.index.answers import Answer
 
 
 def as_json_text(answer: Answer) -> str:

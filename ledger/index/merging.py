@@ -7,8 +7,9 @@ from pathlib import Path
 import duckdb
 
 from reperform.ledger.index.answers import VIEWS
+from reperform.ledger.index.engine import literal, scan_files
 from reperform.ledger.index.holdings import Holding
-from reperform.ledger.index.segments import literal, scan, scan_files, up_to
+from reperform.ledger.index.segments import scan, up_to
 from reperform.ledger.index.tables import TABLES
 from reperform.standards.errors import NotIntact
 
@@ -18,6 +19,8 @@ _ONE_ROW_A_RECORD = ("runs", "gradings", "disputes", "reviews", "decisions", "su
 _KEYS |= {view: "record" for view in VIEWS if view.startswith("external_")}
 # Ledgers may hold different attestations of one record, and all of them count.
 _POOLED = ("signers", "reveals")
+# The views join on `entry`, so no two ledgers may share one.
+_APART = 2**44
 _MEMORY_FOR_INDEXES = "2GB"
 
 
@@ -32,12 +35,11 @@ def store_checked(connection: duckdb.DuckDBPyConnection, holdings: Sequence[Hold
         with tempfile.TemporaryDirectory() as spare:
             segments = up_to(holding.ledger, holding.pin.checked, Path(spare))
             for table, columns in TABLES.items():
-                rows, key = f"({scan(table, segments)})", next(iter(columns))
-                new = (
-                    f"EXCEPT FROM stored.{table}"
-                    if table in _POOLED
-                    else f"ANTI JOIN stored.{table} USING ({key})"
+                rows = (
+                    f"(SELECT * REPLACE (entry + {place * _APART} AS entry) FROM ({scan(table, segments)}))"
                 )
+                key = next(iter(columns))
+                new = "" if table in _POOLED else f"ANTI JOIN stored.{table} USING ({key})"
                 connection.execute(f"INSERT INTO stored.{table} FROM {rows} {new}")
                 if table in _ONE_ROW_A_RECORD:
                     connection.execute(f"INSERT INTO parts.holders SELECT {key}, {place}, false FROM {rows}")

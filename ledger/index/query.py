@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from reperform.ledger.files import make_folder, write_if_changed
-from reperform.ledger.index.answers import VIEWS, Answer, Parameters, selected, without_zones
+from reperform.ledger.index.answers import VIEWS, Answer, Parameters, selected
 from reperform.ledger.index.views import Views, with_views
 from reperform.ledger.ledger import Ledger
 
@@ -14,17 +14,12 @@ __all__ = ["VIEWS", "Answer", "query", "query_to_parquet", "views_to_parquet"]
 
 def query(ledger: Ledger, sql: str, parameters: Parameters = ()) -> Answer:
     """For SQL that we or the user wrote, with values bound to `?` or `$name`. A stranger's needs `confined_query`."""
-
-    def fetch(views: Views) -> Answer:
-        with views.cursor() as cursor, selected(cursor, sql, parameters) as relation:
-            return Answer(relation.columns, without_zones(relation).fetchall())
-
-    return with_views(ledger, fetch)
+    return with_views(ledger, lambda views: views.answer(sql, parameters))
 
 
 def query_to_parquet(ledger: Ledger, sql: str, destination: Path) -> None:
     def write(views: Views) -> None:
-        with views.cursor() as cursor, selected(cursor, sql) as relation:
+        with views.cursor(sql) as cursor, selected(cursor, sql) as relation:
             relation.write_parquet(str(destination))
 
     make_folder(destination.parent)
@@ -35,7 +30,7 @@ def views_to_parquet(ledger: Ledger, destinations: Mapping[str, Path]) -> None:
     """Whole views, in an order of their own, so that a file changes only when its rows do."""
 
     def write(views: Views) -> None:
-        with views.cursor() as cursor, tempfile.TemporaryDirectory() as scratch:
+        with views.cursor(" ".join(destinations)) as cursor, tempfile.TemporaryDirectory() as scratch:
             for view, destination in destinations.items():
                 cursor.sql(f"FROM {view} ORDER BY ALL").write_parquet(f"{scratch}/{view}")
                 write_if_changed(destination, Path(scratch, view).read_bytes())

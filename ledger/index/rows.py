@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 
-from reperform.ledger.index.tables import TABLES, Row
+from reperform.ledger.index.tables import OF_THE_RUN, TABLES, Row
 from reperform.ledger.ledger import Ledger
 from reperform.standards.scale import observed_as_printed, observed_unit, scale_claim, scale_observations
 from reperform.standards.spread import mean_of
@@ -34,7 +34,9 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
         return
     body = ledger.record(entry).body
     if isinstance(body, Run):
-        yield "runs", {"run": entry.id, "position": position, **_run(ledger, body)}
+        described = _run(ledger, body)
+        yield "runs", {"run": entry.id, "position": position, **described}
+        context = {"run": entry.id, **{name: described[name] for name in OF_THE_RUN}}
         if scoring := body.scoring:
             yield (
                 "scores",
@@ -46,15 +48,15 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
             )
         for rank, finding in enumerate(body.findings):
             pointed = any(seen.pointed for seen in finding.observations)
-            yield (
-                "findings",
-                {"record": entry.id, "run": entry.id, "pointed": pointed, **_finding(rank, finding)},
-            )
+            yield "findings", {**context, "pointed": pointed, **_finding(rank, finding)}
     elif isinstance(body, Grading):
         yield "gradings", {"grading": entry.id, "position": position, **_grading(body)}
         for rank, (finding, opinion) in enumerate(zip(body.findings, body.opinions, strict=False)):
             graded = {"agrees": opinion.agrees, "pointed": opinion.needed_pointer}
-            yield "findings", {"record": entry.id, "run": body.about, **graded, **_finding(rank, finding)}
+            yield (
+                "graded_claims",
+                {"grading": entry.id, "run": body.about, **graded, **_finding(rank, finding)},
+            )
     elif isinstance(body, Dispute):
         said = {"reason": body.reason, "evidence": body.evidence, "checkable": body.rules == RULES}
         filing = {"signers": body.signers, "time": body.time, "ledger": body.log.origin, "position": position}

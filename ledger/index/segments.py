@@ -1,26 +1,25 @@
 """Parquet segments over ranges of the log: written when first asked for, and merged as they gather."""
 
-import json
 import re
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 
 from reperform.ledger.files import locked, read_given
+from reperform.ledger.index.engine import connect, file_of, literal, scan_folders, staged
 from reperform.ledger.index.rows import rows_of
-from reperform.ledger.index.tables import TABLES, Row
+from reperform.ledger.index.sources import LAYOUT, kept_folder
+from reperform.ledger.index.tables import TABLES
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head
 from reperform.verify.canonical import sha256, shaped
 from reperform.verify.records.listing import Entry
 
-# Segments in another folder are simply not found. Raise the number when rows change and columns do not.
-LAYOUT = f"v1-{sha256(json.dumps(TABLES).encode())[:8]}"
+# In entries. A long catch-up keeps its work a step at a time, and no query ever waits for a larger merge than this.
+_STEP, _LARGEST = 2**16, 2**20
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Segment:
     end: int
 
     def table(self, name: str) -> Path:
-        return self.folder / f"{name}.parquet"
+        return file_of(name, self.folder)
 
 
 def folder_of(ledger: Ledger) -> Path:
@@ -39,38 +38,14 @@ def folder_of(ledger: Ledger) -> Path:
     return ledger.index_folder / (f"{LAYOUT}-{sha256(read_given(config))[:12]}" if config else LAYOUT)
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    offline: dict[str, str | bool | int | float | list[str]] = {
-        "autoinstall_known_extensions": False,
-        "temp_directory": tempfile.gettempdir() + "/reperform-duckdb",
-    }
-    return without_progress_bar(duckdb.connect(config=offline))
-
-
-def without_progress_bar(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
-    # In a Jupyter that lacks ipywidgets, DuckDB can draw no bar, and refuses even to turn it off.
-    with suppress(duckdb.InvalidInputException):
-        connection.execute("SET enable_progress_bar = false")
-    return connection
-
-
-def literal(value: object) -> str:
-    return "'" + str(value).replace("'", "''") + "'"
-
-
 def scan(table: str, segments: Sequence[Segment]) -> str:
     """A query for all of a table's rows."""
-    if not segments:
-        return (
-            "SELECT "
-            + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in TABLES[table].items())
-            + " LIMIT 0"
-        )
-    return scan_files(segment.table(table) for segment in segments)
+    return scan_folders(table, [segment.folder for segment in segments])
 
 
-def scan_files(paths: Iterable[Path]) -> str:
-    return f"SELECT * FROM read_parquet([{', '.join(map(_path, paths))}], hive_partitioning = false)"
+def segment_in(folder: Path, head: Head, start: int, end: int) -> Segment:
+    """A name ties a segment to the log that it came from."""
+    return Segment(folder / f"{start:012}-{end:012}-{head.tiles.subtree(0, end).hex()[:16]}", start, end)
 
 
 def refresh(ledger: Ledger, spare: Path) -> list[Segment]:
@@ -99,6 +74,8 @@ def up_to(ledger: Ledger, size: int, spare: Path) -> list[Segment]:
 def rebuild(ledger: Ledger) -> int:
     """Derive the index afresh from the log, and return how many entries it covers."""
     ledger.index_folder.mkdir(exist_ok=True)
+    for weighed in kept_folder(ledger.home.folder, ledger.index_folder).glob("*/"):
+        shutil.rmtree(weighed, ignore_errors=True)
     with locked(ledger.index_folder / ".lock"):
         for old in ledger.index_folder.glob("v*"):
             shutil.rmtree(old)
@@ -108,17 +85,15 @@ def rebuild(ledger: Ledger) -> int:
             return _end(_extend(ledger, folder_of(ledger)))
 
 
-def covering(folder: Path, head: Head) -> list[Segment]:
-    """The longest segments that follow on from the start. A name ties each to the log that it came from."""
+def covering(folder: Path, head: Head, tables: Iterable[str] = TABLES) -> list[Segment]:
+    """The longest segments that follow on from the start."""
     longest: dict[int, Segment] = {}
     for path in sorted(folder.glob("*")):
         if match := re.fullmatch(r"(\d+)-(\d+)-\w+", path.name):
-            segment = Segment(path, int(match[1]), int(match[2]))
-            belongs = segment.start < segment.end <= head.size and path.name == _name(
-                head, segment.start, segment.end
-            )
-            if belongs and all(segment.table(table).is_file() for table in TABLES):
-                longest[segment.start] = segment
+            start, end = int(match[1]), int(match[2])
+            belongs = start < end <= head.size and path == segment_in(folder, head, start, end).folder
+            if belongs and all(file_of(table, path).is_file() for table in tables):
+                longest[start] = Segment(path, start, end)
     found: list[Segment] = []
     while _end(found) in longest:
         found.append(longest[_end(found)])
@@ -129,73 +104,51 @@ def write_segment(ledger: Ledger, head: Head, start: int, folder: Path, end: int
     end = head.size if end is None else end
     entries = zip(range(start, end), head.tiles.entries(start), strict=False)
     rows = (
-        row for n, content in entries for row in rows_of(ledger, n, shaped(Entry, content, "a log entry"))
+        (table, {**row, "entry": n})
+        for n, content in entries
+        for table, row in rows_of(ledger, n, shaped(Entry, content, "a log entry"))
     )
-    with staged(TABLES, rows) as queries:
-        return _publish(queries.items(), Segment(folder / _name(head, start, end), start, end))
+    with staged(TABLES, rows) as queries, connect(for_upkeep=True) as connection:
+        return publish(connection, queries, segment_in(folder, head, start, end))
 
 
-@contextmanager
-def staged(
-    tables: Mapping[str, Mapping[str, str]], rows: Iterable[tuple[str, Row]]
-) -> Iterator[dict[str, str]]:
-    """For each table, a query for its rows. They go through files, since inserting one by one is slow."""
-    with tempfile.TemporaryDirectory() as scratch:
-        lines = {table: Path(scratch, f"{table}.jsonl") for table in tables}
-        with ExitStack() as stack:
-            files = {
-                table: stack.enter_context(path.open("w", encoding="utf-8")) for table, path in lines.items()
-            }
-            for table, row in rows:
-                files[table].write(json.dumps(row) + "\n")
-        queries = {}
-        for table, path in lines.items():
-            columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in tables[table].items())
-            longest = min(max(path.stat().st_size, 1024), 2**28)
-            options = (
-                f"format = 'newline_delimited', maximum_object_size = {longest}, columns = {{{columns}}}"
-            )
-            queries[table] = f"SELECT * FROM read_json({_path(path)}, {options})"
-        yield queries
+def publish(connection: duckdb.DuckDBPyConnection, queries: Mapping[str, str], segment: Segment) -> Segment:
+    """The segment appears whole or not at all."""
+    draft = segment.folder.with_name(".draft")
+    for stale in (draft, segment.folder):
+        shutil.rmtree(stale, ignore_errors=True)
+    draft.mkdir()
+    for table, query in queries.items():
+        options = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, ROW_GROUP_SIZE 61440"
+        connection.execute(f"COPY ({query}) TO {literal(file_of(table, draft))} ({options})")
+    draft.rename(segment.folder)
+    return segment
+
+
+def to_merge(spans: Sequence[int]) -> int:
+    """How many of the last segments become one.
+
+    Each that is kept is over twice the size of all after it, so a row is rewritten only log n times.
+    """
+    tails = ((len(spans) - n, span, sum(spans[n + 1 :])) for n, span in enumerate(spans))
+    return next((count for count, span, rest in tails if span <= 2 * rest and span + rest <= _LARGEST), 0)
 
 
 def _extend(ledger: Ledger, folder: Path) -> list[Segment]:
     head = ledger.log.head()
     found = covering(folder, head)
-    if _end(found) < head.size:
-        found.append(write_segment(ledger, head, _end(found), folder))
-    # Each kept segment is over twice the size of all after it, so a row is rewritten only log n times.
-    keep = next((n for n, s in enumerate(found) if s.end - s.start <= 2 * (head.size - s.end)), len(found))
-    if merging := found[keep:]:
-        merged = Segment(folder / _name(head, merging[0].start, head.size), merging[0].start, head.size)
-        found[keep:] = [_publish(((table, scan(table, merging)) for table in TABLES), merged)]
-    for path in set(folder.iterdir()) - {segment.folder for segment in found}:
-        shutil.rmtree(path, ignore_errors=True)
-    return found
-
-
-def _publish(queries: Iterable[tuple[str, str]], segment: Segment) -> Segment:
-    draft = Segment(segment.folder.with_name(".draft"), segment.start, segment.end)
-    for stale in (draft.folder, segment.folder):
-        shutil.rmtree(stale, ignore_errors=True)
-    draft.folder.mkdir()
-    with connect() as connection:
-        for table, query in queries:
-            connection.execute(
-                f"COPY ({query}) TO {literal(draft.table(table))} (FORMAT parquet, COMPRESSION zstd)"
-            )
-    draft.folder.rename(segment.folder)
-    return segment
-
-
-def _name(head: Head, start: int, end: int) -> str:
-    return f"{start:012}-{end:012}-{head.tiles.subtree(0, end).hex()[:16]}"
+    while True:
+        if count := to_merge([segment.end - segment.start for segment in found]):
+            merging = found[-count:]
+            with connect(for_upkeep=True) as connection:
+                merged = segment_in(folder, head, merging[0].start, _end(found))
+                found[-count:] = [publish(connection, {t: scan(t, merging) for t in TABLES}, merged)]
+        for path in set(folder.iterdir()) - {segment.folder for segment in found}:
+            shutil.rmtree(path, ignore_errors=True)
+        if _end(found) == head.size:
+            return found
+        found.append(write_segment(ledger, head, _end(found), folder, min(_end(found) + _STEP, head.size)))
 
 
 def _end(segments: Sequence[Segment]) -> int:
     return segments[-1].end if segments else 0
-
-
-def _path(path: Path) -> str:
-    """DuckDB reads a path as a pattern."""
-    return literal(re.sub(r"[*?\[]", lambda special: f"[{special[0]}]", str(path)))

@@ -1,4 +1,7 @@
-"""The index's tables and their columns."""
+"""The index's tables and their columns.
+
+Every row has `entry`, the place in the log of the entry that gave it. Joining on that costs far less than on an id.
+"""
 
 Row = dict[str, object]
 
@@ -9,7 +12,18 @@ def columns(**by_type: str) -> dict[str, str]:
     }
 
 
-TABLES = {
+def _of_entries(tables: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    return {table: {**named, "entry": "BIGINT"} for table, named in tables.items()}
+
+
+# A claim's row repeats these of its run, so that a query of verdicts never reads the runs.
+OF_THE_RUN = columns(
+    VARCHAR="source source_digest repository commit standard",
+    BOOLEAN="looser",
+    BIGINT="patches",
+    TIMESTAMP="time",
+)
+_STORED = {
     "runs": columns(
         VARCHAR="run verdict cause source repository commit tree command python image standard ledger tool"
         " standard_digest source_digest previous",
@@ -20,11 +34,18 @@ TABLES = {
         BOOLEAN="looser",
     ),
     "findings": columns(
-        VARCHAR="record run claim metric cutoff split dataset subject verdict cause claimed_text observed_text unit"
+        VARCHAR="run claim metric cutoff split dataset subject verdict cause claimed_text observed_text unit"
         " observed_unit form quote",
         BIGINT="rank line page repeats",
         DOUBLE="claimed claimed_low claimed_high observed",
-        BOOLEAN="digits_match agrees pointed",
+        BOOLEAN="digits_match pointed",
+    )
+    | OF_THE_RUN,
+    "graded_claims": columns(
+        VARCHAR="grading run claim metric verdict cause",
+        BIGINT="rank",
+        DOUBLE="claimed observed",
+        BOOLEAN="agrees pointed",
     ),
     "gradings": columns(
         VARCHAR="grading run verdict could_not_rebuild upstream ledger",
@@ -93,3 +114,17 @@ TABLES = {
         VARCHAR="record run file name key repository", BOOLEAN="agrees accepted independent"
     ),
 }
+TABLES = _of_entries(_STORED)
+# What follows from a reader's trust. From `lapses` on, the status is `expired`.
+WEIGHED_TABLES = _of_entries(
+    {
+        "standings": columns(
+            VARCHAR="signer status superseded_by reviewed",
+            TIMESTAMP="expires lapses",
+            BIGINT="agreeing dissenting disputes",
+            BOOLEAN="trusted provisional",
+        ),
+        "votes": columns(VARCHAR="signer operator not_counted", BOOLEAN="trusted"),
+    }
+)
+ALL_TABLES = TABLES | WEIGHED_TABLES

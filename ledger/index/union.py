@@ -10,16 +10,18 @@ from reperform.ledger.fetch import fetcher
 from reperform.ledger.files import make_folder
 from reperform.ledger.home import Home
 from reperform.ledger.index.answers import Answer, Parameters, selected, without_zones
+from reperform.ledger.index.definitions import Definitions
+from reperform.ledger.index.engine import connect, literal, without_progress_bar
 from reperform.ledger.index.holdings import Finder
 from reperform.ledger.index.merging import merge, store_checked
 from reperform.ledger.index.moments import Moment, moment_of
-from reperform.ledger.index.segments import connect, literal, without_progress_bar
+from reperform.ledger.index.standings import Reader
 from reperform.ledger.index.tables import TABLES
-from reperform.ledger.index.views import define_views
+from reperform.ledger.index.views import unreadable
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.site import Site
-from reperform.standards.errors import InputError, IntegrityError
+from reperform.standards.errors import InputError
 from reperform.verify.canonical import canonical, sha256
 
 
@@ -49,10 +51,14 @@ class Union:
         try:
             store_checked(self._connection, self.holdings)
             now = (asked.time or self._last_signed()) if asked else datetime.now(UTC).replace(microsecond=0)
-            define_views(self._connection, Ledger(home), now, checked)
+            definitions = Definitions(self._connection, {}, now)
+            with Reader(Ledger(home), self._connection, checked).weighing(self._connection) as queries:
+                for table, rows in queries.items():
+                    self._connection.execute(f"CREATE TABLE weighed.{table} AS {rows}")
+            definitions.provide_all()
             merge(self._connection, self.holdings)
         except duckdb.Error as error:
-            raise IntegrityError(f"the index cannot be read: {error}", "run `reperform reindex`") from None
+            raise unreadable(error) from None
         # Threads would add floats, and give unordered rows, in an order of their own.
         self._connection.execute("SET threads = 1")
         self.at = str(Moment(pins, now, trust))

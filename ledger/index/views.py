@@ -2,143 +2,117 @@
 
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
-from importlib.resources import files
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import duckdb
 
-from reperform.ledger.index.answers import VIEWS
-from reperform.ledger.index.segments import (
-    Segment,
-    connect,
-    folder_of,
-    literal,
-    refresh,
-    scan,
-    staged,
-    without_progress_bar,
-)
-from reperform.ledger.index.standings import READER_TABLES, reader_rows
-from reperform.ledger.index.tables import TABLES
-from reperform.ledger.ledger import Ledger
-from reperform.ledger.mirror import remembered
+from reperform.ledger.index.answers import VIEWS, Answer, Parameters, selected, without_zones
+from reperform.ledger.index.definitions import Definitions
+from reperform.ledger.index.engine import connect, without_progress_bar
+from reperform.ledger.index.sources import Sources, SourcesLost, basis_of
 from reperform.standards.errors import InputError, IntegrityError
-from reperform.standards.model import timestamp
+
+if TYPE_CHECKING:
+    from reperform.ledger.ledger import Ledger
 
 T = TypeVar("T")
 _MOST_KEPT = 4
 _NEXT_EXPIRY = """
-SELECT min(expires) FROM (
-    SELECT expires FROM stored.runs
-    UNION ALL SELECT expires FROM stored.external_runs
-    UNION ALL SELECT expires FROM reader.standings
-), reader.clock WHERE expires > now
+SELECT min(lapses) FROM (SELECT lapses FROM weighed.standings UNION ALL SELECT expires FROM stored.external_runs)
+WHERE lapses > reader.clock()
 """
 
 
-def define_views(
-    connection: duckdb.DuckDBPyConnection, ledger: Ledger, now: datetime, others: Sequence[Ledger] = ()
-) -> None:
-    """Over the schema `stored`, whose rows came from these ledgers."""
-    connection.execute("SET GLOBAL TimeZone = 'UTC'; CREATE SCHEMA reader")
-    connection.execute(f"CREATE TABLE reader.clock AS SELECT {literal(timestamp(now))}::TIMESTAMP AS now")
-    with staged(READER_TABLES, reader_rows(ledger, connection, now, others)) as queries:
-        for table, rows in queries.items():
-            connection.execute(f"CREATE TABLE reader.{table} AS {rows}")
-    connection.execute(files("reperform.ledger.index").joinpath("views.sql").read_text("utf-8"))
-
-
 class Views:
-    """One connection that many threads share, each through a cursor of its own."""
+    """One connection that many threads share, each through a cursor of its own. `scratch` lasts as long."""
 
-    def __init__(self, ledger: Ledger, basis: object) -> None:
-        self._basis, self._scratch, self._exporting = basis, tempfile.TemporaryDirectory(), threading.Lock()
-        self._segments: list[Segment] = refresh(ledger, Path(self._scratch.name))
+    def __init__(self, sources: Sources, scratch: tempfile.TemporaryDirectory[str] | None = None) -> None:
+        self.sources, self._scratch, self._made = sources, scratch, datetime.now(UTC)
         self._connection, self._exported = connect(), False
+        self._defining, self._exporting = threading.Lock(), threading.Lock()
+        self._definitions = Definitions(self._connection, sources.queries(), self._made)
         self._next_expiry: list[tuple[datetime | None]] | None = None
 
-    def define(self, ledger: Ledger) -> None:
-        connection = self._connection
-        connection.execute("CREATE SCHEMA stored")
-        for table in TABLES:
-            connection.execute(f"CREATE VIEW stored.{table} AS {scan(table, self._segments)}")
-        define_views(connection, ledger, datetime.now(UTC))
+    @contextmanager
+    def cursor(self, sql: str) -> Iterator[duckdb.DuckDBPyConnection]:
+        """One on which that query finds the views that it needs."""
+        try:
+            with self._defining:
+                self._definitions.provide(sql)
+                cursor = without_progress_bar(self._connection.cursor())
+            with cursor:
+                yield cursor
+        except (duckdb.Error, InputError) as error:
+            if self.sources.are_lost():
+                raise SourcesLost from None
+            folders = (*self.sources.segments, *self.sources.layers)
+            if isinstance(error, InputError) and not any(str(folder) in error.cause for folder in folders):
+                raise
+            raise unreadable(error) from None
 
-    def cursor(self) -> duckdb.DuckDBPyConnection:
-        return without_progress_bar(self._connection.cursor())
+    def answer(self, sql: str, parameters: Parameters = ()) -> Answer:
+        with self.cursor(sql) as cursor, selected(cursor, sql, parameters) as relation:
+            return Answer(relation.columns, without_zones(relation).fetchall())
 
     def exported(self) -> Path:
         """A folder with a Parquet file for each view. It lasts as long as this object."""
-        folder = Path(self._scratch.name)
         with self._exporting:
+            self._scratch = self._scratch or tempfile.TemporaryDirectory()
+            folder = Path(self._scratch.name)
             if not self._exported:
-                with self.cursor() as cursor:
+                with self.cursor(" ".join(VIEWS)) as cursor:
                     for view in VIEWS:
                         cursor.sql(f"FROM {view}").write_parquet(str(folder / f"{view}.parquet"))
                 self._exported = True
         return folder
 
-    def has_lost_files(self) -> bool:
-        """Another process may have merged the segments away since they were listed."""
-        return any(not segment.table(table).exists() for segment in self._segments for table in TABLES)
-
-    def still_hold(self, basis: object) -> bool:
-        if basis != self._basis:
-            return False
+    def are_timely(self) -> bool:
         # Asked only now, since a command that makes one query never needs it.
         if self._next_expiry is None:
-            self._next_expiry = self._connection.sql(_NEXT_EXPIRY).fetchall()
-        ((until,),) = self._next_expiry
-        return until is None or datetime.now(UTC) < until.replace(tzinfo=UTC)
+            with self.cursor(_NEXT_EXPIRY) as cursor:
+                self._next_expiry = cursor.sql(_NEXT_EXPIRY).fetchall()
+        ((until,),), now = self._next_expiry, datetime.now(UTC)
+        return self._made <= now and (until is None or now < until.replace(tzinfo=UTC))
 
 
-_kept: dict[tuple[Path, Path], Views] = {}
+def unreadable(error: Exception) -> IntegrityError:
+    return IntegrityError(f"the index cannot be read: {error}", "run `reperform reindex`")
+
+
+_kept: dict[tuple[Path, Path, Path | None], tuple[str, Views]] = {}
 _keeping = threading.Lock()
 
 
-def with_views(ledger: Ledger, use: Callable[[Views], T]) -> T:
-    place = (ledger.home.folder, folder_of(ledger))
+def with_views(ledger: "Ledger", use: Callable[[Views], T]) -> T:
+    place = (ledger.home.folder, ledger.index_folder, ledger.home.sigstore_config)
     while True:
         views = None
         try:
-            # Taken before the views are made, so that a change meanwhile makes them stale, never wrong.
-            basis = _basis(ledger)
             with _keeping:
-                views = _kept.pop(place, None)
-                # Another thread may have made newer views while this one waited.
-                if views is None or not (
-                    views.still_hold(basis) or views.still_hold(basis := _basis(ledger))
-                ):
-                    views = Views(ledger, basis)
-                    views.define(ledger)
-                _kept[place] = views
+                _kept[place] = _, views = _current(ledger, _kept.pop(place, None))
                 if len(_kept) > _MOST_KEPT:
                     del _kept[next(iter(_kept))]
             return use(views)
-        except (duckdb.Error, InputError) as error:
-            if views and views.has_lost_files():
-                with _keeping:
-                    if _kept.get(place) is views:
-                        del _kept[place]
-            elif isinstance(error, InputError):
-                raise
-            else:
-                raise IntegrityError(
-                    f"the index cannot be read: {error}", "run `reperform reindex`"
-                ) from None
+        except SourcesLost:
+            with _keeping:
+                if place in _kept and _kept[place][1] is views:
+                    del _kept[place]
 
 
-def _basis(ledger: Ledger) -> object:
-    """All that the views follow from, but the time."""
-    home = ledger.home
-    checkpoints = [home.ledger_folder / "checkpoint", *home.folder.glob("mirrors/*/checkpoint")]
-    return (
-        ledger.log.head().checkpoint,
-        [path.read_bytes() for path in sorted(checkpoints) if path.exists()],
-        [(key.name, key.read_bytes()) for key in sorted(home.folder.glob("keys/[!.]*.pem"))],
-        home.added_trust(),
-        remembered(home),
-    )
+def _current(ledger: "Ledger", kept: tuple[str, Views] | None) -> tuple[str, Views]:
+    from reperform.ledger.index.layers import current_sources
+
+    # Taken before the views are made, so that a change meanwhile makes them stale, never wrong.
+    basis = basis_of(ledger.home.folder, (ledger.home.ledger_folder, ledger.folder))
+    basis += ledger.log.head().checkpoint.root.hex()
+    if kept and kept[0] == basis and kept[1].are_timely():
+        return kept
+    scratch = tempfile.TemporaryDirectory()
+    try:
+        return basis, Views(current_sources(ledger, Path(scratch.name)), scratch)
+    except duckdb.Error as error:
+        raise unreadable(error) from None

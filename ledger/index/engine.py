@@ -1,0 +1,89 @@
+"""Connect to DuckDB, and give it rows to read."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+
+from reperform.ledger.index.tables import ALL_TABLES, Row
+
+# Past this, keeping the index spills to disk. Each thread needs a share of its own, so they are few.
+_FOR_UPKEEP = {"memory_limit": "400MB", "threads": str(min(os.cpu_count() or 1, 2))}
+
+
+def connect(*, for_upkeep: bool = False) -> duckdb.DuckDBPyConnection:
+    # DuckDB makes the folder only if it spills, and two connections must not share one.
+    spill = f"{tempfile.gettempdir()}/reperform-duckdb-{os.urandom(8).hex()}"
+    settings: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False,
+        "temp_directory": spill,
+        **(_FOR_UPKEEP if for_upkeep else {}),
+    }
+    return without_progress_bar(duckdb.connect(config=settings))
+
+
+def without_progress_bar(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    # In a Jupyter that lacks ipywidgets, DuckDB can draw no bar, and refuses even to turn it off.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def literal(value: object) -> str:
+    return "'" + str(value).replace("'", "''") + "'"
+
+
+def file_of(table: str, folder: Path) -> Path:
+    return folder / f"{table}.parquet"
+
+
+def scan_folders(table: str, folders: Sequence[Path]) -> str:
+    """A query for all of a table's rows."""
+    if not folders:
+        return _no_rows(ALL_TABLES[table])
+    return scan_files(file_of(table, folder) for folder in folders)
+
+
+def scan_files(paths: Iterable[Path]) -> str:
+    return f"SELECT * FROM read_parquet([{', '.join(map(_path, paths))}], hive_partitioning = false)"
+
+
+@contextmanager
+def staged(
+    tables: Mapping[str, Mapping[str, str]], rows: Iterable[tuple[str, Row]]
+) -> Iterator[dict[str, str]]:
+    """For each table, a query for its rows. They go through files, since inserting one by one is slow."""
+    with tempfile.TemporaryDirectory() as scratch:
+        lines, longest = {table: Path(scratch, f"{table}.jsonl") for table in tables}, dict[str, int]()
+        with ExitStack() as stack:
+            files = {
+                table: stack.enter_context(path.open("w", encoding="utf-8")) for table, path in lines.items()
+            }
+            for table, row in rows:
+                longest[table] = max(longest.get(table, 0), files[table].write(json.dumps(row) + "\n"))
+        yield {
+            table: _scan_lines(lines[table], columns, longest[table])
+            if table in longest
+            else _no_rows(columns)
+            for table, columns in tables.items()
+        }
+
+
+def _scan_lines(path: Path, columns: Mapping[str, str], longest: int) -> str:
+    kinds = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in columns.items())
+    options = f"format = 'newline_delimited', maximum_object_size = {longest + 2**20}, columns = {{{kinds}}}"
+    return f"SELECT * FROM read_json({_path(path)}, {options})"
+
+
+def _no_rows(columns: Mapping[str, str]) -> str:
+    return "SELECT " + ", ".join(f'NULL::{kind} AS "{name}"' for name, kind in columns.items()) + " LIMIT 0"
+
+
+def _path(path: Path) -> str:
+    """DuckDB reads a path as a pattern."""
+    return literal(re.sub(r"[*?\[]", lambda special: f"[{special[0]}]", str(path)))

@@ -1,0 +1,98 @@
+"""Keep a reader's standings between queries, and weigh again only the families that new entries touch.
+
+They are kept as segments are, under a mark of the reader's trust. The first layer has every record up to some size
+of the log, and a second has the families touched since, so that an append does not rewrite the first.
+"""
+
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+
+import duckdb
+
+from reperform.ledger.family import family, root_of
+from reperform.ledger.files import locked
+from reperform.ledger.index.engine import connect
+from reperform.ledger.index.segments import Segment, covering, folder_of, publish, refresh, scan, segment_in
+from reperform.ledger.index.sources import Sources, SourcesLost, kept_folder, overlaid
+from reperform.ledger.index.standings import WEIGHED_FROM, Reader
+from reperform.ledger.index.tables import WEIGHED_TABLES
+from reperform.ledger.ledger import Ledger
+from reperform.verify.canonical import sha256
+
+# Past this many new entries, finding their families costs more than weighing all.
+_MANY = 20_000
+
+
+def current_sources(ledger: Ledger, spare: Path) -> Sources:
+    """For the whole log. What a read-only ledger or home lacks is written under `spare`."""
+    kept = kept_folder(ledger.home.folder, ledger.index_folder)
+    with ExitStack() as stack:
+        try:
+            kept.mkdir(parents=True, exist_ok=True)
+            # Taken before the log is read, so that no layer is ahead of the segments.
+            stack.enter_context(locked(kept / ".lock"))
+        except OSError:
+            kept = spare / "standings"
+        segments = refresh(ledger, spare)
+        try:
+            layers = _caught_up(ledger, segments, kept)
+        except (OSError, duckdb.IOException):
+            if Sources([segment.folder for segment in segments], ()).are_lost():
+                raise SourcesLost from None
+            layers = _caught_up(ledger, segments, spare / "standings")
+    return Sources([segment.folder for segment in segments], [layer.folder for layer in layers])
+
+
+def _caught_up(ledger: Ledger, segments: list[Segment], kept: Path) -> list[Segment]:
+    if not segments:
+        return []
+    head, size = ledger.log.head(), segments[-1].end
+    with connect(for_upkeep=True) as connection:
+        _store(connection, segments, ("runs", "decisions"))
+        reader = Reader(ledger, connection)
+        folder = kept / sha256(f"{reader.mark} {folder_of(ledger).name}".encode())[:16]
+        layers = [layer for layer in covering(folder, head, WEIGHED_TABLES) if layer.end <= size][:2]
+        if layers and layers[-1].end == size:
+            return layers
+        if layers and size - layers[-1].end > _MANY:
+            layers = []
+        _store(connection, segments, WEIGHED_FROM, _touched(ledger, layers[-1].end) if layers else None)
+        # Each query after an append rewrites the second layer, so that is folded in before it grows large.
+        staying = [first for first in layers[:1] if (size - first.end) ** 2 <= 100 * first.end]
+        folder.mkdir(parents=True, exist_ok=True)
+        with reader.weighing(connection) as fresh:
+            queries = fresh
+            for layer in reversed(layers[len(staying) :]):
+                queries = {table: overlaid(scan(table, [layer]), rows) for table, rows in queries.items()}
+            new = segment_in(folder, head, staying[0].end if staying else 0, size)
+            publish(
+                connection, {table: f"FROM ({rows}) ORDER BY entry" for table, rows in queries.items()}, new
+            )
+    for path in {*kept.glob("*/"), *folder.iterdir()} - {
+        folder,
+        *(layer.folder for layer in (*staying, new)),
+    }:
+        shutil.rmtree(path, ignore_errors=True)
+    return [*staying, new]
+
+
+def _store(
+    connection: duckdb.DuckDBPyConnection,
+    segments: list[Segment],
+    tables: tuple[str, ...],
+    entries: list[int] | None = None,
+) -> None:
+    wanted = "" if entries is None else f"WHERE entry IN ({', '.join(map(str, entries))})"
+    connection.execute("DROP SCHEMA IF EXISTS stored CASCADE; CREATE SCHEMA stored")
+    for table in tables:
+        kind = "TABLE" if wanted else "VIEW"
+        connection.execute(f"CREATE {kind} stored.{table} AS FROM ({scan(table, segments)}) {wanted}")
+
+
+def _touched(ledger: Ledger, start: int) -> list[int]:
+    """The positions of all in whose family something was filed since."""
+    with ledger.catalog() as catalog:
+        new = catalog.since(start)
+        roots = {root_of(catalog, filed.entry.id) for filed in new}
+        return sorted({f.position for f in (*new, *(f for root in roots for f in family(catalog, root)))})

@@ -1,0 +1,59 @@
+"""Answer a new process's query without opening the ledger, if no file that the views follow from has changed.
+
+Importing the record formats takes longer than most queries do. So a process that has opened the ledger, and checked
+its log, notes which files the views are made of, beside a digest of every file that it read to find that out.
+"""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reperform.ledger.folders import Folders
+from reperform.ledger.index.answers import Answer
+from reperform.ledger.index.sources import Sources, SourcesLost, basis_of, digest_of, kept_folder
+from reperform.ledger.index.views import Views, with_views
+
+if TYPE_CHECKING:
+    from reperform.ledger.ledger import Ledger
+
+
+def query_once(folders: Folders, opened: Callable[[], "Ledger"], sql: str) -> Answer:
+    """`opened` gives the home's ledger, with its settings read afresh."""
+    path = kept_folder(folders.home, folders.ledger / "index") / "shortcut.json"
+    basis = basis_of(folders.home, [folders.ledger])
+    if sources := _noted(path, basis):
+        with suppress(SourcesLost):
+            return Views(sources).answer(sql)
+    ledger = opened()
+    checked = [*filter(None, [ledger.home.sigstore_config]), *_edge_of(ledger)]
+    note = {"basis": basis, "checked": list(map(str, checked)), "digest": digest_of(checked)}
+
+    def answer(views: Views) -> Answer:
+        from reperform.ledger.files import write_durably
+
+        found = {name: list(map(str, paths)) for name, paths in vars(views.sources).items()}
+        with suppress(OSError):
+            write_durably(path, json.dumps(note | found).encode())
+        return views.answer(sql)
+
+    return with_views(ledger, answer)
+
+
+def _noted(path: Path, basis: str) -> Sources | None:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        note = json.loads(path.read_bytes())
+        sources = Sources(list(map(Path, note["segments"])), list(map(Path, note["layers"])))
+        is_unchanged = note["basis"] == basis and note["digest"] == digest_of(map(Path, note["checked"]))
+        return sources if is_unchanged and not sources.are_lost() else None
+    return None
+
+
+def _edge_of(ledger: "Ledger") -> list[Path]:
+    """The tiles that give the checkpoint's root, so that damage to one is still noticed."""
+    from reperform.ledger.tiles import WIDTH, tile_path
+
+    size = ledger.log.head().size
+    edge = ((level, *divmod(size // WIDTH**level, WIDTH)) for level in range(8))
+    return [ledger.folder / tile_path(level, index, width) for level, index, width in edge if width]

@@ -1,0 +1,53 @@
+-- Each act of every lineage that a join alone cannot place, a lineage at a time.
+WITH RECURSIVE comments AS (
+    SELECT entry, grading AS id, 'grading' AS kind, time, run, signers, agrees, checkable FROM stored.gradings
+    UNION ALL SELECT entry, dispute, 'dispute', time, run, signers, NULL, checkable FROM stored.disputes
+    UNION ALL SELECT entry, review, 'review', time, run, signers, agrees, checkable FROM stored.reviews
+    WHERE run IS NOT NULL
+), eventful AS (
+    SELECT run FROM comments
+    UNION SELECT unnest([run, previous]) FROM stored.runs WHERE previous IS NOT NULL
+    UNION SELECT record FROM stored.signers WHERE time IS NOT NULL OR endorses != []
+), acts AS MATERIALIZED (
+    SELECT
+        entry, id, kind, time, run AS topic, signers AS named, agrees, checkable, NULL AS standard, NULL AS parties,
+        NULL AS rests_on_model
+    FROM comments
+    UNION ALL SELECT entry, run, 'run', time, previous, signers, NULL, true, standard_digest, '[]', false
+    FROM stored.runs SEMI JOIN eventful USING (run)
+    UNION ALL SELECT entry, id, 'run', time, previous, signers, NULL, true, standard_digest, parties, rests_on_model
+    FROM stored.decisions
+), lineages AS (
+    SELECT id, entry AS lineage FROM acts WHERE topic IS NULL
+    UNION ALL SELECT acts.id, lineage FROM acts JOIN lineages ON acts.topic = lineages.id
+)
+-- An act comes once for each attestation, since DuckDB cannot spill a list that it gathers.
+SELECT
+    lineage, a.entry, id, topic, strftime(a.time, '%Y-%m-%dT%H:%M:%SZ'),
+    to_json(struct_pack(kind, named, agrees, checkable, standard, parties, rests_on_model)),
+    if(s.identity IS NULL, NULL, to_json(struct_pack(s.identity, s.aliases, s.owner_id, s.time, s.endorses))),
+    s.time IS NOT NULL
+FROM acts a JOIN lineages USING (id) LEFT JOIN stored.signers s ON s.record = id
+ORDER BY lineage, a.time, id;
+
+-- The rules' word where they gave one, and else what the attestations say.
+WITH records AS (
+    SELECT entry, run AS id, expires FROM stored.runs
+    UNION ALL SELECT entry, id, expires FROM stored.decisions
+    UNION ALL SELECT entry, review, NULL FROM stored.reviews
+    UNION ALL SELECT entry, suite, NULL FROM stored.suites
+    UNION ALL SELECT entry, record, NULL FROM stored.external_runs
+), signed AS (
+    SELECT entry, expires, coalesce(min(a.identity), min(s.identity)) AS signer, count(a.identity) > 0 AS trusted
+    FROM records
+    LEFT JOIN (SELECT record AS id, identity FROM stored.signers) s USING (id)
+    LEFT JOIN ({authors}) a USING (identity)
+    GROUP BY entry, expires
+)
+SELECT
+    if(t.entry IS NULL, s.signer, t.signer) AS signer, coalesce(t.status, 'unconfirmed') AS status, t.superseded_by,
+    t.reviewed, coalesce(t.expires, s.expires) AS expires,
+    if(t.can_lapse IS NOT false, coalesce(t.expires, s.expires), NULL) AS lapses, coalesce(t.agreeing, 0) AS agreeing,
+    coalesce(t.dissenting, 0) AS dissenting, coalesce(t.disputes, 0) AS disputes,
+    coalesce(t.trusted, s.trusted) AS trusted, t.provisional, s.entry
+FROM signed s LEFT JOIN ({ruled}) t ON t.entry = s.entry;
