@@ -1,6 +1,6 @@
 """A decision as one line of a list: from its records, or for all decisions at once from the index."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,7 @@ from reperform.ledger.badge import DECISIONS, Badge
 from reperform.ledger.history import Past
 from reperform.ledger.index.query import query
 from reperform.ledger.ledger import Ledger
-from reperform.pages.rows import SEARCHED, searchable
+from reperform.pages.rows import SEARCHED, among, searchable
 from reperform.verify.records.decision import Decision
 
 _ROWS = f"""
@@ -17,7 +17,7 @@ SELECT
     id, position, question, decision, confidence, standard, signer, trusted, status, agreeing, provisional,
     self_validated, coalesce(addresses, '') AS addresses,
     strftime(time, '%Y-%m-%dT%H:%M:%SZ') AS time, strftime(expires, '%Y-%m-%dT%H:%M:%SZ') AS expires
-FROM ({DECISIONS}) LEFT JOIN sources USING (id) ORDER BY position
+FROM ({DECISIONS}) LEFT JOIN sources USING (id) WHERE position {{wanted}} ORDER BY position
 """
 
 
@@ -80,6 +80,6 @@ def decision_row(past: Past[Decision], position: int = 0) -> DecisionRow:
     )
 
 
-def indexed_decisions(ledger: Ledger) -> Iterator[DecisionRow]:
-    answer = query(ledger, _ROWS)
+def indexed_decisions(ledger: Ledger, positions: Sequence[int] | None = None) -> Iterator[DecisionRow]:
+    answer = query(ledger, _ROWS.format(wanted=among(positions)))
     return (DecisionRow(**dict(zip(answer.columns, row, strict=True))) for row in answer.rows)

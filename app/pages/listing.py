@@ -1,21 +1,21 @@
 """The pages about all runs and decisions: the front page, the lists, and verdicts over time."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar, get_args
+from typing import get_args
 
 from reperform.ledger.index.query import VIEWS
 from reperform.ledger.ledger import Ledger
 from reperform.pages.decision_rows import DecisionRow
 from reperform.pages.links import Links
-from reperform.pages.overview import Overview
+from reperform.pages.overview import AnyOverview
 from reperform.pages.rendering import render
-from reperform.pages.rows import Row, searchable
+from reperform.pages.rows import Row
+from reperform.pages.searching import matching
 from reperform.standards.inquiries import Conclusion
 from reperform.standards.standard import Standard
 from reperform.standards.verdicts import Verdict
 from reperform.verify.standing import Status
 
-R = TypeVar("R", bound=Row | DecisionRow)
 _STANDING = {"status": get_args(Status), "signer": ("trusted", "untrusted")}
 _FACETS = {
     "runs": {"verdict": tuple(Verdict), **_STANDING},
@@ -25,25 +25,27 @@ _FACETS = {
 _PAGE_SIZES = {"served": 50, "files": 1000}
 
 
-def front_page(ledger: Ledger, overview: Overview, links: Links, standards: Sequence[Standard] = ()) -> bytes:
+def front_page(
+    ledger: Ledger, overview: AnyOverview, links: Links, standards: Sequence[Standard] = ()
+) -> bytes:
     """`standards` are those that a submitter may choose."""
     return render(
         "front.html", links, log=ledger.identity, overview=overview, standards=standards, views=VIEWS
     )
 
 
-def trends_page(ledger: Ledger, overview: Overview, links: Links) -> bytes:
+def trends_page(ledger: Ledger, overview: AnyOverview, links: Links) -> bytes:
     return render("trends.html", links, log=ledger.identity, overview=overview)
 
 
 def runs_page(
-    ledger: Ledger, overview: Overview, links: Links, page: int, asked: Mapping[str, str] | None = None
+    ledger: Ledger, overview: AnyOverview, links: Links, page: int, asked: Mapping[str, str] | None = None
 ) -> bytes:
     return _list_page("runs", ledger, overview.rows, links, page, asked or {})
 
 
 def decisions_page(
-    ledger: Ledger, overview: Overview, links: Links, page: int, asked: Mapping[str, str] | None = None
+    ledger: Ledger, overview: AnyOverview, links: Links, page: int, asked: Mapping[str, str] | None = None
 ) -> bytes:
     return _list_page("decisions", ledger, overview.decision_rows, links, page, asked or {})
 
@@ -73,11 +75,3 @@ def _list_page(
 
 def page_count(rows: int, links: Links) -> int:
     return max(-(-rows // _PAGE_SIZES[links.medium]), 1)
-
-
-def matching(rows: Sequence[R], wanted: Mapping[str, str | None]) -> Sequence[R]:
-    """Those with all the words of `q`, and the value of each other name as that facet. An empty value is any."""
-    words = searchable(wanted.get("q") or "").split()
-    chosen = {(name, value) for name, value in wanted.items() if value and name != "q"}
-    found = [row for row in rows if chosen <= row.facets.items()] if chosen else rows
-    return [row for row in found if all(word in row.searched for word in words)] if words else found

@@ -1,4 +1,7 @@
-"""A line for every run and decision, to list, search and count. It is kept in memory, and follows the log."""
+"""A line for every run and decision, to list, search and count.
+
+That of a small ledger is kept in memory and follows the log, so that no page waits for the index after each append.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -7,19 +10,24 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
+from typing import Any
 
 from reperform.ledger.catalog import Catalog
 from reperform.ledger.family import below, family, key_changes, root_of
 from reperform.ledger.history import past_decision, past_run
+from reperform.ledger.index.query import query
 from reperform.ledger.ledger import Ledger
 from reperform.pages.decision_rows import DecisionRow, decision_row, indexed_decisions
-from reperform.pages.plots import Timeline, timeline
+from reperform.pages.plots import Timeline, tallied_timeline, timeline
 from reperform.pages.rows import Row, indexed_rows, row_of
+from reperform.pages.searching import DECISIONS, RUNS, Indexed
 from reperform.standards.model import timestamp
 from reperform.verify.canonical import sha256
 
 # Past this many new entries, one query of the index costs less than reading their runs.
 _FEW = 40
+# Past this many entries, each page asks the index for just its own lines.
+_LARGE = 20_000
 
 
 @dataclass(frozen=True)
@@ -46,10 +54,51 @@ class Overview:
     def decision_rows(self) -> list[DecisionRow]:
         return list(reversed(list(self.decisions.values())))
 
+    @cached_property
+    def scored(self) -> Mapping[str, Row]:
+        return {run: row for run, row in self.by_id.items() if row.score}
+
     def before(self, entries: int) -> "Overview":
         """Of the first so many entries of the log."""
         runs = {run: row for run, row in self.by_id.items() if row.position < entries}
         return Overview(runs, entries, {d.id: d for d in self.decisions.values() if d.position < entries})
+
+
+class IndexedOverview:
+    """The same of a large ledger's first so many entries."""
+
+    def __init__(self, ledger: Ledger, entries: int) -> None:
+        self._ledger, self.entries = ledger, entries
+        self.rows, self.decision_rows = Indexed(ledger, RUNS, entries), Indexed(ledger, DECISIONS, entries)
+
+    @cached_property
+    def counts(self) -> Counter[str]:
+        counts = Counter[str]()
+        for verdict, status, count in self._counted("verdict, status"):
+            counts.update(dict.fromkeys(("runs", verdict, status), count))
+        return counts
+
+    @cached_property
+    def timeline(self) -> Timeline | None:
+        counted = self._counted("time::DATE, verdict")
+        return tallied_timeline({(day.isoformat(), verdict): count for day, verdict, count in counted})
+
+    @cached_property
+    def scored(self) -> Mapping[str, Row]:
+        positions = query(self._ledger, f"SELECT entry FROM stored.scores WHERE entry < {self.entries}").rows
+        return {row.run: row for row in indexed_rows(self._ledger, [position for (position,) in positions])}
+
+    def before(self, entries: int) -> Overview:
+        """All of it in memory, for whoever writes a page for every run."""
+        runs, decisions = indexed_rows(self._ledger), indexed_decisions(self._ledger)
+        return Overview({row.run: row for row in runs}, entries, {d.id: d for d in decisions}).before(entries)
+
+    def _counted(self, columns: str) -> list[tuple[Any, ...]]:
+        sql = f"SELECT {columns}, count(*) FROM runs WHERE trusted AND position < {self.entries} GROUP BY ALL"
+        return query(self._ledger, sql).rows
+
+
+AnyOverview = Overview | IndexedOverview
 
 
 class _Follower:
@@ -88,8 +137,12 @@ class _Follower:
 _followers: dict[tuple[Path, Path], _Follower] = {}
 
 
-def overview_of(ledger: Ledger) -> Overview:
-    return _followers.setdefault((ledger.home.folder, ledger.folder), _Follower()).of(ledger)
+def overview_of(ledger: Ledger) -> AnyOverview:
+    place = (ledger.home.folder, ledger.folder)
+    if (entries := ledger.log.head().size) > _LARGE:
+        _followers.pop(place, None)
+        return IndexedOverview(ledger, entries)
+    return _followers.setdefault(place, _Follower()).of(ledger)
 
 
 def trust_mark(ledger: Ledger, catalog: Catalog) -> str:

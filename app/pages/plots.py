@@ -1,7 +1,7 @@
 """The geometry of plots. Horizontal places are in per cent, so a plot fits any width and its text keeps its size."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import ROUND_CEILING, Decimal, DecimalException
@@ -130,8 +130,12 @@ class Timeline:
 
 
 def timeline(runs: Iterable[tuple[str, str]]) -> Timeline | None:
-    """From times and verdicts: by day, week, month or year, whichever is the finest that fits."""
-    tally = Counter((time[:10], verdict) for time, verdict in runs)
+    """From times and verdicts."""
+    return tallied_timeline(Counter((time[:10], verdict) for time, verdict in runs))
+
+
+def tallied_timeline(tally: Mapping[tuple[str, str], int]) -> Timeline | None:
+    """From a count for each day and verdict: by day, week, month or year, whichever is the finest that fits."""
     if not tally:
         return None
     first, last = date.fromisoformat(min(tally)[0]), date.fromisoformat(max(tally)[0])

@@ -17,21 +17,23 @@ SEARCHED = 2000
 _ROWS = f"""
 WITH claims AS (
     SELECT
-        run,
+        entry AS position,
         first(
             (metric, cutoff, form, claimed_text, unit, observed_text, observed_unit)
             ORDER BY verdict != 'contradicted', rank
         ) AS lead,
         string_agg(concat_ws(' ', metric, dataset, subject, quote), ' ' ORDER BY rank)[:{SEARCHED}] AS words
-    FROM verdicts GROUP BY run
+    FROM stored.findings WHERE entry {{wanted}} GROUP BY entry
 ), scores AS (
-    SELECT run, (suite, submitter, attempt, passed, if(passed IS NULL, NULL, cases)) AS score FROM board
+    SELECT c.entry AS position, (suite, submitter, attempt, passed, if(passed IS NULL, NULL, cases)) AS score
+    FROM stored.scores c JOIN stored.suites USING (suite)
 )
 SELECT
     run, position, source, source_digest, repository, "commit", signer, trusted, verdict, status, agreeing, looser,
     patches, lead, score, coalesce(words, '') AS words,
     strftime(time, '%Y-%m-%dT%H:%M:%SZ') AS time, strftime(expires, '%Y-%m-%dT%H:%M:%SZ') AS expires
-FROM runs LEFT JOIN claims USING (run) LEFT JOIN scores USING (run) ORDER BY position
+FROM (FROM runs WHERE position {{wanted}}) LEFT JOIN claims USING (position) LEFT JOIN scores USING (position)
+ORDER BY position
 """
 
 
@@ -152,8 +154,13 @@ def row_of(past: PastRun, position: int = 0) -> Row:
     )
 
 
-def indexed_rows(ledger: Ledger) -> Iterator[Row]:
-    answer = query(ledger, _ROWS)
+def among(positions: Sequence[int] | None) -> str:
+    """What a position must be, in SQL. None is any."""
+    return "IS NOT NULL" if positions is None else f"IN ({', '.join(map(str, positions)) or 'NULL'})"
+
+
+def indexed_rows(ledger: Ledger, positions: Sequence[int] | None = None) -> Iterator[Row]:
+    answer = query(ledger, _ROWS.format(wanted=among(positions)))
     for fields in (dict(zip(answer.columns, row, strict=True)) for row in answer.rows):
         lead, score = fields.pop("lead"), fields.pop("score")
         yield Row(**fields, lead=Lead(*lead) if lead else None, score=Scored(*score) if score else None)

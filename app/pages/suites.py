@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from reperform.grader.suites.board import Listed, board_of
 from reperform.ledger.ledger import Ledger
 from reperform.pages.links import Links
-from reperform.pages.overview import Overview
+from reperform.pages.overview import AnyOverview
 from reperform.pages.rendering import render
 from reperform.verify.checks.suites import cited
 from reperform.verify.evidence import Records
@@ -40,11 +40,11 @@ def links_in(ledger: Ledger, links: Links) -> Links:
     return replace(links, has_suites=suites, has_decisions=decisions)
 
 
-def suites_page(ledger: Ledger, suites: Sequence[Listed], overview: Overview, links: Links) -> bytes:
-    attempts = [row.score.suite for row in overview.rows if row.score]
+def suites_page(ledger: Ledger, suites: Sequence[Listed], overview: AnyOverview, links: Links) -> bytes:
+    attempts = [row.score.suite for row in overview.scored.values() if row.score]
     return render("suites.html", links, log=ledger.identity, suites=suites, attempts=Counter(attempts))
 
 
-def board_page(ledger: Ledger, suite: Listed, overview: Overview, links: Links) -> bytes:
-    places = [(p, overview.by_id[p.run]) for p in board_of(ledger, suite.suite) if p.run in overview.by_id]
+def board_page(ledger: Ledger, suite: Listed, overview: AnyOverview, links: Links) -> bytes:
+    places = [(p, overview.scored[p.run]) for p in board_of(ledger, suite.suite) if p.run in overview.scored]
     return render("board.html", links, log=ledger.identity, suite=suite, places=places, most=_MOST_PLACES)

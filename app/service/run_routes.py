@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from itertools import islice
 from typing import Annotated
 
 from fastapi import APIRouter, Response
@@ -12,9 +11,9 @@ from reperform.ledger.history import past_decision, past_of, past_run
 from reperform.ledger.index.confined import confined_query
 from reperform.ledger.signed_standards import offered_standard, offered_standards
 from reperform.pages.decision_rows import DecisionRow
-from reperform.pages.listing import matching
 from reperform.pages.overview import overview_of
 from reperform.pages.rows import Row
+from reperform.pages.searching import first_before, matching
 from reperform.service.state import Current
 from reperform.standards.inquiries import Conclusion
 from reperform.standards.standard import Standard
@@ -132,7 +131,7 @@ def get_sql(
 def _page(
     rows: Sequence[Row | DecisionRow], before: int, limit: int
 ) -> tuple[list[dict[str, object]], int | None]:
-    taken = list(islice((row for row in rows if row.position < before), limit + 1))
+    taken = first_before(rows, before, limit + 1)
     listed = [
         {field.name: getattr(row, field.name) for field in fields(row) if field.name not in _FOR_PAGES_ONLY}
         for row in taken[:limit]

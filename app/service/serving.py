@@ -106,7 +106,7 @@ def _listening(host: str, port: int) -> socket.socket:
 def _warm(service: Service) -> None:
     """So that the first reader does not wait for the list of runs. A fault is for that reader and /health to tell."""
     with suppress(ReperformError):
-        overview_of(service.ledger)
+        len(overview_of(service.ledger).rows)
 
 
 def _repeat(chore: Callable[[], object], stopped: threading.Event) -> None:

@@ -13,7 +13,7 @@ import duckdb
 from reperform.ledger.family import family, root_of
 from reperform.ledger.files import locked
 from reperform.ledger.index.engine import connect
-from reperform.ledger.index.segments import Segment, covering, folder_of, publish, refresh, scan, segment_in
+from reperform.ledger.index.segments import Segment, covering, mark_of, publish, refresh, scan, segment_in
 from reperform.ledger.index.sources import Sources, SourcesLost, kept_folder, overlaid
 from reperform.ledger.index.standings import WEIGHED_FROM, Reader
 from reperform.ledger.index.tables import WEIGHED_TABLES
@@ -51,7 +51,7 @@ def _caught_up(ledger: Ledger, segments: list[Segment], kept: Path) -> list[Segm
     with connect(for_upkeep=True) as connection:
         _store(connection, segments, ("runs", "decisions"))
         reader = Reader(ledger, connection)
-        folder = kept / sha256(f"{reader.mark} {folder_of(ledger).name}".encode())[:16]
+        folder = kept / sha256(f"{reader.mark} {mark_of(ledger)}".encode())[:16]
         layers = [layer for layer in covering(folder, head, WEIGHED_TABLES) if layer.end <= size][:2]
         if layers and layers[-1].end == size:
             return layers

@@ -1,5 +1,6 @@
 """Parquet segments over ranges of the log: written when first asked for, and merged as they gather."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ import duckdb
 from reperform.ledger.files import locked, read_given
 from reperform.ledger.index.engine import connect, file_of, literal, scan_folders, staged
 from reperform.ledger.index.rows import rows_of
-from reperform.ledger.index.sources import LAYOUT, kept_folder
+from reperform.ledger.index.sources import LAYOUT, digest_of, kept_folder
 from reperform.ledger.index.tables import TABLES
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head
@@ -20,6 +21,7 @@ from reperform.verify.records.listing import Entry
 
 # In entries. A long catch-up keeps its work a step at a time, and no query ever waits for a larger merge than this.
 _STEP, _LARGEST = 2**16, 2**20
+_BEGUN = "begun"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ def folder_of(ledger: Ledger) -> Path:
     """Only provenance that verifies is indexed, so another Sigstore root has another index."""
     config = ledger.home.sigstore_config
     return ledger.index_folder / (f"{LAYOUT}-{sha256(read_given(config))[:12]}" if config else LAYOUT)
+
+
+def mark_of(ledger: Ledger) -> str:
+    """Changes when the index is begun again, so that nothing worked out from a wrong one outlasts it."""
+    return digest_of([folder_of(ledger) / _BEGUN])
 
 
 def scan(table: str, segments: Sequence[Segment]) -> str:
@@ -136,14 +143,15 @@ def to_merge(spans: Sequence[int]) -> int:
 
 def _extend(ledger: Ledger, folder: Path) -> list[Segment]:
     head = ledger.log.head()
-    found = covering(folder, head)
+    if not (found := covering(folder, head)):
+        (folder / _BEGUN).write_text(os.urandom(16).hex(), "ascii")
     while True:
         if count := to_merge([segment.end - segment.start for segment in found]):
             merging = found[-count:]
             with connect(for_upkeep=True) as connection:
                 merged = segment_in(folder, head, merging[0].start, _end(found))
                 found[-count:] = [publish(connection, {t: scan(t, merging) for t in TABLES}, merged)]
-        for path in set(folder.iterdir()) - {segment.folder for segment in found}:
+        for path in set(folder.glob("*/")) - {segment.folder for segment in found}:
             shutil.rmtree(path, ignore_errors=True)
         if _end(found) == head.size:
             return found
