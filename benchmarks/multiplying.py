@@ -44,7 +44,7 @@ def templates(folder: Path, cache: Path) -> tuple[Installation, dict[str, int]]:
         ("expiring", 14, known, 87.5, ("--standard", folder / "yearly.toml"), ()),
         ("graded", 7, known, 87.5, (), ((grader, "regrade"),)),
         ("graded-twice", 3, keeper, 87.5, (), ((grader, "regrade"), (critic, "regrade"))),
-        ("disputed", 2, stranger, 87.5, (), ((grader, "dispute", "--reason", "The split leaks."),)),
+        ("disputed", 2, known, 87.5, (), ((grader, "dispute", "--reason", "The split leaks."),)),
         ("revised", 2, keeper, 87.5, (), ()),
     ):
         source = make_repository(folder / name, project(claim=f"It reaches an accuracy of {value}%."))

@@ -33,8 +33,7 @@ RUNS = Kind(
     indexed_rows,
     {"verdict": "verdict", "status": "status", "signer": _SIGNER},
     {
-        "stored.runs": ("entry", 'run, source, repository, "commit"'),
-        "weighed.standings": ("entry", "signer"),
+        "runs": ("position", 'run, source, repository, "commit", signer'),
         "stored.findings": ("entry", "metric, dataset, subject, quote"),
         "stored.scores": ("entry", "submitter"),
     },

@@ -1,13 +1,13 @@
 """Define the views of views.sql, each when a query first names it, since defining one opens its files."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
 
-from reperform.ledger.index.engine import literal
+from reperform.ledger.index.engine import listed, literal
 
 # With these, a query can reach a view without spelling its name.
 _INDIRECT = re.compile(r"\b(show|information_schema|query\w*|(duckdb|pg|sqlite|pragma|json_execute)_\w+)\b")
@@ -17,7 +17,11 @@ class Definitions:
     """`sources` has a query for each table of the schemas `stored` and `weighed` that is not there already."""
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, sources: Mapping[str, str], now: datetime
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        sources: Mapping[str, str],
+        authors: Iterable[str],
+        now: datetime,
     ) -> None:
         script = re.sub(r"--.*", "", Path(__file__).with_name("views.sql").read_text("utf-8"))
         self._views = dict(re.findall(r"CREATE VIEW ([\w.]+) AS\s([^;]+);", script))
@@ -25,7 +29,9 @@ class Definitions:
         schemas = "".join(f"CREATE SCHEMA IF NOT EXISTS {name};" for name in ("stored", "weighed", "reader"))
         clock = literal(now.astimezone(UTC).replace(tzinfo=None))
         connection.execute(
-            f"SET GLOBAL TimeZone = 'UTC'; {schemas} CREATE MACRO reader.clock() AS {clock}::TIMESTAMP"
+            f"SET GLOBAL TimeZone = 'UTC'; {schemas} CREATE MACRO reader.clock() AS {clock}::TIMESTAMP;"
+            f"CREATE MACRO reader.is_author(identity) AS identity IN {listed(authors)};"
+            + "".join(re.findall(r"CREATE MACRO [^;]+;", script))
         )
 
     def provide(self, sql: str) -> None:

@@ -38,6 +38,11 @@ def literal(value: object) -> str:
     return "'" + str(value).replace("'", "''") + "'"
 
 
+def listed(names: Iterable[str]) -> str:
+    """For after IN, which takes no empty list. No name is empty."""
+    return f"({', '.join(map(literal, names)) or literal('')})"
+
+
 def file_of(table: str, folder: Path) -> Path:
     return folder / f"{table}.parquet"
 

@@ -1,7 +1,7 @@
 """Keep a reader's standings between queries, and weigh again only the families that new entries touch.
 
-They are kept as segments are, under a mark of the reader's trust. The first layer has every record up to some size
-of the log, and a second has the families touched since, so that an append does not rewrite the first.
+They are kept as segments are, under a mark of the reader's trust. The first layer is of the log up to some
+size, and a second has the families touched since, so that an append does not rewrite the first.
 """
 
 import shutil
@@ -13,7 +13,16 @@ import duckdb
 from reperform.ledger.family import family, root_of
 from reperform.ledger.files import locked
 from reperform.ledger.index.engine import connect
-from reperform.ledger.index.segments import Segment, covering, mark_of, publish, refresh, scan, segment_in
+from reperform.ledger.index.segments import (
+    Segment,
+    covering,
+    end_of,
+    mark_of,
+    publish,
+    refresh,
+    scan,
+    segment_in,
+)
 from reperform.ledger.index.sources import Sources, SourcesLost, kept_folder, overlaid
 from reperform.ledger.index.standings import WEIGHED_FROM, Reader
 from reperform.ledger.index.tables import WEIGHED_TABLES
@@ -35,46 +44,57 @@ def current_sources(ledger: Ledger, spare: Path) -> Sources:
         except OSError:
             kept = spare / "standings"
         segments = refresh(ledger, spare)
-        try:
-            layers = _caught_up(ledger, segments, kept)
-        except (OSError, duckdb.IOException):
-            if Sources([segment.folder for segment in segments], ()).are_lost():
-                raise SourcesLost from None
-            layers = _caught_up(ledger, segments, spare / "standings")
-    return Sources([segment.folder for segment in segments], [layer.folder for layer in layers])
+        sources = Sources([segment.folder for segment in segments])
+        if not segments:
+            return sources
+        with connect(for_upkeep=True) as connection:
+            try:
+                _store(connection, segments, ("runs", "decisions"))
+                reader = Reader(ledger, connection)
+                mark = sha256(f"{reader.mark} {mark_of(ledger)}".encode())[:16]
+                try:
+                    layers = _caught_up(ledger, segments, connection, reader, kept / mark)
+                except (OSError, duckdb.IOException):
+                    layers = _caught_up(ledger, segments, connection, reader, spare / "standings" / mark)
+            except duckdb.Error:
+                if sources.are_lost():
+                    raise SourcesLost from None
+                raise
+    return Sources(sources.segments, [layer.folder for layer in layers], reader.authors)
 
 
-def _caught_up(ledger: Ledger, segments: list[Segment], kept: Path) -> list[Segment]:
-    if not segments:
-        return []
+def _caught_up(
+    ledger: Ledger,
+    segments: list[Segment],
+    connection: duckdb.DuckDBPyConnection,
+    reader: Reader,
+    folder: Path,
+) -> list[Segment]:
     head, size = ledger.log.head(), segments[-1].end
-    with connect(for_upkeep=True) as connection:
-        _store(connection, segments, ("runs", "decisions"))
-        reader = Reader(ledger, connection)
-        folder = kept / sha256(f"{reader.mark} {mark_of(ledger)}".encode())[:16]
-        layers = [layer for layer in covering(folder, head, WEIGHED_TABLES) if layer.end <= size][:2]
-        if layers and layers[-1].end == size:
-            return layers
-        if layers and size - layers[-1].end > _MANY:
-            layers = []
-        _store(connection, segments, WEIGHED_FROM, _touched(ledger, layers[-1].end) if layers else None)
-        # Each query after an append rewrites the second layer, so that is folded in before it grows large.
-        staying = [first for first in layers[:1] if (size - first.end) ** 2 <= 100 * first.end]
-        folder.mkdir(parents=True, exist_ok=True)
-        with reader.weighing(connection) as fresh:
-            queries = fresh
-            for layer in reversed(layers[len(staying) :]):
-                queries = {table: overlaid(scan(table, [layer]), rows) for table, rows in queries.items()}
-            new = segment_in(folder, head, staying[0].end if staying else 0, size)
-            publish(
-                connection, {table: f"FROM ({rows}) ORDER BY entry" for table, rows in queries.items()}, new
-            )
-    for path in {*kept.glob("*/"), *folder.iterdir()} - {
+    layers = [layer for layer in covering(folder, head, WEIGHED_TABLES) if layer.end <= size][:2]
+    if layers and layers[-1].end == size:
+        return layers
+    if layers and size - layers[-1].end > _MANY:
+        layers = []
+    folder.mkdir(parents=True, exist_ok=True)
+    _store(connection, segments, WEIGHED_FROM, _touched(ledger, layers[-1].end) if layers else None)
+    # Each query after an append rewrites the second layer, so that is folded in before it grows large.
+    staying = [first for first in layers[:1] if (size - first.end) ** 2 <= 100 * first.end]
+    with reader.weighing(connection) as fresh:
+        queries = dict(fresh)
+        for layer in reversed(layers[len(staying) :]):
+            queries = {table: overlaid(scan(table, [layer]), rows) for table, rows in queries.items()}
+        # In the second layer even a usual row stays, since it may hide one of the first.
+        if not staying:
+            queries["standings"] = f"FROM ({queries['standings']}) WHERE NOT is_usual"
+        ordered = {table: f"FROM ({rows}) ORDER BY entry" for table, rows in queries.items()}
+        layers = [*staying, publish(connection, ordered, segment_in(folder, head, end_of(staying), size))]
+    for path in {*folder.parent.glob("*/"), *folder.iterdir()} - {
         folder,
-        *(layer.folder for layer in (*staying, new)),
+        *(layer.folder for layer in layers),
     }:
         shutil.rmtree(path, ignore_errors=True)
-    return [*staying, new]
+    return layers
 
 
 def _store(

@@ -116,6 +116,7 @@ def _run(ledger: Ledger, run: Run) -> Row:
         "standard_digest": run.standard,
         "previous": run.previous,
         "signers": run.signers,
+        "maker": run.signers[0],
         "attempts": len(run.attempts),
         "claims": len(run.findings),
         "seconds": sum(float(attempt.seconds) for attempt in run.attempts),

@@ -60,21 +60,21 @@ def refresh(ledger: Ledger, spare: Path) -> list[Segment]:
     folder = folder_of(ledger)
     head = ledger.log.head()
     found = covering(folder, head)
-    if _end(found) == head.size:
+    if end_of(found) == head.size:
         return found
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with locked(ledger.index_folder / ".lock"):
             return _extend(ledger, folder)
     except OSError:
-        return [*found, write_segment(ledger, head, _end(found), spare)]
+        return [*found, write_segment(ledger, head, end_of(found), spare)]
 
 
 def up_to(ledger: Ledger, size: int, spare: Path) -> list[Segment]:
     """Segments that cover just the log's first entries."""
     found = [segment for segment in refresh(ledger, spare) if segment.end <= size]
-    if _end(found) < size:
-        found.append(write_segment(ledger, ledger.log.head(), _end(found), spare, size))
+    if end_of(found) < size:
+        found.append(write_segment(ledger, ledger.log.head(), end_of(found), spare, size))
     return found
 
 
@@ -89,7 +89,7 @@ def rebuild(ledger: Ledger) -> int:
         (ledger.index_folder / "catalog.sqlite").unlink(missing_ok=True)
         folder_of(ledger).mkdir()
         with ledger.catalog():
-            return _end(_extend(ledger, folder_of(ledger)))
+            return end_of(_extend(ledger, folder_of(ledger)))
 
 
 def covering(folder: Path, head: Head, tables: Iterable[str] = TABLES) -> list[Segment]:
@@ -102,8 +102,8 @@ def covering(folder: Path, head: Head, tables: Iterable[str] = TABLES) -> list[S
             if belongs and all(file_of(table, path).is_file() for table in tables):
                 longest[start] = Segment(path, start, end)
     found: list[Segment] = []
-    while _end(found) in longest:
-        found.append(longest[_end(found)])
+    while end_of(found) in longest:
+        found.append(longest[end_of(found)])
     return found
 
 
@@ -149,14 +149,16 @@ def _extend(ledger: Ledger, folder: Path) -> list[Segment]:
         if count := to_merge([segment.end - segment.start for segment in found]):
             merging = found[-count:]
             with connect(for_upkeep=True) as connection:
-                merged = segment_in(folder, head, merging[0].start, _end(found))
+                merged = segment_in(folder, head, merging[0].start, end_of(found))
                 found[-count:] = [publish(connection, {t: scan(t, merging) for t in TABLES}, merged)]
         for path in set(folder.glob("*/")) - {segment.folder for segment in found}:
             shutil.rmtree(path, ignore_errors=True)
-        if _end(found) == head.size:
+        if end_of(found) == head.size:
             return found
-        found.append(write_segment(ledger, head, _end(found), folder, min(_end(found) + _STEP, head.size)))
+        found.append(
+            write_segment(ledger, head, end_of(found), folder, min(end_of(found) + _STEP, head.size))
+        )
 
 
-def _end(segments: Sequence[Segment]) -> int:
+def end_of(segments: Sequence[Segment]) -> int:
     return segments[-1].end if segments else 0

@@ -33,7 +33,7 @@ def query_once(folders: Folders, opened: Callable[[], "Ledger"], sql: str) -> An
     def answer(views: Views) -> Answer:
         from reperform.ledger.files import write_durably
 
-        found = {name: list(map(str, paths)) for name, paths in vars(views.sources).items()}
+        found = {name: list(map(str, each)) for name, each in vars(views.sources).items()}
         with suppress(OSError):
             write_durably(path, json.dumps(note | found).encode())
         return views.answer(sql)
@@ -44,7 +44,7 @@ def query_once(folders: Folders, opened: Callable[[], "Ledger"], sql: str) -> An
 def _noted(path: Path, basis: str) -> Sources | None:
     with suppress(OSError, ValueError, LookupError, TypeError):
         note = json.loads(path.read_bytes())
-        sources = Sources(list(map(Path, note["segments"])), list(map(Path, note["layers"])))
+        sources = Sources(list(map(Path, note["segments"])), list(map(Path, note["layers"])), note["authors"])
         is_unchanged = note["basis"] == basis and note["digest"] == digest_of(map(Path, note["checked"]))
         return sources if is_unchanged and not sources.are_lost() else None
     return None

@@ -22,10 +22,11 @@ class SourcesLost(Exception):
 
 @dataclass(frozen=True)
 class Sources:
-    """Folders of Parquet files. The rows of a second layer take the place of the first one's."""
+    """Folders of Parquet files, and the trusted authors. A second layer's rows take the place of the first one's."""
 
     segments: Sequence[Path]
-    layers: Sequence[Path]
+    layers: Sequence[Path] = ()
+    authors: Sequence[str] = ()
 
     def queries(self) -> dict[str, str]:
         stored = {f"stored.{table}": scan_folders(table, self.segments) for table in TABLES}

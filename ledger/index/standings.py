@@ -17,9 +17,9 @@ from typing import Any
 
 import duckdb
 
-from reperform.ledger.index.engine import staged
+from reperform.ledger.index.engine import listed, staged
 from reperform.ledger.index.sources import MADE_BY
-from reperform.ledger.index.tables import WEIGHED_TABLES, Row, columns
+from reperform.ledger.index.tables import WEIGHED_TABLES, Row
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.standards.identities import Party
@@ -31,7 +31,6 @@ from reperform.verify.standing import Act, Lineage, Rules
 
 WEIGHED_FROM = ("runs", "decisions", "gradings", "disputes", "reviews", "signers", "suites", "external_runs")
 _STAGED = {
-    "authors": columns(VARCHAR="identity"),
     "ruled": {**WEIGHED_TABLES["standings"], "can_lapse": "BOOLEAN"},
     "votes": WEIGHED_TABLES["votes"],
 }
@@ -70,17 +69,23 @@ class Reader:
         attested = sorted(attestation.id for attestation in known.provenance)
         return sha256(json.dumps([MADE_BY, entries, sorted(known.by_id), attested]).encode())
 
+    @property
+    def authors(self) -> list[str]:
+        """The keys that are trusted as authors."""
+        trust = self._trust
+        keys = {key for identity in trust.identities for key in trust.line_of(identity)}
+        return sorted(author.id for author in trust.as_role(map(Signer, keys), "author"))
+
     @contextmanager
     def weighing(self, connection: duckdb.DuckDBPyConnection) -> Iterator[dict[str, str]]:
         """A query for each of WEIGHED_TABLES. `stored` must hold whole families."""
         with staged(_STAGED, self._rows(connection)) as queries:
-            yield {"standings": _STANDINGS.format(**queries), "votes": queries["votes"]}
+            yield {
+                "standings": _STANDINGS.format(authors=listed(self.authors), **queries),
+                "votes": queries["votes"],
+            }
 
     def _rows(self, connection: duckdb.DuckDBPyConnection) -> Iterator[tuple[str, Row]]:
-        trust = self._trust
-        keys = {key for identity in trust.identities for key in trust.line_of(identity)}
-        for author in trust.as_role(map(Signer, keys), "author"):
-            yield "authors", {"identity": author.id}
         found = connection.execute(_ACTS)
         rows = (row for batch in iter(lambda: found.fetchmany(2048), []) for row in batch)
         for _, lineage in groupby(rows, itemgetter(0)):

@@ -32,22 +32,22 @@ ORDER BY lineage, a.time, id;
 
 -- The rules' word where they gave one, and else what the attestations say.
 WITH records AS (
-    SELECT entry, run AS id, expires FROM stored.runs
-    UNION ALL SELECT entry, id, expires FROM stored.decisions
-    UNION ALL SELECT entry, review, NULL FROM stored.reviews
-    UNION ALL SELECT entry, suite, NULL FROM stored.suites
-    UNION ALL SELECT entry, record, NULL FROM stored.external_runs
+    SELECT entry, run AS id, expires, maker FROM stored.runs
+    UNION ALL SELECT entry, id, expires, NULL FROM stored.decisions
+    UNION ALL SELECT entry, review, NULL, NULL FROM stored.reviews
+    UNION ALL SELECT entry, suite, NULL, NULL FROM stored.suites
+    UNION ALL SELECT entry, record, NULL, NULL FROM stored.external_runs
 ), signed AS (
-    SELECT entry, expires, coalesce(min(a.identity), min(s.identity)) AS signer, count(a.identity) > 0 AS trusted
-    FROM records
-    LEFT JOIN (SELECT record AS id, identity FROM stored.signers) s USING (id)
-    LEFT JOIN ({authors}) a USING (identity)
-    GROUP BY entry, expires
+    SELECT
+        entry, expires, coalesce(min(identity) FILTER (identity IN {authors}), min(identity)) AS signer,
+        count(*) FILTER (identity IN {authors}) > 0 AS trusted, coalesce(signer = maker, false) AS by_maker
+    FROM records LEFT JOIN (SELECT record AS id, identity FROM stored.signers) USING (id)
+    GROUP BY entry, expires, maker
 )
 SELECT
     if(t.entry IS NULL, s.signer, t.signer) AS signer, coalesce(t.status, 'unconfirmed') AS status, t.superseded_by,
     t.reviewed, coalesce(t.expires, s.expires) AS expires,
     if(t.can_lapse IS NOT false, coalesce(t.expires, s.expires), NULL) AS lapses, coalesce(t.agreeing, 0) AS agreeing,
     coalesce(t.dissenting, 0) AS dissenting, coalesce(t.disputes, 0) AS disputes,
-    coalesce(t.trusted, s.trusted) AS trusted, t.provisional, s.entry
+    coalesce(t.trusted, s.trusted) AS trusted, t.provisional, by_maker AND t.entry IS NULL AS is_usual, s.entry
 FROM signed s LEFT JOIN ({ruled}) t ON t.entry = s.entry;

@@ -18,15 +18,15 @@ def _of_entries(tables: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
 
 # A claim's row repeats these of its run, so that a query of verdicts never reads the runs.
 OF_THE_RUN = columns(
-    VARCHAR="source source_digest repository commit standard",
+    VARCHAR="source source_digest repository commit standard maker",
     BOOLEAN="looser",
     BIGINT="patches",
-    TIMESTAMP="time",
+    TIMESTAMP="time expires",
 )
 _STORED = {
     "runs": columns(
         VARCHAR="run verdict cause source repository commit tree command python image standard ledger tool"
-        " standard_digest source_digest previous",
+        " standard_digest source_digest previous maker",
         LIST="signers",
         TIMESTAMP="time expires",
         BIGINT="position patches repairs attempts claims",
@@ -115,14 +115,15 @@ _STORED = {
     ),
 }
 TABLES = _of_entries(_STORED)
-# What follows from a reader's trust. From `lapses` on, the status is `expired`.
+# What follows from a reader's trust. From `lapses` on, the status is `expired`. A run `is_usual` if its
+# `maker`, the first signer that it names, stands for it and nothing was said of it. Then it needs no row here.
 WEIGHED_TABLES = _of_entries(
     {
         "standings": columns(
             VARCHAR="signer status superseded_by reviewed",
             TIMESTAMP="expires lapses",
             BIGINT="agreeing dissenting disputes",
-            BOOLEAN="trusted provisional",
+            BOOLEAN="trusted provisional is_usual",
         ),
         "votes": columns(VARCHAR="signer operator not_counted", BOOLEAN="trusted"),
     }

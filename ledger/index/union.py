@@ -51,8 +51,9 @@ class Union:
         try:
             store_checked(self._connection, self.holdings)
             now = (asked.time or self._last_signed()) if asked else datetime.now(UTC).replace(microsecond=0)
-            definitions = Definitions(self._connection, {}, now)
-            with Reader(Ledger(home), self._connection, checked).weighing(self._connection) as queries:
+            reader = Reader(Ledger(home), self._connection, checked)
+            definitions = Definitions(self._connection, {}, reader.authors, now)
+            with reader.weighing(self._connection) as queries:
                 for table, rows in queries.items():
                     self._connection.execute(f"CREATE TABLE weighed.{table} AS {rows}")
             definitions.provide_all()

@@ -22,8 +22,11 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 _MOST_KEPT = 4
 _NEXT_EXPIRY = """
-SELECT min(lapses) FROM (SELECT lapses FROM weighed.standings UNION ALL SELECT expires FROM stored.external_runs)
-WHERE lapses > reader.clock()
+SELECT min(lapses) FROM (
+    SELECT lapses FROM weighed.standings
+    UNION ALL SELECT expires FROM stored.runs
+    UNION ALL SELECT expires FROM stored.external_runs
+) WHERE lapses > reader.clock()
 """
 
 
@@ -34,7 +37,7 @@ class Views:
         self.sources, self._scratch, self._made = sources, scratch, datetime.now(UTC)
         self._connection, self._exported = connect(), False
         self._defining, self._exporting = threading.Lock(), threading.Lock()
-        self._definitions = Definitions(self._connection, sources.queries(), self._made)
+        self._definitions = Definitions(self._connection, sources.queries(), sources.authors, self._made)
         self._next_expiry: list[tuple[datetime | None]] | None = None
 
     @contextmanager

@@ -1,6 +1,9 @@
 -- The documented views (docs/sql.md). The schema `stored` is the index, `weighed` is what follows from the reader's
 -- trust, and `reader` adds the time of the query. A view needs what follows FROM or JOIN in it to be defined first.
 
+CREATE MACRO reader.status(weighed, expires) AS
+coalesce(weighed, if(expires <= reader.clock(), 'expired', 'unconfirmed'));
+
 CREATE VIEW reader.standings AS
 SELECT * REPLACE (if(lapses <= reader.clock(), 'expired', status) AS status) FROM weighed.standings;
 
@@ -22,22 +25,26 @@ SELECT
     v.trusted, v.entry IS NOT NULL AND v.not_counted IS NULL AS counted, v.not_counted, d.ledger, d.position
 FROM stored.disputes d LEFT JOIN weighed.votes v ON v.entry = d.entry;
 
+-- Most runs have no row in reader.standings: see `is_usual` in tables.py.
 CREATE VIEW runs AS
 SELECT
-    r.run, r.time, r.verdict, r.cause, t.status, r.source, r.source_digest, r.repository, r."commit", t.signer,
-    t.trusted, r.standard, r.looser, r.patches, r.repairs, r.claims, r.attempts, r.seconds, t.agreeing, t.dissenting,
-    t.disputes, t.reviewed, r.previous, t.superseded_by, r.command, r.python, r.image, r.tree, t.expires, r.ledger,
-    r.tool, r.position
-FROM stored.runs r JOIN reader.standings t USING (entry);
+    r.run, r.time, r.verdict, r.cause, reader.status(t.status, r.expires) AS status, r.source, r.source_digest,
+    r.repository, r."commit", if(t.entry IS NULL, r.maker, t.signer) AS signer,
+    coalesce(t.trusted, reader.is_author(r.maker)) AS trusted, r.standard, r.looser, r.patches, r.repairs, r.claims,
+    r.attempts, r.seconds, coalesce(t.agreeing, 0) AS agreeing, coalesce(t.dissenting, 0) AS dissenting,
+    coalesce(t.disputes, 0) AS disputes, t.reviewed, r.previous, t.superseded_by, r.command, r.python, r.image, r.tree,
+    coalesce(t.expires, r.expires) AS expires, r.ledger, r.tool, r.position
+FROM stored.runs r LEFT JOIN reader.standings t USING (entry);
 
 CREATE VIEW verdicts AS
 SELECT
     f.run, f.claim, f.metric, f.claimed, f.observed, f.verdict, f.cause, f.dataset, f.subject, f.split, f.cutoff,
     f.claimed_low, f.claimed_high, f.form, f.claimed_text, f.unit, f.observed_text, f.observed_unit,
     f.digits_match, f.repeats, f.pointed, f.quote, f.line, f.page, f.rank,
-    f.source, f.source_digest, f.repository, f."commit", t.signer, t.trusted, f.standard, f.looser, f.patches, t.status,
-    f.time
-FROM stored.findings f JOIN reader.standings t USING (entry);
+    f.source, f.source_digest, f.repository, f."commit", if(t.entry IS NULL, f.maker, t.signer) AS signer,
+    coalesce(t.trusted, reader.is_author(f.maker)) AS trusted, f.standard, f.looser, f.patches,
+    reader.status(t.status, f.expires) AS status, f.time
+FROM stored.findings f LEFT JOIN reader.standings t USING (entry);
 
 -- A review of imported findings is about no run, so nothing weighs it.
 CREATE VIEW reviews AS
