@@ -16,6 +16,7 @@ bench: install
 	$(BIN)/python -m benchmarks.papers
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.verifying
+	$(BIN)/python -m benchmarks.querying
 
 test: install
 	$(BIN)/pytest -n auto

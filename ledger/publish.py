@@ -25,7 +25,11 @@ _FOR_GIT_HOSTS = {".nojekyll": b"", ".gitattributes": b"* -text\n"}
 _BADGES = """
 SELECT run, r.ledger, v.metric, v.claimed_text, v.unit, b.name, b.passed, b.cases,
     r.verdict, r.status, r.agreeing, r.looser, r.patches
-FROM runs r LEFT JOIN (FROM verdicts WHERE rank = 0) v USING (run) LEFT JOIN board b USING (run)
+FROM runs r LEFT JOIN (
+    SELECT run, metric, claimed_text, unit FROM verdicts WHERE rank = 0
+    UNION ALL SELECT run, metric, observed_text, observed_unit FROM measurements
+    WHERE rank = 0 AND observed_text IS NOT NULL
+) v USING (run) LEFT JOIN board b USING (run)
 WHERE r.trusted AND r.position < {size}
 ORDER BY r.position
 """

@@ -24,15 +24,21 @@ WITH claims AS (
         ) AS lead,
         string_agg(concat_ws(' ', metric, dataset, subject, quote), ' ' ORDER BY rank)[:{SEARCHED}] AS words
     FROM stored.findings WHERE entry {{wanted}} GROUP BY entry
+), taken AS (
+    SELECT
+        entry AS position, first((metric, cutoff, observed_text, observed_unit) ORDER BY rank) AS measured,
+        string_agg(concat_ws(' ', metric, name), ' ' ORDER BY rank)[:{SEARCHED}] AS names
+    FROM stored.measurements WHERE entry {{wanted}} GROUP BY entry
 ), scores AS (
     SELECT c.entry AS position, (suite, submitter, attempt, passed, if(passed IS NULL, NULL, cases)) AS score
     FROM stored.scores c JOIN stored.suites USING (suite)
 )
 SELECT
     run, position, source, source_digest, repository, "commit", signer, trusted, verdict, status, agreeing, looser,
-    patches, lead, score, coalesce(words, '') AS words,
+    patches, lead, measured, score, coalesce(words, names, '') AS words,
     strftime(time, '%Y-%m-%dT%H:%M:%SZ') AS time, strftime(expires, '%Y-%m-%dT%H:%M:%SZ') AS expires
-FROM (FROM runs WHERE position {{wanted}}) LEFT JOIN claims USING (position) LEFT JOIN scores USING (position)
+FROM (FROM runs WHERE position {{wanted}})
+LEFT JOIN claims USING (position) LEFT JOIN taken USING (position) LEFT JOIN scores USING (position)
 ORDER BY position
 """
 
@@ -56,6 +62,20 @@ class Lead:
     @property
     def observed(self) -> str | None:
         return self.observed_value and with_unit(self.observed_value, self.observed_unit)
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The first value that a measurement asked for."""
+
+    metric: str
+    cutoff: str | None
+    value: str | None
+    unit: str | None
+
+    @property
+    def observed(self) -> str | None:
+        return self.value and with_unit(self.value, self.unit)
 
 
 @dataclass(frozen=True)
@@ -89,6 +109,7 @@ class Row:
     lead: Lead | None
     words: str
     score: Scored | None = None
+    measured: Measured | None = None
 
     @property
     def tone(self) -> str:
@@ -127,13 +148,16 @@ def row_of(past: PastRun, position: int = 0) -> Row:
         observed = observed_as_printed(claim.metric, seen), observed_unit(seen)
         lead = Lead(claim.metric, claim.measure.label.cutoff, claim.form, claim.value, claim.unit, *observed)
     claims = (finding.claim for finding in run.findings)
-    words = (word for c in claims for word in (c.metric, c.dataset, c.subject, c.quote) if word is not None)
+    words = [word for c in claims for word in (c.metric, c.dataset, c.subject, c.quote) if word is not None]
+    words += (word for each in run.measurements for word in (each.metric, each.name))
+    taken = (Measured(each.metric, each.label.cutoff, each.value, each.unit) for each in run.measurements)
     score = None
     if said := run.scoring:
         counts = (said.score.passed, said.score.total) if said.score else (None, None)
         score = Scored(said.suite, said.submitter, said.attempt, *counts)
     return Row(
         score=score,
+        measured=next(taken, None),
         run=past.record.id,
         position=position,
         time=run.time,
@@ -162,5 +186,6 @@ def among(positions: Sequence[int] | None) -> str:
 def indexed_rows(ledger: Ledger, positions: Sequence[int] | None = None) -> Iterator[Row]:
     answer = query(ledger, _ROWS.format(wanted=among(positions)))
     for fields in (dict(zip(answer.columns, row, strict=True)) for row in answer.rows):
-        lead, score = fields.pop("lead"), fields.pop("score")
-        yield Row(**fields, lead=Lead(*lead) if lead else None, score=Scored(*score) if score else None)
+        for name, shape in (("lead", Lead), ("score", Scored), ("measured", Measured)):
+            fields[name] = fields[name] and shape(*fields[name])
+        yield Row(**fields)

@@ -35,6 +35,7 @@ RUNS = Kind(
     {
         "runs": ("position", 'run, source, repository, "commit", signer'),
         "stored.findings": ("entry", "metric, dataset, subject, quote"),
+        "stored.measurements": ("entry", "metric, name"),
         "stored.scores": ("entry", "submitter"),
     },
 )

@@ -37,7 +37,7 @@ from reperform.views.tabular import as_csv, plain_rows
 
 router = APIRouter(prefix="/api", tags=["ledger"])
 
-_FOR_PAGES_ONLY = ("lead", "words", "score", "addresses")
+_FOR_PAGES_ONLY = ("lead", "words", "score", "measured", "addresses")
 
 
 @router.get("/runs")

@@ -13,8 +13,11 @@ Parameters = Sequence[object] | Mapping[str, object]
 VIEWS = (
     "runs",
     "verdicts",
+    "measurements",
+    "inputs",
     "gradings",
     "graded_claims",
+    "graded_measurements",
     "disputes",
     "reviews",
     "review_findings",

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import starmap
 
 from reperform.ledger.index.tables import OF_THE_RUN, TABLES, Row
 from reperform.ledger.ledger import Ledger
+from reperform.standards.measurements import Measurement, cause_of_all
 from reperform.standards.scale import observed_as_printed, observed_unit, scale_claim, scale_observations
-from reperform.standards.spread import mean_of
+from reperform.standards.spread import mean_of, prediction_margin
 from reperform.standards.verdicts import Finding, leading_cause
 from reperform.standards.version import RULES
 from reperform.verify.records.decision import Decision
@@ -49,14 +51,20 @@ def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, 
         for rank, finding in enumerate(body.findings):
             pointed = any(seen.pointed for seen in finding.observations)
             yield "findings", {**context, "pointed": pointed, **_finding(rank, finding)}
+        for rank, measurement in enumerate(body.measurements):
+            pointed = any(seen.pointed for seen in measurement.observations)
+            yield "measurements", {**context, "pointed": pointed, **_measurement(rank, measurement)}
+        for pin in body.recipe.inputs if body.recipe else ():
+            yield "inputs", {"run": entry.id, **pin.model_dump()}
     elif isinstance(body, Grading):
         yield "gradings", {"grading": entry.id, "position": position, **_grading(body)}
-        for rank, (finding, opinion) in enumerate(zip(body.findings, body.opinions, strict=False)):
-            graded = {"agrees": opinion.agrees, "pointed": opinion.needed_pointer}
-            yield (
-                "graded_claims",
-                {"grading": entry.id, "run": body.about, **graded, **_finding(rank, finding)},
-            )
+        for table, answers in (
+            ("graded_claims", starmap(_finding, enumerate(body.findings))),
+            ("graded_measurements", starmap(_measurement, enumerate(body.measurements))),
+        ):
+            for answer, opinion in zip(answers, body.opinions, strict=False):
+                graded = {"agrees": opinion.agrees, "pointed": opinion.needed_pointer}
+                yield table, {"grading": entry.id, "run": body.about, **graded, **answer}
     elif isinstance(body, Dispute):
         said = {"reason": body.reason, "evidence": body.evidence, "checkable": body.rules == RULES}
         filing = {"signers": body.signers, "time": body.time, "ledger": body.log.origin, "position": position}
@@ -116,7 +124,7 @@ def _run(ledger: Ledger, run: Run) -> Row:
         "standard_digest": run.standard,
         "previous": run.previous,
         "signers": run.signers,
-        "maker": run.signers[0],
+        "maker": next(iter(run.signers), None),
         "attempts": len(run.attempts),
         "claims": len(run.findings),
         "seconds": sum(float(attempt.seconds) for attempt in run.attempts),
@@ -131,15 +139,21 @@ def _grading(grading: Grading) -> Row:
         "time": grading.time,
         "signers": grading.signers,
         "agrees": grading.agrees,
-        "verdict": leading_cause(grading.findings).verdict
-        if grading.findings
-        else grading.inquiry and grading.inquiry.decision,
+        "verdict": _verdict_of(grading),
         "could_not_rebuild": grading.could_not_rebuild,
         "upstream": grading.upstream,
         "attempts": len(grading.attempts),
         "checkable": grading.rules == RULES,
         "ledger": grading.log.origin,
     }
+
+
+def _verdict_of(grading: Grading) -> str | None:
+    if grading.measurements:
+        return cause_of_all(grading.measurements).verdict
+    if grading.findings:
+        return leading_cause(grading.findings).verdict
+    return grading.inquiry.decision if grading.inquiry else None
 
 
 def _review(review: Review) -> Row:
@@ -188,6 +202,23 @@ def _finding(rank: int, finding: Finding) -> Row:
         "quote": claim.quote,
         "line": claim.line,
         "page": claim.page,
+    }
+
+
+def _measurement(rank: int, measurement: Measurement) -> Row:
+    values = scaled.values if (scaled := measurement.scaled) else ()
+    return {
+        "rank": rank,
+        "name": measurement.name,
+        **measurement.label.model_dump(include={"metric", "cutoff", "split"}),
+        "cause": measurement.cause,
+        "observed": _double(mean_of(values)) if values else None,
+        "observed_low": _double(min(values)) if values else None,
+        "observed_high": _double(max(values)) if values else None,
+        "spread": _double(prediction_margin(values)) if values[1:] else None,
+        "observed_text": measurement.value,
+        "observed_unit": measurement.unit,
+        "repeats": len(measurement.observations),
     }
 
 

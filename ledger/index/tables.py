@@ -16,7 +16,7 @@ def _of_entries(tables: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
     return {table: {**named, "entry": "BIGINT"} for table, named in tables.items()}
 
 
-# A claim's row repeats these of its run, so that a query of verdicts never reads the runs.
+# The row of a claim or a measurement repeats these of its run, so that a query of those never reads the runs.
 OF_THE_RUN = columns(
     VARCHAR="source source_digest repository commit standard maker",
     BOOLEAN="looser",
@@ -41,6 +41,20 @@ _STORED = {
         BOOLEAN="digits_match pointed",
     )
     | OF_THE_RUN,
+    "measurements": columns(
+        VARCHAR="run name metric cutoff split cause observed_text observed_unit",
+        BIGINT="rank repeats",
+        DOUBLE="observed observed_low observed_high spread",
+        BOOLEAN="pointed",
+    )
+    | OF_THE_RUN,
+    "inputs": columns(VARCHAR="run name kind digest", BIGINT="size"),
+    "graded_measurements": columns(
+        VARCHAR="grading run name metric cause",
+        BIGINT="rank repeats",
+        DOUBLE="observed spread",
+        BOOLEAN="agrees pointed",
+    ),
     "graded_claims": columns(
         VARCHAR="grading run claim metric verdict cause",
         BIGINT="rank",

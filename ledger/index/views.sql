@@ -17,7 +17,10 @@ FROM stored.gradings g
 LEFT JOIN weighed.votes v ON v.entry = g.entry
 LEFT JOIN stored.runs r ON r.run = g.run
 LEFT JOIN stored.decisions d ON d.id = g.run
-LEFT JOIN stored.graded_claims f ON f.entry = g.entry AND f.rank = 0;
+LEFT JOIN (
+    SELECT entry, rank, metric, claimed, observed, pointed FROM stored.graded_claims
+    UNION ALL SELECT entry, rank, metric, NULL, observed, pointed FROM stored.graded_measurements
+) f ON f.entry = g.entry AND f.rank = 0;
 
 CREATE VIEW disputes AS
 SELECT
@@ -46,6 +49,16 @@ SELECT
     reader.status(t.status, f.expires) AS status, f.time
 FROM stored.findings f LEFT JOIN reader.standings t USING (entry);
 
+CREATE VIEW measurements AS
+SELECT
+    m.run, m.name, m.metric, m.observed, m.spread, m.repeats, m.cause, m.split, m.cutoff, m.observed_low,
+    m.observed_high, m.observed_text, m.observed_unit, m.pointed, m.rank, m.source, m.repository, m."commit",
+    if(t.entry IS NULL, m.maker, t.signer) AS signer, coalesce(t.trusted, reader.is_author(m.maker)) AS trusted,
+    m.standard, m.looser, m.patches, reader.status(t.status, m.expires) AS status, m.time
+FROM stored.measurements m LEFT JOIN reader.standings t USING (entry);
+
+CREATE VIEW inputs AS SELECT * EXCLUDE (entry) FROM stored.inputs;
+
 -- A review of imported findings is about no run, so nothing weighs it.
 CREATE VIEW reviews AS
 SELECT
@@ -70,6 +83,12 @@ SELECT
     g.grading, f.run, f.claim, f.metric, f.claimed, f.observed, f.verdict, f.cause, f.agrees,
     f.pointed AS needed_pointer, g.signer, g.trusted, g.counted, g.standard, g.looser, g.time
 FROM stored.graded_claims f JOIN gradings g USING (grading);
+
+CREATE VIEW graded_measurements AS
+SELECT
+    g.grading, m.run, m.name, m.metric, m.observed, m.spread, m.repeats, m.cause, m.agrees,
+    m.pointed AS needed_pointer, g.signer, g.trusted, g.counted, g.standard, g.looser, g.time
+FROM stored.graded_measurements m JOIN gradings g USING (grading);
 
 -- Whoever imported an external run said which key anchors it, so that counts only if the reader trusts them.
 CREATE VIEW external_runs AS

@@ -1,5 +1,9 @@
 import pytest
 
+from reperform.ledger.badge import Badge
+from reperform.ledger.history import past_run
+from reperform.ledger.index.query import query
+from reperform.pages.rows import indexed_rows, row_of
 from reperform.runs.claims.extract import extract
 from reperform.runs.sources.document import Document
 from reperform.standards.claims import Label
@@ -144,3 +148,24 @@ def values(metric, *printed):
 def test_a_grader_agrees_within_tolerance_or_the_authors_spread(metric, authors, graders, agrees):
     tolerance = built_in("default").terms.tolerance
     assert agrees_on_value(values(metric, *authors), values(metric, *graders), tolerance) is agrees
+
+
+def test_a_measurement_shows_in_sql_lists_and_badges(taken, tmp_path):
+    author, run = taken[0], taken[2].json["run"]
+    columns = "name, metric, observed, observed_text, observed_unit, spread, cause, trusted"
+    assert query(
+        author.ledger, f"SELECT {columns} FROM measurements WHERE run = ? ORDER BY rank", [run]
+    ).rows == [
+        ("test accuracy", "accuracy", 0.875, "0.875", None, 0, "measured", True),
+        ("top-5 error", "error", 0.035, "3.5", "%", 0, "measured", True),
+        ("house_fit", "house_fit", 41.25, "41.25", None, 0, "measured", True),
+    ]
+    assert query(author.ledger, "FROM verdicts WHERE run = ?", [run]).rows == []
+    past, (row,) = (
+        past_run(author.ledger, run),
+        (row for row in indexed_rows(author.ledger) if row.run == run),
+    )
+    assert row == row_of(past, row.position)
+    author("publish", tmp_path / "site")
+    assert (tmp_path / f"site/badges/{run}.svg").read_bytes() == Badge.of(past).svg()
+    assert "accuracy: <b>0.875</b>" in (tmp_path / "site/runs/index.html").read_text()
