@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from types import FrameType
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -105,7 +105,7 @@ def main() -> NoReturn:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _interrupt)
     try:
-        status = app(prog_name="reperform", standalone_mode=False)
+        status = _run(sys.argv[1:])
         sys.stdout.flush()
         if status == _INTERRUPTED:
             raise KeyboardInterrupt
@@ -132,6 +132,16 @@ def main() -> NoReturn:
             _fail(f"{odd[0]!r} is not valid UTF-8, which records need", "rename it, or check your locale", 2)
         _fail(f"a fault in Reperform: {error!r}", "report it, with what REPERFORM_DEBUG=1 prints", 2)
     sys.exit(status or 0)
+
+
+def _run(words: list[str]) -> Any:
+    match words:
+        # typer imports pydantic to build any command, which takes longer than a query of a million rows.
+        case ["sql", query] | ["sql", query, "--json"] | ["sql", "--json", query] if query[:1] != "-":
+            from reperform.cli.sql import sql
+
+            return sql(query, as_json="--json" in words)
+    return app(prog_name="reperform", standalone_mode=False)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> NoReturn:

@@ -117,6 +117,7 @@ def _run(ledger: Ledger, run: Run) -> Row:
         "command": recipe and recipe.command,
         "python": recipe and recipe.image.python,
         "image": recipe and recipe.image.digest,
+        "gpu": " + ".join(gpu.name for gpu in run.machine.gpus) or None if run.machine else None,
         "patches": len(recipe.patches) if recipe else 0,
         "repairs": len(run.repairs),
         "standard": standard.terms.name,

@@ -26,7 +26,7 @@ OF_THE_RUN = columns(
 _STORED = {
     "runs": columns(
         VARCHAR="run verdict cause source repository commit tree command python image standard ledger tool"
-        " standard_digest source_digest previous maker",
+        " standard_digest source_digest previous maker gpu",
         LIST="signers",
         TIMESTAMP="time expires",
         BIGINT="position patches repairs attempts claims",

@@ -36,7 +36,7 @@ SELECT
     coalesce(t.trusted, reader.is_author(r.maker)) AS trusted, r.standard, r.looser, r.patches, r.repairs, r.claims,
     r.attempts, r.seconds, coalesce(t.agreeing, 0) AS agreeing, coalesce(t.dissenting, 0) AS dissenting,
     coalesce(t.disputes, 0) AS disputes, t.reviewed, r.previous, t.superseded_by, r.command, r.python, r.image, r.tree,
-    coalesce(t.expires, r.expires) AS expires, r.ledger, r.tool, r.position
+    r.gpu, coalesce(t.expires, r.expires) AS expires, r.ledger, r.tool, r.position
 FROM stored.runs r LEFT JOIN reader.standings t USING (entry);
 
 CREATE VIEW verdicts AS

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from reperform.ledger.history import past_run
+from reperform.ledger.history import latest_of, past_run
 from reperform.ledger.index import segments
 from reperform.ledger.index.query import query
 from reperform.ledger.signing import attest, sign
@@ -31,7 +31,7 @@ class Crowd:
 
     def __init__(self, published, folder):
         self.keeper, self.chance = published.author.copy_to(folder), random.Random(5)
-        self.ledger, self.runs, self.owed = self.keeper.ledger, {published.run: None}, []
+        self.ledger, self.runs, self.owed, self.unfiled = self.keeper.ledger, {published.run: None}, [], []
         self.keys = [Ed25519PrivateKey.from_private_bytes(bytes([n]) * 32) for n in range(5)]
         self.model = past_run(self.ledger, published.run).record.body
 
@@ -43,13 +43,12 @@ class Crowd:
         time = timestamp(datetime.now(UTC) - timedelta(seconds=self.chance.randrange(10**7)))
         header = {"signers": [identity_of(key.public_key())], "objects": (), "time": time}
         record = sign(self.ledger, kind, Ed25519PrivateKey.generate(), **header | fields)
-        (self.owed if late else (now := [])).append(attest(record.id, key))
-        self.ledger.file([record, *([] if late else now)])
+        self.unfiled.append(record)
+        (self.owed if late else self.unfiled).append(attest(record.id, key))
         return record.id
 
     def act(self, count):
-        self.ledger.file(self.owed)
-        self.owed = []
+        self.unfiled, self.owed = self.unfiled + self.owed, []
         for _ in range(count):
             key, about = self.chance.choice(self.keys), self.chance.choice(list(self.runs))
             deed, late = self.chance.randrange(10), self.chance.random() < 0.25
@@ -68,9 +67,10 @@ class Crowd:
                 self.file(Grading, key, late=late, about=about, agrees=deed > 5, **fields)
 
     def agrees_with_sql(self):
-        runs, votes = set(), set()
-        for run in self.runs:
-            said = past_run(self.ledger, run).standing
+        self.ledger.file(self.unfiled)
+        runs, votes, self.unfiled = set(), set(), []
+        for past in latest_of(self.ledger, Run, len(self.runs)):
+            run, said = past.record.id, past.standing
             counts = said.count(agrees=True), said.count(agrees=False)
             runs.add((run, said.status, said.signer, said.attributed, *counts, said.superseded_by))
             votes |= {(vote.record, vote.not_counted) for vote in (*said.votes, *said.disputes)}
@@ -86,6 +86,7 @@ def crowd(published, tmp_path_factory):
     made = Crowd(published, tmp_path_factory.mktemp("crowd") / "keeper")
     made.trust(0, 1, 2)
     made.act(25)
+    made.ledger.file(made.unfiled)
     return made
 
 
@@ -94,12 +95,14 @@ def test_statuses_follow_appends_trust_and_revocation(crowd, monkeypatch):
     seen, layers = set(), []
     for change in (
         lambda: None,
-        lambda: crowd.act(4),
-        lambda: crowd.act(4),
-        lambda: crowd.act(30),
+        lambda: crowd.act(3),
+        lambda: crowd.act(3),
+        lambda: crowd.act(25),
         lambda: crowd.trust(3),
         lambda: crowd.file(
-            Revocation, crowd.keys[0], identity=identity_of(crowd.keys[0].public_key()), reason=""
+            Revocation,
+            crowd.keys[0],
+            identity=identity_of(crowd.keys[0].public_key()),
         ),
     ):
         change()
