@@ -31,6 +31,9 @@ from reperform.verify.canonical import sha256
 
 # Past this many new entries, finding their families costs more than weighing all.
 _MANY = 20_000
+# Each query after an append rewrites the second layer, so that is folded in when the square of its span is this
+# many times the first one's.
+_SLACK = 100
 
 
 def current_sources(ledger: Ledger, spare: Path) -> Sources:
@@ -78,8 +81,7 @@ def _caught_up(
         layers = []
     folder.mkdir(parents=True, exist_ok=True)
     _store(connection, segments, WEIGHED_FROM, _touched(ledger, layers[-1].end) if layers else None)
-    # Each query after an append rewrites the second layer, so that is folded in before it grows large.
-    staying = [first for first in layers[:1] if (size - first.end) ** 2 <= 100 * first.end]
+    staying = [first for first in layers[:1] if (size - first.end) ** 2 <= _SLACK * first.end]
     with reader.weighing(connection) as fresh:
         queries = dict(fresh)
         for layer in reversed(layers[len(staying) :]):

@@ -91,13 +91,14 @@ def crowd(published, tmp_path_factory):
 
 
 def test_statuses_follow_appends_trust_and_revocation(crowd, monkeypatch):
-    monkeypatch.setattr(segments, "_STEP", 16)
+    monkeypatch.setattr(segments, "_STEP", 32)
+    monkeypatch.setattr("reperform.ledger.index.layers._SLACK", 10)
     seen, layers = set(), []
     for change in (
         lambda: None,
         lambda: crowd.act(3),
         lambda: crowd.act(3),
-        lambda: crowd.act(25),
+        lambda: crowd.act(12),
         lambda: crowd.trust(3),
         lambda: crowd.file(
             Revocation,
