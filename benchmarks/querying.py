@@ -1,6 +1,6 @@
 """`reperform sql` over a million verdicts, beside DuckDB alone on one Parquet file of the same rows.
 
-benchmarks/multiplying.py makes the ledger, and says what in it is synthetic. The peer's file is the view `verdicts`
+benchmarks/large_index.py makes the ledger, and says what in it is synthetic. The peer's file is the view `verdicts`
 written out, so its statuses cost it nothing. Both sides are whole processes, taken in turn, and must give the same
 answer. The other rows have no peer: they are what a query costs after something has changed, and what pages cost.
 """
@@ -14,8 +14,8 @@ from pathlib import Path
 
 import httpx
 
+from benchmarks.large_index import multiply, templates
 from benchmarks.measuring import REPERFORM, Cost, cost_of, in_turn, report, timed
-from benchmarks.multiplying import multiply, templates
 from reperform.ledger.home import Home
 from tests.driving import Installation
 from tests.serving import served

@@ -10,7 +10,8 @@ from functools import cached_property
 
 import duckdb
 
-from reperform.ledger.index.segments import Segment, connect, covering, folder_of, scan, staged
+from reperform.ledger.index.engine import connect, staged
+from reperform.ledger.index.segments import Segment, covering, folder_of, scan
 from reperform.ledger.index.tables import TABLES, Row
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.log import Head

@@ -23,6 +23,10 @@ from reperform.verify.standing import expiry
 
 
 def rows_of(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, Row]]:
+    return ((table, {**row, "entry": position}) for table, row in _rows(ledger, position, entry))
+
+
+def _rows(ledger: Ledger, position: int, entry: Entry) -> Iterator[tuple[str, Row]]:
     if entry.type == "provenance":
         attestation = ledger.provenance(entry)
         # Filing takes provenance only from a signer that the record names or endorses.

@@ -111,9 +111,7 @@ def write_segment(ledger: Ledger, head: Head, start: int, folder: Path, end: int
     end = head.size if end is None else end
     entries = zip(range(start, end), head.tiles.entries(start), strict=False)
     rows = (
-        (table, {**row, "entry": n})
-        for n, content in entries
-        for table, row in rows_of(ledger, n, shaped(Entry, content, "a log entry"))
+        row for n, content in entries for row in rows_of(ledger, n, shaped(Entry, content, "a log entry"))
     )
     with staged(TABLES, rows) as queries, connect(for_upkeep=True) as connection:
         return publish(connection, queries, segment_in(folder, head, start, end))

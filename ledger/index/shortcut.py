@@ -27,7 +27,9 @@ def query_once(folders: Folders, opened: Callable[[], "Ledger"], sql: str) -> An
         with suppress(SourcesLost):
             return Views(sources).answer(sql)
     ledger = opened()
-    checked = [*filter(None, [ledger.home.sigstore_config]), *_edge_of(ledger)]
+    # The tiles at the edge give the checkpoint's root, so damage to one is still noticed.
+    edge = (ledger.folder / path for path in ledger.log.head().tiles.edge())
+    checked = [*filter(None, [ledger.home.sigstore_config]), *edge]
     note = {"basis": basis, "checked": list(map(str, checked)), "digest": digest_of(checked)}
 
     def answer(views: Views) -> Answer:
@@ -48,12 +50,3 @@ def _noted(path: Path, basis: str) -> Sources | None:
         is_unchanged = note["basis"] == basis and note["digest"] == digest_of(map(Path, note["checked"]))
         return sources if is_unchanged and not sources.are_lost() else None
     return None
-
-
-def _edge_of(ledger: "Ledger") -> list[Path]:
-    """The tiles that give the checkpoint's root, so that damage to one is still noticed."""
-    from reperform.ledger.tiles import WIDTH, tile_path
-
-    size = ledger.log.head().size
-    edge = ((level, *divmod(size // WIDTH**level, WIDTH)) for level in range(8))
-    return [ledger.folder / tile_path(level, index, width) for level, index, width in edge if width]
