@@ -1,8 +1,10 @@
 """Gather all that `verify` decides from: the files given, the reader's knowledge, and ledgers to consult."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,18 +15,22 @@ from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.site import is_url, opened
 from reperform.standards.errors import InfrastructureError, InputError, ReperformError
+from reperform.standards.limits import KB
 from reperform.standards.standard import Standard
 from reperform.standards.text import without_credentials
-from reperform.verify.bundle import Bundle, Inspection, inspect
+from reperform.verify.bundle import Bundle, Inspection, inspect, inspecting
 from reperform.verify.checks.against import Consulted
 from reperform.verify.checks.outcome import Check
 from reperform.verify.evidence import Records
 from reperform.verify.records.suite import Reveal
 from reperform.verify.report import Reading, Report, reports
+from reperform.verify.stepping import Steps, in_step
 from reperform.verify.trust import Trust, Trusted
 
 if TYPE_CHECKING:
     from reperform.verify.verified_runs.report import ExternalReport
+
+_SMALL, _MOST_IN_A_BATCH = 256 * KB, 16
 
 
 @dataclass(frozen=True)
@@ -52,19 +58,26 @@ def verify_all(home: Home, asked: Verification, progress: Callable[[str], None])
     now, trust = datetime.now(UTC), home.trust(asked.trusted, asked.sigstore_root)
     inspections: dict[str, Inspection] = {}
     results: dict[str, Result] = {}
-    for name in asked.files:
+
+    def examining(name: str) -> Steps[Inspection | Result]:
         shown = without_credentials(name)
         try:
             if not is_url(name) and Path(name).is_dir():
-                results[name] = Result(name, _external(home, Path(name), asked, trust, now))
-            else:
-                with opened(name, home.limits.bundle) as file:
-                    inspections[name] = inspect(file, home.limits)
+                return Result(name, _external(home, Path(name), asked, trust, now))
+            with opened(name, home.limits.bundle) as file:
+                return (yield from inspecting(file, home.limits)).without_file()
         except (InputError, InfrastructureError) as error:
             named = InputError(
                 error.cause if shown in error.cause else f"{shown}: {error.cause}", error.remedy
             )
-            results[name] = Result(shown, Report((Check("container", "failed", error.cause),)), named)
+            return Result(shown, Report((Check("container", "failed", error.cause),)), named)
+
+    for batch in _batches(asked.files):
+        for name, outcome in zip(batch, in_step([examining(name) for name in batch]), strict=True):
+            if isinstance(outcome, Result):
+                results[name] = outcome
+            else:
+                inspections[name] = outcome
     inspections = _with_reveals(home, inspections)
     bundles = [inspection.bundle for inspection in inspections.values() if inspection.bundle]
     consulted: dict[str, list[Consulted]] = {}
@@ -80,6 +93,13 @@ def verify_all(home: Home, asked: Verification, progress: Callable[[str], None])
     for name, report in zip(inspections, reports(list(inspections.values()), reading), strict=True):
         results[name] = Result(without_credentials(name), report)
     return [results[name] for name in asked.files]
+
+
+def _batches(names: Sequence[str]) -> Iterator[list[str]]:
+    """Only small files are open at the same time, which bounds the memory that a batch takes."""
+    for small, alike in groupby(names, lambda name: os.path.isfile(name) and os.path.getsize(name) < _SMALL):
+        while batch := list(islice(alike, _MOST_IN_A_BATCH if small else 1)):
+            yield batch
 
 
 def _with_reveals(home: Home, inspections: dict[str, Inspection]) -> dict[str, Inspection]:

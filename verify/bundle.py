@@ -1,7 +1,8 @@
 """Open a bundle and run every check of its integrity, in the order of docs/format.md."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import IO
 
 from reperform.standards.errors import IntegrityError, NotIntact
@@ -9,7 +10,7 @@ from reperform.standards.limits import KB, Limits
 from reperform.standards.standard import Standard
 from reperform.verify.canonical import canonical, parse_model
 from reperform.verify.checkpoint import Checkpoint
-from reperform.verify.checks.content import check_content
+from reperform.verify.checks.content import checking_content
 from reperform.verify.checks.outcome import Check, Unchecked, attempt, counted, require
 from reperform.verify.checks.suites import commitment
 from reperform.verify.container import Container
@@ -25,6 +26,7 @@ from reperform.verify.records.record import Record, largest_envelope, open_recor
 from reperform.verify.records.run import Run
 from reperform.verify.records.standard import SignedStandard
 from reperform.verify.records.suite import Reveal
+from reperform.verify.stepping import Steps, in_step
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,14 @@ class Inspection:
             raise NotIntact(f"{name} is not intact: {fault.name}: {fault.detail}", remedy)
         return self.bundle
 
+    def without_file(self) -> "Inspection":
+        """What is worth keeping once the file is closed."""
+        if self.bundle is None:
+            return self
+        return replace(
+            self, bundle=replace(self.bundle, objects=Objects(_closed, self.bundle.objects.limits))
+        )
+
     def informed_by(self, revealing: "Inspection") -> "Inspection":
         """With the suite's commitment checked again, against the reveal that another bundle holds."""
         own, other = self.bundle, revealing.bundle
@@ -85,17 +95,29 @@ class Inspection:
         return Inspection(checks, None if again.result == "failed" else own)
 
 
+def _closed(digest: str) -> IO[bytes]:
+    raise ValueError("the bundle's file is closed")
+
+
 def inspect(file: IO[bytes], limits: Limits) -> Inspection:
     """The file must stay open for as long as the bundle's objects are read."""
+    (inspection,) = in_step([inspecting(file, limits)])
+    return inspection
+
+
+def inspecting(file: IO[bytes], limits: Limits) -> Steps[Inspection]:
+    """`inspect`, with a pause after each check."""
     reader = _Reader(file, limits)
     objects = Objects(reader.open_object, limits)
-    checks = _until_one_fails(reader.container, reader.listing, reader.digests)
+    checks = yield from _until_one_fails(reader.container, reader.listing, reader.digests)
     if checks[-1].result == "failed":
         return Inspection(tuple(checks), None)
-    later = _until_one_fails(reader.signatures, reader.pins)
+    later = yield from _until_one_fails(reader.signatures, reader.pins)
     if later[-1].result != "failed":
-        later += [attempt(step.__name__, step) for step in (reader.inclusion, reader.completeness)]
-        later += check_content(reader.records, objects)
+        of_the_log = (attempt(step.__name__, step) for step in (reader.inclusion, reader.completeness))
+        for check in chain(of_the_log, checking_content(reader.records, objects)):
+            later.append(check)
+            yield
     # Large members were hashed as those checks read them, and what they found counts only if all match.
     checks[-1] = attempt("digests", reader.owed_digests)
     checks += later if checks[-1].result == "passed" else []
@@ -107,13 +129,14 @@ def inspect(file: IO[bytes], limits: Limits) -> Inspection:
     return Inspection(tuple(checks), bundle)
 
 
-def _until_one_fails(*steps: Callable[[], str]) -> list[Check]:
+def _until_one_fails(*steps: Callable[[], str]) -> Steps[list[Check]]:
     """Each reads what the one before has vouched for."""
     checks = []
     for step in steps:
         checks.append(attempt(step.__name__, step))
         if checks[-1].result == "failed":
             break
+        yield
     return checks
 
 

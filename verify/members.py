@@ -15,7 +15,7 @@ from reperform.verify.canonical import sha256
 from reperform.verify.container import Container
 from reperform.verify.streams import Pieces, Stream, read_ahead
 
-_LARGEST_KEPT, _MOST_KEPT = MB, 8 * MB
+_LARGEST_KEPT, _MOST_KEPT = MB, 2 * MB
 
 
 class Members:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
 
 from reperform.standards.agreement import agreements, overall_agreement
@@ -212,6 +213,10 @@ def agreement(records: Records, objects: Objects) -> str:
 
 
 def check_content(records: Records, objects: Objects) -> list[Check]:
+    return list(checking_content(records, objects))
+
+
+def checking_content(records: Records, objects: Objects) -> Iterator[Check]:
     checks = [rules, tree, quotes, observations, verdicts, receipts, agreement]
     if records.of(Decision):
         # Its readers of dates and XML are slow to import, and most bundles need none.
@@ -227,7 +232,7 @@ def check_content(records: Records, objects: Objects) -> list[Check]:
         from reperform.verify.checks.reviews import reviews
 
         checks.append(reviews)
-    return [attempt(check.__name__, partial(check, records, objects)) for check in checks]
+    return (attempt(check.__name__, partial(check, records, objects)) for check in checks)
 
 
 def _executions(records: Records) -> list[tuple[Record[Header], Execution]]:
