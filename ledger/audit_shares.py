@@ -16,8 +16,9 @@ from reperform.ledger.ledger import Ledger
 from reperform.ledger.private import home_log
 from reperform.ledger.store import Store
 from reperform.standards.errors import IntegrityError
+from reperform.standards.standard import Standard
 from reperform.verify.canonical import parse_canonical
-from reperform.verify.evidence import Withheld
+from reperform.verify.evidence import Objects, Withheld
 from reperform.verify.records.header import Header
 from reperform.verify.records.listing import Entry
 from reperform.verify.records.provenance import Provenance
@@ -133,6 +134,18 @@ def _derive_rows(ledger: Ledger, filed: Filed, share: Share) -> None:
             share.rows += rows
 
 
+@dataclass(frozen=True)
+class _Objects(Objects):
+    """Most runs have one of a few standards, which several checks read."""
+
+    standards: dict[str, Standard] = field(default_factory=dict)
+
+    def standard(self, digest: str) -> Standard:
+        if digest not in self.standards:
+            self.standards[digest] = super().standard(digest)
+        return self.standards[digest]
+
+
 class _Audited(Ledger):
     """Hashes no object that the audit has hashed, and opens the envelopes of the family in hand only once."""
 
@@ -143,8 +156,9 @@ class _Audited(Ledger):
             scope.objects_intact,
             Catalog(scope.catalog, lambda: head, self.request_of),
         )
-        self._records: dict[Entry, Record[Header]] = {}
-        self._provenance: dict[Entry, Provenance] = {}
+        self._records: dict[str, Record[Header]] = {}
+        self._provenance: dict[str, Provenance] = {}
+        self.objects = _Objects(self._open_object, self.limits)
 
     def close(self) -> None:
         self._catalog.close()
@@ -157,19 +171,20 @@ class _Audited(Ledger):
         return nullcontext(self._catalog)
 
     def record(self, entry: Entry) -> Record[Header]:
-        if (record := self._records.get(entry)) is None:
-            record = self._records[entry] = super().record(entry)
-        return record
+        if entry.object not in self._records:
+            self._records[entry.object] = super().record(entry)
+        return self._records[entry.object]
 
     def provenance(self, entry: Entry) -> Provenance:
-        if (attestation := self._provenance.get(entry)) is None:
-            attestation = self._provenance[entry] = super().provenance(entry)
-        return attestation
+        # One Sigstore bundle may attest several records.
+        if (name := f"{entry.kind} {entry.about} {entry.object}") not in self._provenance:
+            self._provenance[name] = super().provenance(entry)
+        return self._provenance[name]
 
     def _open_object(self, digest: str) -> IO[bytes]:
         if not self._intact:
             return super()._open_object(digest)
         try:
             return self.store.open_unchecked(digest)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             raise Withheld(digest) from None

@@ -2,6 +2,7 @@
 
 import errno
 import hashlib
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,10 +12,12 @@ from typing import IO
 
 from reperform.ledger.files import Drafts, chunks_of
 from reperform.standards.errors import IntegrityError
+from reperform.standards.limits import KB
 from reperform.verify.canonical import measure, sha256
 
 _RESTORE = "`reperform repair SOURCE` restores it from a mirror, a backup or a bundle that holds it"
 _DIGEST = re.compile(r"[0-9a-f]{64}")
+_SMALL = 256 * KB
 SHELVES = tuple(f"{number:02x}" for number in range(256))
 
 
@@ -41,16 +44,19 @@ class Store:
             yield from (file.name for file in files if _DIGEST.fullmatch(file.name))
 
     def open_unchecked(self, digest: str) -> IO[bytes]:
-        return open(self._place(digest), "rb")
+        """Most objects are small, and a buffered file costs more than reading one whole."""
+        file = io.FileIO(self._place(digest))
+        if os.fstat(file.fileno()).st_size > _SMALL:
+            return io.BufferedReader(file)
+        with file:
+            return io.BytesIO(file.readall())
 
     def holds_intact(self, digest: str) -> bool:
-        if digest not in self:
-            return False
         try:
             with self.open_unchecked(digest) as file:
                 return measure(chunks_of(file))[0] == digest
         except OSError as error:
-            if error.errno != errno.EIO:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EIO):
                 raise
             return False
 

@@ -27,16 +27,25 @@ class Multiplier:
 
     def file(self, ledger, numbers):
         """File a run for each number, in one append, and return their ids."""
-        identity, records = ledger.home.identity_key, []
+        return self.append(ledger, self.signed(ledger, numbers))
+
+    def signed(self, ledger, numbers):
+        """Each run, with its provenance and its files."""
+        identity, signed = ledger.home.identity_key, []
         header = {"signers": (ledger.home.identity,), "log": ledger.identity}
-        with Drafts(many=len(numbers) > 8) as drafts:
-            for number in numbers:
-                fields, files = self._variant(number, ledger.limits)
-                records.append(sign(ledger, Run, Ed25519PrivateKey.generate(), **fields | header))
-                for content in files:
-                    ledger.store.put_bytes(content, drafts)
-        ledger.file([each for record in records for each in (record, attest(record.id, identity))])
-        return [record.id for record in records]
+        for number in numbers:
+            fields, files = self._variant(number, ledger.limits)
+            record = sign(ledger, Run, Ed25519PrivateKey.generate(), **fields | header)
+            signed.append((record, attest(record.id, identity), files))
+        return signed
+
+    @staticmethod
+    def append(ledger, signed):
+        with Drafts(many=len(signed) > 8) as drafts:
+            for content in (content for *_, files in signed for content in files):
+                ledger.store.put_bytes(content, drafts)
+        ledger.file([each for *envelopes, _ in signed for each in envelopes])
+        return [record.id for record, *_ in signed]
 
     def bundles(self, ledger, numbers, folder):
         """By id."""
