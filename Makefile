@@ -15,6 +15,7 @@ demo: install
 bench: install
 	$(BIN)/python -m benchmarks.papers
 	$(BIN)/python -m benchmarks.service
+	$(BIN)/python -m benchmarks.ledger
 	$(BIN)/python -m benchmarks.verifying
 	$(BIN)/python -m benchmarks.querying
 

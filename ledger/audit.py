@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from reperform.ledger.audit_shares import Scope, Share, check_objects, check_records
+from reperform.ledger.audit_shares import REINDEX, Scope, Share, check_objects, check_records
 from reperform.ledger.catalog import Catalog
 from reperform.ledger.cores import core_count, on_every_core
 from reperform.ledger.ledger import Ledger
@@ -40,6 +40,10 @@ class Audit:
     @property
     def ok(self) -> bool:
         return not self.problems
+
+    @property
+    def faults_the_index(self) -> bool:
+        return any(problem.endswith(REINDEX) for problem in self.problems)
 
     @property
     def listed(self) -> list[str]:
@@ -124,7 +128,7 @@ def _check_entries(
                 progress(f"checked {span.stop:,} of {head.size:,} log entries")
                 told = time.monotonic()
         for name in index.wrong_segments() if index else ():
-            result.note(f"the index segment {name} is wrong; run `reperform reindex`")
+            result.note(f"the index segment {name} is wrong; {REINDEX}")
 
 
 def _spans(size: int) -> Iterator[range]:

@@ -25,7 +25,8 @@ from reperform.verify.records.provenance import Provenance
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 
-_WRONG_CATALOGUE = "the index's catalogue is wrong; run `reperform reindex`"
+REINDEX = "run `reperform reindex`"
+_WRONG_CATALOGUE = f"the index's catalogue is wrong; {REINDEX}"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from reperform.ledger import cataloguing
@@ -73,7 +74,11 @@ class Catalog:
     def answering(self, request: str) -> list[Filed]:
         """The log does not say what a run answers, so runs are read when this is first asked."""
         found, after = [], -1
-        while page := self._select(f"{RUNS} AND request IS NULL AND position > ?", after, limit=_PAGE):
+        # Left to itself, SQLite would go through every run.
+        unread = partial(
+            self._select, f"{RUNS} AND request IS NULL AND position > ?", by="INDEXED BY by_request"
+        )
+        while page := unread(after, limit=_PAGE):
             read = {filed: self._request_of(filed.entry) for filed in page}
             cataloguing.note_requests(self._database, {f.position: each for f, each in read.items()})
             found += [filed for filed, each in read.items() if each == request]
@@ -84,13 +89,15 @@ class Catalog:
     def latest(self, kind: str, count: int) -> list[Filed]:
         return self._select("type = 'record' AND kind = ?", kind, limit=count, order="DESC")
 
-    def _select(self, condition: str, *values: _Value, limit: int = -1, order: str = "ASC") -> list[Filed]:
+    def _select(
+        self, condition: str, *values: _Value, limit: int = -1, order: str = "ASC", by: str = ""
+    ) -> list[Filed]:
         def fetch() -> list[Filed]:
             found = [
                 Filed(row[0], entry_in(row))
                 for table, end in (self._tables.items() if order == "ASC" else reversed(self._tables.items()))
                 for row in self._database.execute(
-                    f"SELECT {COLUMNS} FROM {table} WHERE {condition} AND +position < ?"
+                    f"SELECT {COLUMNS} FROM {table} {by} WHERE {condition} AND +position < ?"
                     f" ORDER BY position {order} LIMIT ?",
                     (*values, end, limit),
                 )

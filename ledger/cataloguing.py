@@ -13,6 +13,7 @@ from reperform.verify.records.listing import Entry
 COLUMNS = "position, type, kind, id, about, object"
 RUNS = "type = 'record' AND kind = 'run'"
 _VERSION = 2
+_A_LONG_WAIT = 200_000
 _TABLE = """entries (
     position INTEGER PRIMARY KEY, type TEXT, kind TEXT, id BLOB, about BLOB, object BLOB, request TEXT
 )"""
@@ -126,6 +127,10 @@ def _covered(database: sqlite3.Connection, head: Head) -> int:
 
 
 def _fill(database: sqlite3.Connection, schema: str, head: Head, start: int, *, afresh: bool) -> None:
+    if head.size - start > _A_LONG_WAIT:
+        import logging
+
+        logging.getLogger("reperform").warning("· cataloguing %s log entries", f"{head.size - start:,}")
     if afresh:
         database.execute(f"DROP TABLE IF EXISTS {schema}.entries")
         database.execute(f"CREATE TABLE {schema}.{_TABLE}")

@@ -15,9 +15,10 @@ from reperform.ledger.mirror import Mirror, mirror_folder
 from reperform.ledger.site import Site
 from reperform.standards.errors import InputError, IntegrityError, NotIntact
 from reperform.verify.bundle import Bundle
-from reperform.verify.canonical import sha256, shaped
+from reperform.verify.canonical import sha256
 from reperform.verify.checks.against import Consulted
-from reperform.verify.records.listing import Entry
+
+_PAGE, _SMALL_FAMILY = 4096, 8
 
 
 @dataclass(frozen=True)
@@ -102,18 +103,26 @@ def _locked(home: Home, site: Site) -> AbstractContextManager[object]:
 def _complete(mirror: Mirror, progress: Callable[[str], None]) -> int:
     """Fetch and check every record that has not been, and return how many those are."""
     ledger = mirror.ledger
-    head = ledger.log.head()
-    entries = [shaped(Entry, content, "a log entry") for content in head.tiles.entries(mirror.memory.checked)]
-    if entries:
-        progress(f"fetching and checking {len(entries):,} entries of {mirror.site.address}")
-    mirror.fetch(entries, whole=True)
     with ledger.catalog() as catalog:
-        for root in dict.fromkeys(root_of(catalog, entry.id) for entry in entries):
-            records = check_family(ledger, [filed.entry for filed in family(catalog, root)])
-            if records.key_changes():
-                mirror.note_key_changes(records)
+        starts, new = range(mirror.memory.checked, catalog.head.size, _PAGE), 0
+        if starts:
+            progress(f"fetching and checking {starts.stop - starts.start:,} entries of {mirror.site.address}")
+        for start in starts:
+            entries = [filed.entry for filed in catalog.since(start, _PAGE)]
+            mirror.fetch(entries, whole=True)
+            new += sum(entry.type == "record" for entry in entries)
+        # A family may have entries on many pages. Only the large ones are worth remembering.
+        large: set[str] = set()
+        for start in starts:
+            roots = dict.fromkeys(root_of(catalog, filed.entry.id) for filed in catalog.since(start, _PAGE))
+            for root in (root for root in roots if root not in large):
+                members = [filed.entry for filed in family(catalog, root)]
+                if (records := check_family(ledger, members)).key_changes():
+                    mirror.note_key_changes(records)
+                if len(members) > _SMALL_FAMILY:
+                    large.add(root)
     mirror.accept()
-    return sum(entry.type == "record" for entry in entries)
+    return new
 
 
 def _holdings(mirror: Mirror, root: str, standards: set[str]) -> Consulted:

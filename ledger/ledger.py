@@ -167,7 +167,7 @@ def start_ledger(home: Home, private: Ed25519PrivateKey | None = None) -> None:
         if any(not path.name.startswith(".") and path.name != "checkpoint" for path in folder.iterdir()):
             raise SetupError(
                 f"{folder} is not empty, and has no ledger.json",
-                "set REPERFORM_LEDGER to a ledger or a new folder",
+                "set REPERFORM_LEDGER to a ledger or a new folder; if it was a ledger, run `reperform repair`",
             )
         private = private or Ed25519PrivateKey.generate()
         key = note_key_of(private)

@@ -117,7 +117,7 @@ class Mirror:
 
     def _fetch_objects(self, wanted: Iterable[tuple[str, int, bool]]) -> None:
         for digest, most, needed in wanted:
-            if digest in self.ledger.store:
+            if self.ledger.store.holds_intact(digest):
                 continue
             try:
                 with self.site.open(f"objects/{object_path(digest)}", most) as file:

@@ -9,8 +9,10 @@ from functools import partial
 from reperform.ledger.audit import Audit, audit
 from reperform.ledger.exchange import intact_bundle
 from reperform.ledger.fetch import fetcher
-from reperform.ledger.files import DRAFTS, chunks_of
-from reperform.ledger.ledger import Ledger
+from reperform.ledger.files import DRAFTS, chunks_of, write_durably
+from reperform.ledger.home import Home
+from reperform.ledger.keyring import note_key_of
+from reperform.ledger.ledger import Ledger, describe, log_described
 from reperform.ledger.mirror import log_of
 from reperform.ledger.reading import names_a_ledger
 from reperform.ledger.retiling import retile
@@ -19,7 +21,9 @@ from reperform.ledger.store import object_path
 from reperform.standards.errors import InputError, IntegrityError
 from reperform.verify.bundle import Bundle
 from reperform.verify.canonical import sha256
+from reperform.verify.checkpoint import Checkpoint
 from reperform.verify.evidence import Withheld
+from reperform.verify.records.header import Log
 
 # A younger draft may be one that somebody is still writing.
 _ABANDONED_AFTER = 3600
@@ -54,7 +58,7 @@ def repair(ledger: Ledger, sources: Sequence[str], progress: Callable[[str], Non
         while restored := [digest for digest in sorted(result.lost) if _restore(ledger, digest, givers)]:
             objects += restored
             result = audit(ledger, progress)
-    reindexed = not result.lost and any("`reperform reindex`" in problem for problem in result.problems)
+    reindexed = not result.lost and result.faults_the_index
     if reindexed:
         from reperform.ledger.index.segments import rebuild
 
@@ -62,6 +66,20 @@ def repair(ledger: Ledger, sources: Sequence[str], progress: Callable[[str], Non
         rebuild(ledger)
         result = audit(ledger, progress)
     return Repair(log, objects, reindexed, result)
+
+
+def restore_description(home: Home) -> list[str]:
+    """Write a lost or damaged `ledger.json` again, since no ledger opens without it. Returns what was written."""
+    path = home.ledger_folder / "ledger.json"
+    with suppress(FileNotFoundError, NotADirectoryError, IntegrityError):
+        log_described(path.read_bytes(), str(path.parent))
+        return []
+    for key in map(note_key_of, home.keys.log_keys()):
+        with suppress(FileNotFoundError, NotADirectoryError, IntegrityError):
+            Checkpoint.opened(path.with_name("checkpoint").read_bytes(), key)
+            write_durably(path, describe(Log(origin=key.name, key=str(key))))
+            return [path.name]
+    return []
 
 
 def _restore(ledger: Ledger, digest: str, givers: Sequence[Callable[[Ledger, str], None]]) -> bool:

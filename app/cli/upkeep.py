@@ -41,11 +41,15 @@ def repair(
 
     Only what matches the signed checkpoint is taken, so a source need not be trusted. No record is added.
     """
+    from reperform.ledger.home import Home
     from reperform.ledger.repair import repair as mend
+    from reperform.ledger.repair import restore_description
     from reperform.verify.checks.outcome import counted
 
+    log = restore_description(Home.from_environment())
     done = [mend(ledger, sources or [], progress) for ledger in _ledgers()]
-    log, objects = [path for each in done for path in each.log], [d for each in done for d in each.objects]
+    log += [path for each in done for path in each.log]
+    objects = [digest for each in done for digest in each.objects]
     reindexed = any(each.reindexed for each in done)
     if not as_json:
         for restored, noun in ((log, "log file"), (objects, "object")):

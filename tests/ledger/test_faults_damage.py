@@ -66,14 +66,14 @@ def test_audit_names_every_damaged_tile_and_no_bundle_is_made_from_one(marked, a
 
 @pytest.mark.parametrize(
     "lost",
-    ["tile checkpoint", "tile/0 index", "tile/entries index"],
+    ["tile checkpoint", "tile/0 index ledger.json", "tile/entries index"],
     ids=["catalogue", "entries", "envelopes"],
 )
 def test_the_log_is_rebuilt_from_whatever_survives(author, lost):
     before = author.ledger.log.head().note
     for path in (author.folder / "ledger" / name for name in lost.split()):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-    assert author("audit").exit_code == 1
+    assert author("audit").exit_code != 0
     assert author("repair").json.items() >= {"ok": True, "records": 1}.items()
     assert author.ledger.log.head().note == before
 
