@@ -21,6 +21,7 @@ from reperform.views.shapes import (
     Filing,
     Health,
     History,
+    JudgedClaim,
     OfferedStandard,
     Problem,
     Revision,
@@ -31,12 +32,32 @@ from reperform.views.shapes import (
     Standards,
 )
 
+__all__ = [
+    "Client",
+    "DecisionDetail",
+    "Filing",
+    "Health",
+    "Job",
+    "JudgedClaim",
+    "OfferedStandard",
+    "Refused",
+    "Revision",
+    "Rows",
+    "RunDetail",
+    "RunOrder",
+    "RunRow",
+    "Step",
+]
+
 M = TypeVar("M", bound=Model)
 _RESTART_SECONDS = 120
 
 
 class Refused(ReperformError):
     """The server said no. `retry_after` is in seconds, where a later try may succeed."""
+
+    status: int
+    retry_after: float | None
 
     def __init__(self, status: int, cause: str, remedy: str | None, retry_after: float | None) -> None:
         super().__init__(cause, remedy)

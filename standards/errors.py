@@ -5,6 +5,8 @@ class ReperformError(Exception):
     """Something that the user can understand and act on."""
 
     exit_status = 2
+    cause: str
+    remedy: str | None
 
     def __init__(self, cause: str, remedy: str | None = None) -> None:
         super().__init__(cause)

@@ -22,12 +22,16 @@ _ROWS_SHOWN = 30
 class Rows:
     """A query's answer. Give `at` to `open` to have the same again."""
 
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    at: str
+
     def __init__(self, union: Union, query: str, parameters: Parameters) -> None:
         answer = union.query(query, parameters)
         self._union, self._query, self._parameters = union, query, parameters
-        self.columns: list[str] = answer.columns
-        self.rows: list[tuple[Any, ...]] = answer.rows
-        self.at: str = union.at
+        self.columns = answer.columns
+        self.rows = answer.rows
+        self.at = union.at
 
     @with_remedies()
     def df(self) -> "pandas.DataFrame":
@@ -59,9 +63,11 @@ class Rows:
 class Ledgers:
     """The views of docs/sql.md, with `ledgers` and `unverified`. They do not change once opened."""
 
+    at: str
+
     def __init__(self, union: Union) -> None:
         self._union = union
-        self.at: str = union.at
+        self.at = union.at
 
     @with_remedies()
     def sql(self, query: str, parameters: Parameters = ()) -> Rows:
