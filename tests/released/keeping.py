@@ -32,10 +32,17 @@ QUERIES = (
     "SELECT dispute, run, reason FROM disputes ORDER BY 1",
     "SELECT review, run, conclusion FROM reviews ORDER BY 1",
     "SELECT id, question FROM decisions ORDER BY 1",
-    "SELECT run, passed, total FROM scores ORDER BY 1",
+    "SELECT run, passed, cases FROM board ORDER BY 1",
     "SELECT count(*) FROM external_runs",
 )
-ANSWERS = ("record", "kind", "intact", "attributed", "complete", "verdict", "signers")
+
+
+def answers_of(user, bundle):
+    report = user("verify", bundle, "--sigstore-root", bundle.parents[1] / "sigstore-root.json").report
+    return {
+        name: report[name]
+        for name in ("record", "kind", "intact", "attributed", "complete", "verdict", "signers")
+    }
 
 
 def foreign_run(folder):
@@ -135,15 +142,14 @@ def keep(destination, scratch, sigstore):
         for each in ids:
             act(owner, "export", each, "-o", destination / f"bundles/{kind}-{each[:8]}.zip")
     expected["bundles"] = {
-        path.name: {name: owner("verify", path).report[name] for name in ANSWERS}
-        for path in sorted(destination.glob("bundles/*"))
+        path.name: answers_of(owner, path) for path in sorted(destination.glob("bundles/*"))
     }
     expected["rows"] = {query: owner.rows(query) for query in QUERIES}
     expected["identity"] = owner.home.identity
     for path in owner.folder.rglob("*.sqlite"):
         with closing(sqlite3.connect(path)) as database:
             database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
-    derived = shutil.ignore_patterns("index", "*.lock", "*-wal", "*-shm")
+    derived = shutil.ignore_patterns("index", "standings", ".clock", "*.lock", "*-wal", "*-shm")
     shutil.copytree(owner.folder, destination / "home", ignore=derived)
     (destination / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 

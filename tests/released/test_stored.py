@@ -8,6 +8,7 @@ import pytest
 
 from reperform.standards.version import VERSION
 from reperform.verify.records.record import KINDS
+from tests.released.keeping import answers_of
 from tests.serving import served
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
@@ -34,10 +35,8 @@ def test_each_kind_of_record_is_kept_as_this_version_writes_it():
 @each_release
 def test_its_bundles_verify_as_they_did_and_can_be_imported(release, owner, reader):
     bundles = expected_of(release)["bundles"]
-    for name, answers in bundles.items():
-        report = owner("verify", release / "bundles" / name).report
-        assert {field: report[field] for field in answers} == answers
-        assert report["intact"]
+    assert {name: answers_of(owner, release / "bundles" / name) for name in bundles} == bundles
+    assert all(answers["intact"] for answers in bundles.values())
     assert reader("import", *release.glob("bundles/*")).exit_code == 0
     assert reader("audit").json["records"] == len(bundles)
 
