@@ -38,6 +38,9 @@ def read_ahead(pieces: Iterator[bytes]) -> Pieces:
     """Inflating and hashing both release the interpreter, so a second core can do one during the other."""
     from concurrent.futures import ThreadPoolExecutor
 
+    # glibc keeps freed memory up to twice the largest block that it has unmapped. Without this block, which is never
+    # touched, it would hand every piece back to the kernel, and the page faults take as long as the hashing.
+    bytes(8 * MB)
     with ThreadPoolExecutor(1) as thread:
         coming = [thread.submit(next, pieces, b"") for _ in range(3)]
         while piece := coming.pop(0).result():
