@@ -11,7 +11,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from reperform.ledger.audit_shares import REINDEX, Scope, Share, check_objects, check_records
+from reperform.ledger.audit_shares import REINDEX, Share, check_objects, check_records
+from reperform.ledger.audited import Scope
 from reperform.ledger.catalog import Catalog
 from reperform.ledger.cores import core_count, on_every_core
 from reperform.ledger.ledger import Ledger

@@ -3,15 +3,25 @@
 from reperform.ledger.family import cited_by
 from reperform.ledger.ledger import Ledger
 from reperform.standards.errors import IntegrityError
+from reperform.standards.limits import KB
 from reperform.verify.bundle import require_links_are_present, require_needs_are_pinned
-from reperform.verify.checks.content import check_content
+from reperform.verify.checks.content import checking_content
 from reperform.verify.checks.outcome import require
 from reperform.verify.evidence import Records
 from reperform.verify.records.listing import Entry
+from reperform.verify.stepping import Steps, in_step
+
+_SMALL = 256 * KB
 
 
 def check_family(ledger: Ledger, entries: list[Entry]) -> Records:
     """Check records as a bundle's are checked, but for the files that they pin being there."""
+    (records,) = in_step([checking_family(ledger, entries)])
+    return records
+
+
+def checking_family(ledger: Ledger, entries: list[Entry]) -> Steps[Records]:
+    """The same, with a pause after each check. A large family never pauses, so only one is held at a time."""
     records = ledger.records(entries)
     derived = {record.entry for record in records.by_id.values()} | {p.entry for p in records.provenance}
     for entry in entries:
@@ -24,6 +34,12 @@ def check_family(ledger: Ledger, entries: list[Entry]) -> Records:
     for record in records.by_id.values():
         require_needs_are_pinned(record)
         require_links_are_present(record, records)
-    for outcome in check_content(records, ledger.objects):
+    size = sum(len(record.envelope) for record in records.by_id.values())
+    pauses = size + sum(len(attestation.envelope) for attestation in records.provenance) < _SMALL
+    if pauses:
+        yield
+    for outcome in checking_content(records, ledger.objects):
         require(outcome.result != "failed", outcome.detail)
+        if pauses:
+            yield
     return records

@@ -12,26 +12,32 @@ from reperform.ledger.site import opened
 from reperform.standards.errors import InputError, NotIntact
 from reperform.standards.limits import Limits
 from reperform.standards.text import without_credentials
-from reperform.verify.bundle import Bundle, inspect
+from reperform.verify.bundle import Bundle, inspecting
 from reperform.verify.checks.content import check_content
 from reperform.verify.evidence import Objects
 from reperform.verify.records.header import Header, Judged
 from reperform.verify.records.listing import Entry, object_member
 from reperform.verify.records.provenance import Provenance
 from reperform.verify.records.record import Record
+from reperform.verify.stepping import Steps, in_step
 
 _WHOLE = "ask for the whole bundle, made without --thin"
 
 
 @contextmanager
 def intact_bundle(address: str | Path, limits: Limits) -> Iterator[Bundle]:
-    shown = without_credentials(str(address))
     with opened(str(address), limits.bundle) as file:
-        try:
-            inspection = inspect(file, limits)
-        except InputError as error:
-            raise InputError(f"{shown}: {error.cause}", error.remedy) from None
-        yield inspection.require_intact(shown)
+        (bundle,) = in_step([requiring_intact(file, address, limits)])
+        yield bundle
+
+
+def requiring_intact(file: IO[bytes], address: str | Path, limits: Limits) -> Steps[Bundle]:
+    shown = without_credentials(str(address))
+    try:
+        inspection = yield from inspecting(file, limits)
+    except InputError as error:
+        raise InputError(f"{shown}: {error.cause}", error.remedy) from None
+    return inspection.require_intact(shown)
 
 
 def import_bundle(ledger: Ledger, bundle: Bundle, only: Collection[str] | None = None) -> list[Entry]:

@@ -15,7 +15,7 @@ from reperform.standards.errors import InputError
 from reperform.standards.limits import MB
 
 DRAFTS = ".*.draft"
-_OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+OUT_OF_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 class Drafts:
@@ -56,7 +56,7 @@ class Drafts:
         except BaseException as error:
             _discard(draft)
             if isinstance(error, OSError) and (
-                error.filename == draft or (error.filename is None and error.errno in _OUT_OF_ROOM)
+                error.filename == draft or (error.filename is None and error.errno in OUT_OF_ROOM)
             ):
                 error.filename = path
             raise

@@ -7,12 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from reperform.ledger.cores import core_count, on_every_core
-from reperform.ledger.exchange import admit, intact_bundle
+from reperform.ledger.exchange import admit, requiring_intact
 from reperform.ledger.files import Drafts
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.reading import small_together
+from reperform.ledger.site import opened
 from reperform.standards.errors import InfrastructureError, InputError, IntegrityError, ReperformError
 from reperform.verify.records.listing import Entry
+from reperform.verify.stepping import Steps, in_step
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 8, 256
 _ENVELOPE_BYTES_A_BATCH = 2**25
@@ -71,17 +74,22 @@ def _admit_batch(home: Home, folder: Path, names: Sequence[str]) -> list[_Admitt
     """None stands for whatever must be done in its turn."""
     ledger, outcomes, held = Ledger(home, folder), list[_Admitted | None](), 0
     with Drafts(many=len(names) >= _SMALLEST_BATCH) as drafts:
-        for name in names:
-            in_turn = held > _ENVELOPE_BYTES_A_BATCH or os.path.isdir(name)
-            outcomes.append(admitted := None if in_turn else _admit(ledger, name, drafts))
-            held += sum(len(envelope) for _, envelope in admitted.envelopes) if admitted else 0
+        for together in small_together(names):
+            if held > _ENVELOPE_BYTES_A_BATCH or os.path.isdir(together[0]):
+                outcomes += [None] * len(together)
+                continue
+            admitted = in_step([_admitting(ledger, name, drafts) for name in together])
+            held += sum(len(envelope) for each in admitted for _, envelope in each.envelopes)
+            outcomes += admitted
     return outcomes
 
 
-def _admit(ledger: Ledger, name: str, drafts: Drafts) -> _Admitted:
+def _admitting(ledger: Ledger, name: str, drafts: Drafts) -> Steps[_Admitted]:
     absent: list[str] = []
     try:
-        with intact_bundle(name, ledger.limits) as bundle:
+        with opened(name, ledger.limits.bundle) as file:
+            bundle = yield from requiring_intact(file, name, ledger.limits)
+            yield
             absent = [digest for digest in bundle.listing.withheld if digest not in ledger.store]
             envelopes = [(signed.entry, signed.envelope) for signed in admit(ledger, bundle, drafts)]
     except _REFUSALS as error:
@@ -97,7 +105,7 @@ def _import_alone(ledger: Ledger, name: str, import_folder: Callable[[str], Impo
         except _REFUSALS as error:
             return Imported.refused(name, error)
     with Drafts() as drafts:
-        admitted = _admit(ledger, name, drafts)
+        (admitted,) = in_step([_admitting(ledger, name, drafts)])
     return next(_file(ledger, [admitted]))
 
 

@@ -72,7 +72,7 @@ def verify_all(home: Home, asked: Verification, progress: Callable[[str], None])
             )
             return Result(shown, Report((Check("container", "failed", error.cause),)), named)
 
-    for batch in _batches(asked.files):
+    for batch in small_together(asked.files):
         for name, outcome in zip(batch, in_step([examining(name) for name in batch]), strict=True):
             if isinstance(outcome, Result):
                 results[name] = outcome
@@ -95,7 +95,7 @@ def verify_all(home: Home, asked: Verification, progress: Callable[[str], None])
     return [results[name] for name in asked.files]
 
 
-def _batches(names: Sequence[str]) -> Iterator[list[str]]:
+def small_together(names: Sequence[str]) -> Iterator[list[str]]:
     """Only small files are open at the same time, which bounds the memory that a batch takes."""
     for small, alike in groupby(names, lambda name: os.path.isfile(name) and os.path.getsize(name) < _SMALL):
         while batch := list(islice(alike, _MOST_IN_A_BATCH if small else 1)):

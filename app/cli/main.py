@@ -75,6 +75,7 @@ app = typer.Typer(
 _INTERRUPTED = 130
 _REMEDIES = {
     errno.ENOSPC: "free some disk space",
+    errno.EDQUOT: "free some disk space",
     errno.EACCES: "check its permissions, or move REPERFORM_HOME, REPERFORM_LEDGER or REPERFORM_CACHE",
     errno.EROFS: "use a writable folder",
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import duckdb
 
-from reperform.ledger.files import locked, read_given
+from reperform.ledger.files import OUT_OF_ROOM, locked, read_given
 from reperform.ledger.index.engine import connect, file_of, literal, scan_folders, staged
 from reperform.ledger.index.rows import rows_of
 from reperform.ledger.index.sources import LAYOUT, digest_of, kept_folder
@@ -123,9 +123,15 @@ def publish(connection: duckdb.DuckDBPyConnection, queries: Mapping[str, str], s
     for stale in (draft, segment.folder):
         shutil.rmtree(stale, ignore_errors=True)
     draft.mkdir()
-    for table, query in queries.items():
-        options = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, ROW_GROUP_SIZE 61440"
-        connection.execute(f"COPY ({query}) TO {literal(file_of(table, draft))} ({options})")
+    options = "FORMAT parquet, COMPRESSION zstd, PARQUET_VERSION v2, ROW_GROUP_SIZE 61440"
+    try:
+        for table, query in queries.items():
+            connection.execute(f"COPY ({query}) TO {literal(file_of(table, draft))} ({options})")
+    except duckdb.IOException as error:
+        shutil.rmtree(draft, ignore_errors=True)
+        for number in (number for number in OUT_OF_ROOM if os.strerror(number) in str(error)):
+            raise OSError(number, os.strerror(number), str(segment.folder.parent)) from None
+        raise
     draft.rename(segment.folder)
     return segment
 

@@ -100,3 +100,11 @@ def test_a_small_step_back_is_forgiven_and_records_stay_in_order(marked, tmp_pat
     author("dispute", marked.run, "--reason", "x")
     (dispute,) = (r for r in author.ledger.concerning(marked.run)[1].by_id.values() if r.kind == "dispute")
     assert dispute.body.time >= then
+
+
+def test_a_full_disk_can_be_queried_and_a_reindex_says_what_it_lacks(marked, disk, on_disk):
+    disk.leave_free(1)
+    assert on_disk("sql", RUNS).json["rows"] == [[marked.run]]
+    result = on_disk("reindex")
+    assert (result.exit_code, result.json["remedy"]) == (2, "free some disk space")
+    assert on_disk("audit").json["problems"] == []
