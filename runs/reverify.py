@@ -25,6 +25,7 @@ from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
 from reperform.standards.origins import allows, origin_of
 from reperform.standards.version import VERSION
+from reperform.verify.records.recipe import recipe_digest
 from reperform.verify.records.run import Run
 
 _OURSELVES = Authorship()
@@ -34,7 +35,6 @@ _AS_BEFORE = (
     "source",
     "code",
     "recipe",
-    "recipe_digest",
     "repairs",
     "pointer",
     "standard",
@@ -89,6 +89,7 @@ def reverify(
         attachments,
         authorship,
         **{name: getattr(run, name) for name in _AS_BEFORE},
+        recipe_digest=recipe_digest(run.code, run.recipe),
         previous=latest.record.id,
         **vars(evidence),
         verdict=cause.verdict,

@@ -2,15 +2,14 @@
 
 import errno
 import os
-import signal
 import sys
-from types import FrameType
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 from reperform.cli.loading import lazy_group, start_quickly
 from reperform.cli.terminal import print_json, say_error
+from reperform.interrupts import interrupt_on
 from reperform.standards.errors import ReperformError
 from reperform.standards.version import VERSION
 
@@ -102,9 +101,7 @@ def main() -> NoReturn:
         # Into a file or pipe, Windows would write its code page, and a trust file must be UTF-8.
         portable = {"encoding": "utf-8", "newline": "\n"} if os.name == "nt" and not stream.isatty() else {}
         stream.reconfigure(errors="backslashreplace", **portable)  # type: ignore[union-attr]
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
-            signal.signal(getattr(signal, name), _interrupt)
+    interrupt_on("SIGTERM", "SIGHUP")
     try:
         status = _run(sys.argv[1:])
         sys.stdout.flush()
@@ -143,10 +140,6 @@ def _run(words: list[str]) -> Any:
 
             return sql(query, as_json="--json" in words)
     return app(prog_name="reperform", standalone_mode=False)
-
-
-def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
-    raise KeyboardInterrupt
 
 
 def _fail(cause: str, remedy: str | None, status: int) -> NoReturn:

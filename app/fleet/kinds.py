@@ -95,7 +95,7 @@ def departure(workshop: Workshop, ledger: Ledger, order: Order, run: str | None,
         }
     elif isinstance(order, ReverifyOrder):
         latest = revisable(ledger, order.run).record
-        kept = ("standard",) if order.afresh else ("standard", "asked", "request", "source", "recipe_digest")
+        kept = ("standard",) if order.afresh else ("standard", "asked", "request", "source", "code", "recipe")
         ordered = {"previous": latest.id, **{name: getattr(latest.body, name) for name in kept}}
         if (made.asked and made.asked.source) != (latest.body.asked and latest.body.asked.source):
             return "it is of another source"

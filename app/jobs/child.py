@@ -11,6 +11,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar, cast
 
+from reperform.interrupts import interrupt_on
 from reperform.standards.errors import InfrastructureError, InputError, ReperformError
 
 T = TypeVar("T")
@@ -19,7 +20,7 @@ _GRACE_SECONDS = 5
 
 # A fork server has the pipeline imported already, and none of the parent's threads.
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
-_CONTEXT.set_forkserver_preload(["reperform.jobs.carrying_out"])
+_CONTEXT.set_forkserver_preload(["reperform.jobs.carrying_out", "reperform.runs.performing"])
 
 
 class Stopped(Exception):
@@ -67,7 +68,8 @@ def _child(work: Callable[[Progress], object], parent: Connection) -> None:
         # Ctrl-C is for the parent, which decides what becomes of its jobs. Readers go before runs.
         os.setsid()
         os.nice(10)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    interrupt_on("SIGTERM")
     threading.Thread(target=_end_with_parent, daemon=True).start()
     sending = threading.Lock()
 

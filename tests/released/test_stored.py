@@ -5,9 +5,14 @@ import shutil
 from pathlib import Path
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from reperform.ledger.signing import attest, statement_bytes
 from reperform.standards.version import VERSION
-from reperform.verify.records.record import KINDS
+from reperform.verify.canonical import canonical, sha256
+from reperform.verify.dsse import Envelope
+from reperform.verify.keys import to_pem
+from reperform.verify.records.record import KINDS, open_record
 from tests.released.keeping import answers_of
 from tests.serving import served
 
@@ -71,3 +76,19 @@ def test_its_backup_of_keys_api_key_and_job_still_serve(release, owner, reader):
     assert reader.home.identity == expected["identity"]
     with served(owner, key=expected["key"]) as server:
         assert server.client.job(expected["job"]).run == expected["run"]
+
+
+def test_a_run_signed_before_a_field_of_recipes_was_added_verifies_and_is_revised(published, tmp_path):
+    author, key = published.author.copy_to(tmp_path / "author"), Ed25519PrivateKey.generate()
+    ledger = author.ledger
+    old = ledger.concerning(published.run)[0].body
+    statement = json.loads(statement_bytes("run", old.subject, old))
+    run = statement["predicate"]
+    del run["recipe"]["inputs"], run["measurements"]
+    run.update(
+        key=to_pem(key.public_key()), recipe_digest=sha256(canonical({"code": run["code"], **run["recipe"]}))
+    )
+    record = open_record(Envelope.sealed(canonical(statement), key.sign).encode(), "it", ledger.limits)
+    ledger.file([record, attest(record.id, author.home.identity_key)])
+    assert author("reverify", record.id, "-o", tmp_path / "both.zip").exit_code == 0
+    assert author("verify", tmp_path / "both.zip").exit_code == 0

@@ -155,7 +155,7 @@ def rules(records: Records, objects: Objects) -> str:
 def verdicts(records: Records, objects: Objects) -> str:
     for record, execution in _executions(records):
         run = _run_of(record, records)
-        digest = recipe_digest(run.code, run.recipe) if run.recipe else None
+        digest = recipe_digest(run.code, run.recipe, as_signed=True) if run.recipe else None
         require(execution.recipe_digest == digest, f"{record.title} names another recipe than the run holds")
         require(run.recipe or not execution.attempts, f"{record.title} has attempts, but there is no recipe")
         if run.recipe and execution.machine and execution.attempts:

@@ -163,10 +163,10 @@ class Recipe(Model):
         return {(digest, role) for digest, role in named if digest}
 
 
-def recipe_digest(code: Code | None, recipe: Recipe) -> str:
-    return sha256(
-        canonical({"code": code and code.model_dump(mode="json"), **recipe.model_dump(mode="json")})
-    )
+def recipe_digest(code: Code | None, recipe: Recipe, *, as_signed: bool = False) -> str:
+    """A record that was read may lack fields that were added since, and `as_signed` leaves those out."""
+    held = [part and part.model_dump(mode="json", exclude_unset=as_signed) for part in (code, recipe)]
+    return sha256(canonical({"code": held[0], **(held[1] or {})}))
 
 
 class Pointer(Model):
