@@ -12,7 +12,7 @@ from reperform.standards.version import RULES, VERSION
 
 # Raise the number when rows change and columns do not.
 LAYOUT = f"v1-{hashlib.sha256(json.dumps(ALL_TABLES).encode()).hexdigest()[:8]}"
-MADE_BY = f"{LAYOUT} {VERSION} {RULES}"
+_MADE_BY = f"{LAYOUT} {VERSION} {RULES}"
 _IN_THE_HOME = ("*.toml", "keys/[!.]*.pem", "*/checkpoint", "mirrors/*/checkpoint", "mirrors/*/mirror.json")
 
 
@@ -62,7 +62,7 @@ def basis_of(home: Path, ledgers: Iterable[Path]) -> str:
 
 
 def digest_of(paths: Iterable[Path]) -> str:
-    whole = hashlib.sha256(MADE_BY.encode())
+    whole = hashlib.sha256(_MADE_BY.encode())
     for path in paths:
         try:
             content = hashlib.sha256(path.read_bytes()).digest()

@@ -18,7 +18,6 @@ from typing import Any
 import duckdb
 
 from reperform.ledger.index.engine import listed, staged
-from reperform.ledger.index.sources import MADE_BY
 from reperform.ledger.index.tables import WEIGHED_TABLES, Row
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
@@ -67,7 +66,7 @@ class Reader:
             for name, entry in sorted(trust.identities.items())
         ]
         attested = sorted(attestation.id for attestation in known.provenance)
-        return sha256(json.dumps([MADE_BY, entries, sorted(known.by_id), attested]).encode())
+        return sha256(json.dumps([entries, sorted(known.by_id), attested]).encode())
 
     @property
     def authors(self) -> list[str]:

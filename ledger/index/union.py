@@ -18,11 +18,9 @@ from reperform.ledger.index.moments import Moment, moment_of
 from reperform.ledger.index.standings import Reader
 from reperform.ledger.index.tables import TABLES
 from reperform.ledger.index.views import unreadable
-from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
 from reperform.ledger.site import Site
 from reperform.standards.errors import InputError
-from reperform.verify.canonical import canonical, sha256
 
 
 class Union:
@@ -43,11 +41,7 @@ class Union:
                 "the checkpoint is also of a ledger that was not named", "name all of its ledgers"
             )
         checked = [holding.ledger for holding in self.holdings if holding.ledger]
-        trust, self._connection = _trust_digest(home, checked), connect()
-        if asked and asked.trust not in (None, trust):
-            self.notes.append(
-                "you trust other identities than the checkpoint's reader did, so statuses may differ"
-            )
+        self._connection = connect()
         try:
             store_checked(self._connection, self.holdings)
             now = (asked.time or self._last_signed()) if asked else datetime.now(UTC).replace(microsecond=0)
@@ -60,6 +54,12 @@ class Union:
             merge(self._connection, self.holdings)
         except duckdb.Error as error:
             raise unreadable(error) from None
+        trust = reader.mark[:12]
+        if asked and asked.trust not in (None, trust):
+            self.notes.append(
+                "you trust other identities than the checkpoint's reader did, or know of other changes of key or"
+                " signed standards, so statuses may differ"
+            )
         # Threads would add floats, and give unordered rows, in an order of their own.
         self._connection.execute("SET threads = 1")
         self.at = str(Moment(pins, now, trust))
@@ -84,10 +84,3 @@ class Union:
         ((last,),) = self._connection.sql(f"SELECT coalesce(max(time), 'epoch') FROM ({times})").fetchall()
         assert isinstance(last, datetime)
         return last.replace(tzinfo=UTC, microsecond=0)
-
-
-def _trust_digest(home: Home, ledgers: Sequence[Ledger]) -> str:
-    """All that statuses follow from, but the logs and the time."""
-    entries = [canonical(entry).decode() for entry in (*home.added_trust(), *home.workers.as_trusted())]
-    changes = [change.id for change in knowledge(home, (), ledgers).key_changes()]
-    return sha256("\n".join(sorted({*entries, *home.keys.own(), *changes})).encode())[:12]

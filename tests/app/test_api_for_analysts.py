@@ -163,6 +163,7 @@ def test_the_guides_commands_and_code_work(world, published, analyst, tmp_path, 
         assert result.exit_code == 0, line
         at = result.json.get("at", at)
     assert result.json["rows"] == [[2]]
+    assert len(duckdb.sql(f"FROM '{tmp_path}/claims.parquet'").fetchall()) == 2
     stamped = duckdb.sql(f"SELECT decode(value) FROM parquet_kv_metadata('{tmp_path}/claims.parquet')")
     assert stamped.fetchall() == [(at,)]
 
