@@ -20,6 +20,7 @@ from reperform.standards.claims import Claim
 from reperform.standards.judging import judge
 from reperform.standards.limits import MB
 from reperform.standards.measurements import Measurement, cause_of_all, measured
+from reperform.standards.metrics import is_known
 from reperform.standards.repeats import must_repeat
 from reperform.standards.standard import Terms
 from reperform.standards.verdicts import (
@@ -95,7 +96,7 @@ def measure(
     ):
         number = len(so_far.attempts)
         progress(f"attempt {number + 1}: {' '.join(bench.recipe.command.split())[:100]}")
-        attempt, made = attempt_of(bench, number, Attachments() if site.is_private else attachments)
+        attempt, made = attempt_of(bench, number, Attachments() if site.is_private else attachments, aims=aims)
         # Reading a long log is slow, and a repeat often prints the very same bytes.
         made = replace(made, outputs=_as_before(made.outputs, earlier), given=_as_before(made.given, earlier))
         earlier = [*made.outputs, *made.given]
@@ -134,7 +135,7 @@ def _tell_what_is_not_filed(
 
 
 def attempt_of(
-    bench: Bench, number: int, attachments: Attachments, recorder: Recorder | None = None
+    bench: Bench, number: int, attachments: Attachments, recorder: Recorder | None = None, *, aims: Sequence[Aim] = ()
 ) -> tuple[Attempt, Made]:
     recipe, site = bench.recipe, bench.site
     with bench.run(recorder) as (outcome, workspace):
@@ -154,7 +155,8 @@ def attempt_of(
             given += [*given_files(site.tree, untouched), *_handed_over(bench)]
             written = {p: status.st_size for p, status in files.items() if was_written(status)}
             asked = files_asked_for(recipe, site.result_file)
-            outputs += result_files(workspace, written, asked, site.tree, given, site.limits.output)
+            unlisted = {metric for aim in aims if not is_known(metric := aim.measure.label.metric)}
+            outputs += result_files(workspace, written, asked, site.tree, given, site.limits.output, unlisted)
     artefacts = tuple(Artefact(name=o.name, digest=attachments.add("output", o.content)) for o in outputs)
     attempt = Attempt(
         exit_status=outcome.exit_status,

@@ -11,7 +11,7 @@ from reperform.standards.measurements import MOST_MEASUREMENTS
 from reperform.standards.metrics import mention_in_label
 
 # Nothing that Markdown, or the line that `measure` prints, would take for its own.
-METRIC_NAME = r"[^\W_](?:[^\W_]|(?<=[^\W_])_(?=[^\W_])|[ @/.+=()%'-]){0,79}"
+METRIC_NAME = r"[^\W_](?:[^\W_]|(?<=[^\W_])_(?=[^\W_])|(?<=\d):(?=\d)|[ @/.+=()%'^-]){0,79}"
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from reperform.standards.units import Unit, counted_by, unit_named
 from reperform.standards.verdicts import Observation
 
 _ONE, _PER_CENT = Decimal(1), Decimal("0.01")
+_MOST_PLACES = 20
 
 
 @dataclass(frozen=True)
@@ -138,10 +139,17 @@ def observed_as_printed(metric: str, observations: Sequence[Observation]) -> str
     if scaled and observations[0].divisor:
         return _ratio_as_printed(mean_of(scaled.values))
     if scaled is None or len(set(scaled.values)) == 1:
-        return observations[-1].value if scaled else None
-    mean = mean_of(scaled.values) / scaled.factor
+        alike = [seen.value for seen in observations if seen.unit == observations[0].unit]
+        return alike[-1] if scaled else None
+    return with_their_digits(mean_of(scaled.values) / scaled.factor, observations)
+
+
+def with_their_digits(number: Decimal, observations: Sequence[Observation]) -> str:
+    """Written out, a very large or small number would seem finer than it is, or be too long to read."""
     places = max(-int(read_number(seen.value, seen.unit).as_tuple().exponent) for seen in observations)
-    return f"{mean:.{max(places, 1)}f}"
+    if number and not 0 <= places <= _MOST_PLACES:
+        return f"{number:.{max(number.adjusted() + places, 0)}e}"
+    return f"{number:.{min(max(places, 1), _MOST_PLACES)}f}"
 
 
 def each_as_printed(observations: Sequence[Observation]) -> list[str]:
@@ -151,6 +159,10 @@ def each_as_printed(observations: Sequence[Observation]) -> list[str]:
 
 
 def observed_unit(observations: Sequence[Observation]) -> str | None:
+    """That of `observed_as_printed`. The mean of durations such as 1m 3s is in seconds."""
+    if observations and is_duration(observations[0].value) and not observations[0].divisor:
+        scaled = scale_observations("time", observations)
+        return "s" if scaled and len(set(scaled.values)) > 1 else None
     return next(("x" if seen.divisor else seen.unit for seen in observations), None)
 
 

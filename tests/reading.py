@@ -33,13 +33,13 @@ def _bytes(content):
     return content if isinstance(content, bytes) else content.encode()
 
 
-def kept(files, given=(), pointer=None):
+def kept(files, given=(), pointer=None, unlisted=()):
     """Those of the files that a run wrote which are kept as its results."""
     with tempfile.TemporaryDirectory() as folder:
         contents = {name: _bytes(content) for name, content in files.items()}
         sizes = {name: len(content) for name, content in contents.items()}
         asked = {pointer.file} if pointer else set()
-        return result_files(write_files(Path(folder), contents), sizes, asked, None, given, 2**26)
+        return result_files(write_files(Path(folder), contents), sizes, asked, None, given, 2**26, unlisted)
 
 
 def finding_for(

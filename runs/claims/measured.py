@@ -11,7 +11,8 @@ from reperform.runs.metric_names import METRIC_NAME, wanted
 from reperform.standards.claims import with_unit
 from reperform.standards.errors import InputError
 from reperform.standards.measurements import Measurement
-from reperform.standards.numbers import is_duration, quantities, read_number
+from reperform.standards.numbers import is_duration, quantities
+from reperform.standards.scale import with_their_digits
 from reperform.verify.records.record import Record
 from reperform.verify.records.run import Run
 
@@ -22,7 +23,7 @@ _LONGEST = 8000
 
 def readme_line(record: Record[Run], site: str | None) -> str | None:
     """`site` is where the ledger is published. By default that is the folder `site` beside the README."""
-    items = [f"{each.name}: {_with_spread(each)}" for each in record.body.measurements if each.value]
+    items = [f"{each.name}: {stated_with_spread(each)}" for each in record.body.measurements if each.value]
     site = quote((site or "site").rstrip("/"), safe=":/%~@")
     badge = f"{_BADGE}{site}/badges/{record.id}.svg)]({site}/bundles/{record.id}.zip)"
     return f"{'; '.join(items)} {badge}" if items else None
@@ -48,11 +49,10 @@ def _stated(item: str, number: int) -> Iterator[Stated]:
             yield Stated(value, label, item.strip(), number, "prose", subject=subject, context=match[1])
 
 
-def _with_spread(measurement: Measurement) -> str:
+def stated_with_spread(measurement: Measurement) -> str:
     scaled, value = measurement.scaled, measurement.value
     assert scaled and value, "only a value is stated"
     if len(set(scaled.values)) > 1 and not is_duration(value):
-        places = max(-int(read_number(value, measurement.unit).as_tuple().exponent), 0)
-        spread = f"{stdev(scaled.values) / scaled.factor:.{places}f}"
+        spread = with_their_digits(stdev(scaled.values) / scaled.factor, measurement.observations)
         value += f" ± {spread}" if Decimal(spread) else ""
     return with_unit(value, measurement.unit)

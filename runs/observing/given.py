@@ -8,11 +8,12 @@ from itertools import islice
 
 from reperform.runs.observing.derived import derived_from
 from reperform.runs.observing.output import Output
+from reperform.runs.readings.by_name import readings_by_name
 from reperform.runs.readings.reading import Reading
 from reperform.runs.sources.tree import Tree
 from reperform.standards.claims import Label
 from reperform.standards.limits import MB
-from reperform.standards.metrics import metric_named
+from reperform.standards.metrics import is_known, metric_named
 from reperform.standards.scale import rounds_to
 
 _LARGEST_GIVEN, _GIVEN_IN_ALL = 16 * MB, 256 * MB
@@ -59,6 +60,8 @@ def holds(given: Output, label: Label, reading: Reading, output: Output) -> bool
     stored = list(filter(None, [given.bare_reading(label, None)])) if len(given.content) < 200 else []
     if metrics := given.metrics.intersection((label.metric, reading.label.metric)):
         stored += [found for found in given.stored if found.label.metric in metrics]
+    if not is_known(label.metric):
+        stored += readings_by_name(label.metric, given.name, given.lines)
     if metric_named(label.metric).scale == "time":
         stored += given.timings
     return any(rounds_to(label.metric, (r.quantity.value, r.quantity.unit), seen) for r in stored)

@@ -8,6 +8,7 @@ from reperform.runs.observing.given import holds
 from reperform.runs.observing.output import Output
 from reperform.runs.observing.ratios import ratios_for
 from reperform.runs.observing.sources import attribute_across
+from reperform.runs.readings.by_name import readings_by_name
 from reperform.runs.readings.invocation import invocation_of
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.unlisted import unlisted_readings
@@ -119,7 +120,12 @@ def _readings(measure: Measure, output: Output, pointer: Pointer | None) -> Iter
     if pointer and pointer.pattern:
         yield from _matching(re.compile(pointer.pattern), measure.label, output)
         return
-    yield from output.readings if is_known(measure.label.metric) else unlisted_readings(output.lines)
+    if is_known(measure.label.metric):
+        yield from output.readings
+    elif measure.pasted:
+        yield from unlisted_readings(output.lines)
+    else:
+        yield from readings_by_name(measure.label.metric, output.name, output.lines)
     statement = measure.pasted.statement if measure.pasted else None
     # A number with no label counts only where the source pastes it so, or a person points at its file.
     if (statement is not None and output.name == "stdout") or pointer:

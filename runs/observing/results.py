@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from reperform.runs.observing.data_files import holds_data, is_named_as_results, is_named_as_something_else
 from reperform.runs.observing.derived import derived_from
 from reperform.runs.observing.output import Output
+from reperform.runs.readings.by_name import readings_by_name
 from reperform.runs.readings.files import RECORDS, TABLES, YAML, suffix_of
 from reperform.runs.sources.tree import Tree
 from reperform.standards.limits import MB
@@ -37,8 +38,12 @@ def result_files(
     tree: Tree | None,
     given: Sequence[Output],
     room: int,
+    unlisted: Collection[str] = (),
 ) -> list[Output]:
-    """`written` gives each file's size. Those `asked` for are kept whatever they hold, while there is `room`."""
+    """`written` gives each file's size. Those `asked` for are kept whatever they hold, while there is `room`.
+
+    `unlisted` are the metrics sought that we do not know.
+    """
     likely = [path for path, size in written.items() if path not in asked and _could_be_results(path, size)]
     likely.sort(key=lambda path: not is_named_as_results(path))
     paths = [path for path in (*sorted(asked & written.keys()), *likely) if path.isprintable()][:_MOST_OPENED]
@@ -55,7 +60,7 @@ def result_files(
             continue
         outputs = [_as_found(each, committed.get(path), copied) for each in _outputs_of(path, content)]
         size = sum(len(output.content) for output in outputs)
-        if size <= room and (path in asked or _holds_results(outputs[-1])):
+        if size <= room and (path in asked or _holds_results(outputs[-1], unlisted)):
             kept += outputs
             room -= size
     return kept
@@ -83,7 +88,9 @@ def _as_found(output: Output, committed: bytes | None, copied: set[bytes]) -> Ou
     )
 
 
-def _holds_results(output: Output) -> bool:
+def _holds_results(output: Output, unlisted: Collection[str]) -> bool:
     if holds_data(output):
         return False
+    if any(readings_by_name(metric, output.name, output.lines) for metric in unlisted):
+        return True
     return bool(output.readings if len(output.content) <= _QUICKLY_READ else output.metrics)

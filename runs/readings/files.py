@@ -34,11 +34,15 @@ def stem_of(name: str) -> str:
 
 
 def file_readings(name: str, lines: Sequence[str]) -> list[Reading]:
+    return named_by_file(name, _by_format(name, lines))
+
+
+def named_by_file(name: str, readings: Sequence[Reading]) -> list[Reading]:
     """A name such as train_results.json or baseline.csv says what the values are of."""
     stem = stem_of(name)
     split, is_baseline = split_in(stem, prose=False), "baseline" in variants_in(stem)
     found = []
-    for reading in _by_format(name, lines):
+    for reading in readings:
         label = reading.label
         variants = tuple(sorted({*label.variants, "baseline"})) if is_baseline else label.variants
         label = label.model_copy(update={"split": label.split or split, "variants": variants})
@@ -55,7 +59,7 @@ def _by_format(name: str, lines: Sequence[str]) -> list[Reading]:
     if suffix in TABLES and (in_table := list(delimited_readings(lines))):
         return in_table
     if suffix in YAML:
-        return list(structured_readings(lines, 0, _yaml_tokens))
+        return list(structured_readings(lines, 0, yaml_tokens))
     return readings_in(lines) or _named_by_its_file(stem_of(name), lines)
 
 
@@ -67,7 +71,7 @@ def _named_by_its_file(stem: str, lines: Sequence[str]) -> list[Reading]:
     return []
 
 
-def _yaml_tokens(text: str) -> list[Token]:
+def yaml_tokens(text: str) -> list[Token]:
     """Nothing is constructed and no alias is followed, so a file can neither run code nor grow."""
     with suppress(yaml.YAMLError):
         return list(_from_events(yaml.parse(text, yaml.SafeLoader))) if len(text) <= _LONGEST_YAML else []

@@ -33,7 +33,7 @@ _NAMING_KEYS = {
     "split",
     "metric",
 }
-_NOT_OUTPUT = {"config", "args", "params", "hyperparameters", "settings", "options"}
+NOT_OUTPUT = {"config", "args", "params", "hyperparameters", "settings", "options"}
 _DEEPEST = 32
 
 
@@ -46,7 +46,7 @@ class Token(NamedTuple):
 
 
 @dataclass
-class _Level:
+class Level:
     is_list: bool
     key: str = ""
     names: list[str] = field(default_factory=list)
@@ -66,7 +66,7 @@ def structure_end(lines: Sequence[str], first: int) -> int | None:
     return None
 
 
-def _printed_tokens(text: str) -> Iterator[Token]:
+def printed_tokens(text: str) -> Iterator[Token]:
     for match in _TOKEN.finditer(text):
         if match[0] in "{[":
             yield Token("{" if match[0] == "{" else "[")
@@ -79,10 +79,10 @@ def _printed_tokens(text: str) -> Iterator[Token]:
 
 
 def structured_readings(
-    lines: Sequence[str], first: int, tokens_of: Callable[[str], Iterable[Token]] = _printed_tokens
+    lines: Sequence[str], first: int, tokens_of: Callable[[str], Iterable[Token]] = printed_tokens
 ) -> Iterator[Reading]:
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
-    for levels, keys, at, printed in _leaves(tokens_of("\n".join(lines))):
+    for levels, keys, at, printed in leaves_of(tokens_of("\n".join(lines))):
         names = [name for level in levels for name in level.names]
         named = (found for text in (*reversed(keys), *names) if (found := mention_in_label(text[:200])))
         exact_first = sorted(named, key=lambda found: found.vague)
@@ -90,7 +90,7 @@ def structured_readings(
         if (
             not exact_first
             or NOT_RESULTS.intersection(last_words[-1:]) - {"rate"}
-            or _NOT_OUTPUT.intersection(keys)
+            or NOT_OUTPUT.intersection(keys)
         ):
             continue
         quantity = next(quantities(printed), None)
@@ -121,13 +121,13 @@ def structured_readings(
             )
 
 
-def _leaves(tokens: Iterable[Token]) -> list[tuple[list[_Level], list[str], int, str]]:
+def leaves_of(tokens: Iterable[Token], is_result: Callable[[str], object] = mention_in_label) -> list[tuple[list[Level], list[str], int, str]]:
     """Gathered before any is labelled, because the name of an object may come after its values."""
-    stack: list[_Level] = []
+    stack: list[Level] = []
     leaves = []
     for kind, printed, at in tokens:
         if kind in ("{", "["):
-            stack.append(_Level(is_list=kind == "["))
+            stack.append(Level(is_list=kind == "["))
         elif kind == "}":
             stack = stack[:-1]
         elif not stack or len(stack) > _DEEPEST:
@@ -136,7 +136,7 @@ def _leaves(tokens: Iterable[Token]) -> list[tuple[list[_Level], list[str], int,
             stack[-1].key = printed
         else:
             last_word = "".join(words_of(stack[-1].key)[-1:])
-            if kind == "number" and last_word in SETTINGS and not mention_in_label(stack[-1].key):
+            if kind == "number" and last_word in SETTINGS and not is_result(stack[-1].key):
                 stack[-1].settings[SETTINGS[last_word]] = printed.removesuffix(".0")
             elif kind == "string" and last_word in _NAMING_KEYS:
                 stack[-1].names.append(printed)

@@ -1,0 +1,162 @@
+"""Values of a metric that we do not know, wherever its name is their key: on a line, in JSON or YAML, or in a table."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+
+from reperform.runs.readings.delimited import sheet_of
+from reperform.runs.readings.files import CONTAINERS, TABLES, YAML, named_by_file, suffix_of, yaml_tokens
+from reperform.runs.readings.labels import (
+    naming_words,
+    progress_of,
+    settings_in,
+    split_in,
+    variants_in,
+    words_of,
+)
+from reperform.runs.readings.qualifiers import qualifiers_in
+from reperform.runs.readings.reading import Reading
+from reperform.runs.readings.structured import (
+    NOT_OUTPUT,
+    OPENS,
+    Token,
+    leaves_of,
+    printed_tokens,
+    structure_end,
+)
+from reperform.runs.readings.vocabulary import ALIASES, COUNTERS, PARTS
+from reperform.standards.claims import Label
+from reperform.standards.numbers import Form, Quantity, ends_of, is_duration, quantities
+
+_LONGEST_LINE, _LONGEST_KEY = 4000, 200
+_ASSIGNS = re.compile(r"[\"']?\s{0,20}(?:[:=]| is )\s{0,40}(?:[A-Za-z][\w.]{0,20}\()?$")
+# Any other word after a number may be a unit, without which two values could not be compared.
+_ENDS_A_VALUE = re.compile(r"\s*(?:$|[,;|()\[\]}]|\.(?!\S))|\t| - |\s+[^\W\d][\w/.@ -]{0,40}[:=]")
+_APART = re.compile(r"[:=,;|\]({\t]|\s\s|\s-\s")
+_COUNTS = re.compile(r"(?i)epoch|step|iter|round|episode")
+_TELLING = {*COUNTERS.values(), *PARTS.values()}
+_HOLDS_THE_VALUE = (["value"], ["score"], ["result"])
+
+
+@dataclass(frozen=True)
+class _Keyed:
+    """`around` is whatever else is said of the value."""
+
+    key: str
+    quantity: Quantity
+    row: int
+    around: str = ""
+    settings: Mapping[str, str] = field(default_factory=dict)
+
+
+def readings_by_name(metric: str, name: str, lines: Sequence[str]) -> list[Reading]:
+    """`metric` is a name's words, joined by underscores, and `name` is that of the file or stream."""
+    words = metric.split("_")
+    # A word may be spelt otherwise than we keep it, but its first letters seldom are.
+    sign = "" if words[-1] in ALIASES.values() else words[-1][:4]
+    if suffix_of(name) in CONTAINERS or not any(sign in line.lower() for line in lines):
+        return []
+    if suffix_of(name) in YAML:
+        keyed = _in_structure(words, lines, 0, yaml_tokens("\n".join(lines)))
+    else:
+        keyed = _in_table(lines, sign) if suffix_of(name) in TABLES else _in_text(words, lines, sign)
+    found = [reading for each in keyed if (reading := _reading(words, each, lines))]
+    return named_by_file(name, found) if name.startswith("./") else found
+
+
+def _reading(words: list[str], keyed: _Keyed, lines: Sequence[str]) -> Reading | None:
+    said, value = words_of(keyed.key[-_LONGEST_KEY:]), keyed.quantity
+    is_plain = value.unit in (None, "%") and len(ends_of(value.value)) == 1 and not is_duration(value.value)
+    if said[-len(words) :] != words or value.form != Form.EXACT or not is_plain:
+        return None
+    own = " ".join(said[: -len(words)])
+    about = f"{keyed.around[:1000]} | {own}"
+    settings = {name: count for name, count in keyed.settings.items() if name in _TELLING}
+    label = Label(
+        metric="_".join(words),
+        split=split_in(about, prose=False),
+        variants=variants_in(about),
+        words=naming_words(about),
+        settings=tuple(sorted(settings.items())),
+    )
+    subject, progress = " ".join(label.words), progress_of(settings)
+    return Reading(
+        label, value, keyed.row, subject, lines[keyed.row], progress=progress, qualifiers=qualifiers_in(own)
+    )
+
+
+def _in_text(words: list[str], lines: Sequence[str], sign: str) -> Iterator[_Keyed]:
+    row, counted = 0, ""
+    while row < len(lines):
+        end = structure_end(lines, row) if OPENS.match(lines[row]) else None
+        if end and sign in (text := "\n".join(lines[row:end])).lower():
+            yield from _in_structure(words, lines[row:end], row, printed_tokens(text))
+        elif not end:
+            line = lines[row][:_LONGEST_LINE]
+            counted = line if _COUNTS.search(line) else counted
+            yield from _on_line(line, row, counted) if sign in line.lower() else ()
+        row = end or row + 1
+
+
+def _on_line(line: str, row: int, counted: str) -> Iterator[_Keyed]:
+    """`counted` is the last line that may have said how far a training has come."""
+    values = list(quantities(line))
+    settings = {name: count for name, count in settings_in(counted).items() if name in COUNTERS.values()}
+    # After a training, a line that counts nothing states its result.
+    settings = settings | settings_in(line) if counted == line or len(values) > 1 else settings_in(line)
+    start, lead = 0, None
+    for value in values:
+        before = line[start : value.extent[0]]
+        if assigns := _ASSIGNS.search(before):
+            *heads, key = _APART.split(before[: assigns.start()])
+            lead = " ".join(heads) if lead is None else lead
+            if _ENDS_A_VALUE.match(line, value.extent[1]):
+                yield _Keyed(key, value, row, " ".join((lead, *heads)), settings)
+            start = value.extent[1]
+
+
+def _in_structure(
+    words: list[str], lines: Sequence[str], first: int, tokens: Iterable[Token]
+) -> Iterator[_Keyed]:
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
+    for levels, keys, at, printed in leaves_of(tokens, lambda key: words_of(key)[-1:] == words[-1:]):
+        value = next(quantities(printed), None)
+        if not keys or NOT_OUTPUT.intersection(keys) or value is None or value.extent != (0, len(printed)):
+            continue
+        names = [name for level in levels for name in level.names]
+        is_named_apart = names and words_of(keys[-1]) in _HOLDS_THE_VALUE
+        path = [*keys[:-1], *names] if is_named_apart else [*names, *keys]
+        # The name may be that of the last key, or of the last few, as test.drift is.
+        own = next((n for n in range(1, len(path)) if len(words_of(" ".join(path[-n:]))) >= len(words)), 0)
+        row = bisect_right(starts, at) - 1
+        settings = {name: count for level in levels for name, count in level.settings.items()}
+        placed = _moved(value, at - starts[row])
+        yield _Keyed(" ".join(path[-own:]), placed, first + row, " | ".join(path[:-own]), settings)
+
+
+def _in_table(lines: Sequence[str], sign: str) -> Iterator[_Keyed]:
+    """Its name is the title of a column, or the last text of a row that has one value."""
+    sheet = sheet_of(lines)
+    columns = [column for column, title in enumerate(sheet.titles) if sign in title.lower()]
+    for row, cells in sheet.rows.items():
+        if not columns and sign not in lines[row].lower():
+            continue
+        values = {
+            column: _moved(value, at)
+            for column, (at, text) in enumerate(cells)
+            if (value := next(quantities(text), None)) and value.extent == (0, len(text))
+        }
+        texts = [text for column, (_, text) in enumerate(cells) if column not in values]
+        settings = settings_in(" ".join(f"{sheet.titles[n]}={value.value}" for n, value in values.items()))
+        for column, value in values.items():
+            if column in columns:
+                yield _Keyed(sheet.titles[column], value, row, " | ".join(texts), settings)
+            elif texts and words_of(sheet.titles[column]) in _HOLDS_THE_VALUE:
+                key = next((text for text in reversed(texts) if sign in text.lower()), "")
+                yield _Keyed(key, value, row, " | ".join(text for text in texts if text != key), settings)
+
+
+def _moved(value: Quantity, by: int) -> Quantity:
+    return replace(value, start=value.start + by, end=value.end + by)
