@@ -104,7 +104,7 @@ def ledger_for_run(home: Home, *, private: bool, revises: str | None = None) -> 
     with holder.catalog() as catalog:
         root = root_of(catalog, find(catalog, revises).id)
     if not private and not is_private(holder):
-        _require_no_private_revision(public, root)
+        require_no_private_revision(public, root)
         return public
     ledger = private_ledger(public)
     with public.catalog() as catalog:
@@ -147,7 +147,7 @@ def objects_of_either(one: Ledger, other: Ledger) -> Objects:
     return Objects(opened, one.limits)
 
 
-def _require_no_private_revision(public: Ledger, root: str) -> None:
+def require_no_private_revision(public: Ledger, root: str) -> None:
     """Or the history would fork once that is released, and both ends would look current."""
     if private := private_ledger_if_any(public):
         with private.catalog() as catalog:

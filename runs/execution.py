@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from reperform.ledger.signing import Attachments
 from reperform.runs.bench import Bench
 from reperform.runs.inputs.beside_code import given_inputs
-from reperform.runs.inputs.veiling import Seen, veiled
+from reperform.runs.inputs.veiling import Seen, veiled, with_a_known_unit
 from reperform.runs.metric_names import Wanted
 from reperform.runs.observing.given import as_given, given_files
 from reperform.runs.observing.observe import Made, observe, observe_unaided_first
@@ -96,7 +96,9 @@ def measure(
     ):
         number = len(so_far.attempts)
         progress(f"attempt {number + 1}: {' '.join(bench.recipe.command.split())[:100]}")
-        attempt, made = attempt_of(bench, number, Attachments() if site.is_private else attachments, aims=aims)
+        attempt, made = attempt_of(
+            bench, number, Attachments() if site.is_private else attachments, aims=aims
+        )
         # Reading a long log is slow, and a repeat often prints the very same bytes.
         made = replace(made, outputs=_as_before(made.outputs, earlier), given=_as_before(made.given, earlier))
         earlier = [*made.outputs, *made.given]
@@ -104,7 +106,11 @@ def measure(
             progress("reading the output")
         found = [] if attempt.failed else [observer(aim, made) for aim, _ in seen]
         if site.is_private:
-            _tell_what_is_not_filed(attempt, made, found, progress)
+            found = [
+                with_a_known_unit(each, f"{bench.recipe.command} {aim!r}", site.tree)
+                for (aim, _), each in zip(seen, found, strict=False)
+            ]
+            _tell_what_is_not_filed(attempt, made, found if keep_unanswered else found[:1], progress)
             titles = [aim.title if isinstance(aim, Claim) else aim.id for aim, _ in seen[: len(found)]]
             attempt, found = veiled(attempt, titles, found, attachments)
         for (_, results), result in zip(seen, found, strict=False):
@@ -126,16 +132,22 @@ def _tell_what_is_not_filed(
     attempt: Attempt, made: Made, found: Sequence[Seen], progress: Callable[[str], None]
 ) -> None:
     """The terminal is the one place where its owner can learn what went wrong."""
-    troubles = [each for each in (attempt.trouble, *found[:1]) if isinstance(each, Trouble)]
+    troubles = [each for each in (attempt.trouble, *found) if isinstance(each, Trouble)]
     if troubles and (attempt.failed or made.number == 0):
         for output in made.outputs[:2]:
             for line in output.content[-4000:].decode(errors="replace").splitlines()[-_LINES_SHOWN:]:
                 progress(f"{output.name}: {line}")
-        progress(troubles[0].detail or troubles[0].cause.meaning)
+        for said in dict.fromkeys(each.detail or each.cause.meaning for each in troubles):
+            progress(said)
 
 
 def attempt_of(
-    bench: Bench, number: int, attachments: Attachments, recorder: Recorder | None = None, *, aims: Sequence[Aim] = ()
+    bench: Bench,
+    number: int,
+    attachments: Attachments,
+    recorder: Recorder | None = None,
+    *,
+    aims: Sequence[Aim] = (),
 ) -> tuple[Attempt, Made]:
     recipe, site = bench.recipe, bench.site
     with bench.run(recorder) as (outcome, workspace):

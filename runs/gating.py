@@ -25,6 +25,10 @@ from reperform.verify.records.run import Run
 
 Outcome = Change | Literal["not_compared", "undecided"]
 _ENOUGH_VALUES = 5
+_DETAILS: dict[Change | None, str] = {
+    None: "the two runs may print it on different scales",
+    "scattered": "every value is worse than the baseline's spread explains, but they vary too much to say by how much",
+}
 # These say what the baseline examined, or would have this machine pull an image on a bundle's word.
 _NOT_INHERITED = ("repo", "commit", "claim", "image")
 
@@ -51,12 +55,23 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Gate:
-    """`only` and `directions` go by the names of the baseline's metrics."""
+    """`only` and `directions` go by the names of the baseline's metrics. `lacks_logs` is of its bundle."""
 
     baseline: Record[Run]
     leeway: Leeway
     only: Sequence[str]
     directions: Mapping[str, Direction]
+    lacks_logs: bool = False
+
+    @property
+    def caveats(self) -> list[str]:
+        """What the baseline cannot vouch for."""
+        lost = [each.name for each in _series_of(self.baseline.body) if each.lack and not self.only]
+        return [
+            *["its logs are withheld, so its values could not be checked against their output"]
+            * self.lacks_logs,
+            *[f"it has no value for {', '.join(lost[:20])}, so that is not compared"] * bool(lost),
+        ]
 
 
 @dataclass(frozen=True)
@@ -71,7 +86,8 @@ class Checked:
         outcomes = {each.outcome for each in self.comparisons}
         if "regressed" in outcomes:
             return "regressed"
-        return "undecided" if "undecided" in outcomes or outcomes == {"not_compared"} else "passed"
+        is_open = not outcomes.isdisjoint(("undecided", "scattered")) or outcomes == {"not_compared"}
+        return "undecided" if is_open else "passed"
 
 
 def check(workshop: Workshop, ledger: Ledger, request: Request, gate: Gate) -> Checked:
@@ -191,12 +207,11 @@ def _compared(before: Series, better: Direction, runs: Sequence[Record[Run]], ga
     if metric_named(metric).hardware and len({each and (each.timed_on, each.cores) for each in machines}) > 1:
         return Comparison(before, better, after, "not_compared", "the baseline was timed on other hardware")
     change = change_between(metric, before.observations, after, better, gate.leeway)
-    detail = None if change else "the two runs may print it on different scales"
-    return Comparison(before, better, after, change or "undecided", detail)
+    return Comparison(before, better, after, change or "undecided", _DETAILS.get(change))
 
 
 def _wants_more_values(comparison: Comparison) -> bool:
     """One value shows no spread, and a few that differ show so wide a one that it would excuse anything."""
     count, distinct = len(comparison.after), len({seen.value for seen in comparison.after})
-    looks_worse = comparison.outcome in ("regressed", "within_spread")
+    looks_worse = comparison.outcome in ("regressed", "scattered", "within_spread")
     return looks_worse and (count < 2 or (distinct > 1 and count < _ENOUGH_VALUES))

@@ -8,12 +8,12 @@ from typing import Literal
 from reperform.standards.claims import Label
 from reperform.standards.errors import InputError
 from reperform.standards.metrics import is_known, metric_named
-from reperform.standards.scale import scale_observations
-from reperform.standards.spread import margin_of_difference, mean_of
+from reperform.standards.scale import same_measure, scale_observations
+from reperform.standards.spread import margin_of_difference, mean_of, prediction_margin
 from reperform.standards.verdicts import Observation
 
 Direction = Literal["higher", "lower"]
-Change = Literal["better", "same", "allowed", "within_spread", "regressed"]
+Change = Literal["better", "same", "allowed", "within_spread", "scattered", "regressed"]
 
 # The spread of an accuracy, or its drop, is not better for being higher.
 _OF_ANOTHER_KIND = {
@@ -56,6 +56,8 @@ class Leeway:
 def direction_of(label: Label) -> Direction | None:
     """None where a guess could wave a regression through."""
     is_plain = is_known(label.metric) and _OF_ANOTHER_KIND.isdisjoint((*label.variants, *label.words))
+    # A toxicity score or an anomaly score is no score in the usual sense.
+    is_plain = is_plain and not (label.metric == "score" and label.words)
     return metric_named(label.metric).better if is_plain else None
 
 
@@ -70,6 +72,8 @@ def change_between(
     old, new, both = (scale_observations(metric, each) for each in (before, after, (*before, *after)))
     if old is None or new is None or both is None or old.dimension != new.dimension:
         return None
+    if old.dimension == "rate" and not same_measure(*((s[0].value, s[0].unit) for s in (before, after))):
+        return None
     apart = _change(old.values, new.values, old.factor, better, leeway)
     if before[0].unit != after[0].unit:
         return apart
@@ -80,8 +84,14 @@ def change_between(
 def _change(
     old: Sequence[Decimal], new: Sequence[Decimal], unit: Decimal, better: Direction, leeway: Leeway
 ) -> Change:
-    worse_by = (mean_of(old) - mean_of(new)) * (1 if better == "higher" else -1)
+    sign = 1 if better == "higher" else -1
+    worse_by = (mean_of(old) - mean_of(new)) * sign
     allowed = leeway.amount * (abs(mean_of(old)) / 100 if leeway.relative else unit)
     if worse_by <= allowed:
         return "allowed" if worse_by > 0 else "better" if worse_by < 0 else "same"
-    return "regressed" if worse_by > allowed + margin_of_difference(old, new) else "within_spread"
+    if worse_by > allowed + margin_of_difference(old, new):
+        return "regressed"
+    # A change must not be excused by a spread that it brought itself.
+    bound = allowed + prediction_margin(old)
+    is_each_worse = len(old) > 1 and all((mean_of(old) - value) * sign > bound for value in new)
+    return "scattered" if is_each_worse else "within_spread"

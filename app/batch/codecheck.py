@@ -13,6 +13,7 @@ from reperform.ledger.history import PastRun
 from reperform.ledger.ledger import Ledger
 from reperform.runs.sources.addresses import is_web_address
 from reperform.standards.errors import InputError
+from reperform.standards.verdicts import VALUES_ONLY
 from reperform.verify.records.recipe import is_inner_path
 from reperform.verify.records.run import Run
 from reperform.views.runs import observed_text
@@ -87,6 +88,11 @@ def _outputs(run: Run) -> dict[str, tuple[str, str]]:
         name = artefact.name.removeprefix("./")
         if artefact.name in ("stdout", "stderr"):
             outputs[f"codecheck/{name}.txt"] = artefact.digest, f"what the command printed on {name}"
+        elif artefact.name == VALUES_ONLY:
+            outputs["codecheck/values.txt"] = (
+                artefact.digest,
+                "the values read, and all that is filed beside a private input",
+            )
         elif is_inner_path(name.replace("\\", "/")):
             outputs[f"codecheck/outputs/{name}"] = artefact.digest, f"the command wrote it as {name}"
     return outputs
@@ -97,9 +103,10 @@ def _summary(run: Run) -> str:
         f"{f.claim.title} ({f.claim.place}): claimed {f.claim.stated}, observed {observed_text(f)}, {f.verdict}."
         for f in run.findings
     )
+    measured = (f"{each.name}: measured {each.stated}, with no claim to verify." for each in run.measurements)
     repairs = (f"Repaired: {repair.change}" for repair in run.repairs)
     command = f"`{run.recipe.command}`" if run.recipe else "the code"
-    return " ".join((f"Reperform ran {command} in a sandbox.", *claims, *repairs))
+    return " ".join((f"Reperform ran {command} in a sandbox.", *claims, *measured, *repairs))
 
 
 def _person(text: str) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,11 @@ _DELIMITERS = ",;\t|"
 _MOST_ROWS_ABOVE = 100
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAVE_AS = "save the sheet as CSV"
+_COUNT = re.compile(r"(?i)\d{1,3}(?: [a-z]+)?|[-–—]|=[a-z]+\(.*\)")
+_TOTAL = re.compile(
+    r"(?i)(?:(?:grand |sub-?)?totals?|totale|totaal|sum|summe|suma|somme|gesamt\w*|count|anzahl|итого|合计|总计|合計)"
+    r"(?: (?:submissions|papers|artifacts|artefacts|rows))?(?: ?[:=]? ?\(?\d{1,3}(?: [a-z]+)?\)?| ?:)?"
+)
 # The apostrophe that keeps a spreadsheet from running a cell.
 _SHIELDED = re.compile(r"'+[ \n]*[-=+@\t]")
 
@@ -34,11 +40,12 @@ class Row:
 
 @dataclass(frozen=True)
 class Sheet:
-    """Paths in it start from `folder`. `ignored` names the columns that are not read."""
+    """Paths in it start from `folder`. `ignored` names the columns that are not read, and `totals` the rows."""
 
     folder: Path
     rows: list[Row]
     ignored: list[str]
+    totals: list[str]
 
 
 def read_sheet(path: Path) -> Sheet:
@@ -56,6 +63,8 @@ def read_sheet(path: Path) -> Sheet:
     places, ignored = columns_in(header, str(path))
     width = max(place for place, heading in enumerate(header) if heading) + 1
     body = [cells for cells in body if any(cells) and cells != header]
+    totals = [cells for cells in body if _is_a_total(cells, places, path.parent)]
+    body = [cells for cells in body if cells not in totals]
     untitled = (n for n in range(width) if not header[n] and any(any(cells[n : n + 1]) for cells in body))
     rows: dict[str, Row] = {}
     for record in body:
@@ -65,7 +74,9 @@ def read_sheet(path: Path) -> Sheet:
         rows[label] = Row(label, cells, next(filter(None, record[width:]), ""))
     if not rows:
         raise InputError(f"{path} has no row below its header", "add one for each submission")
-    return Sheet(path.absolute().parent, list(rows.values()), ignored + [f"column {n + 1}" for n in untitled])
+    ignored += [f"column {n + 1}" for n in untitled]
+    said = [" ".join(filter(None, cells)) for cells in totals]
+    return Sheet(path.absolute().parent, list(rows.values()), ignored, said)
 
 
 def sheet_bytes(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
@@ -87,6 +98,15 @@ def _find_header(text: str, path: Path) -> tuple[str, int]:
             f"{path} has no header with a column `paper` or `code`", "begin it with the row label,paper,code"
         )
     return max(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _is_a_total(record: list[str], places: dict[str, int], folder: Path) -> bool:
+    """It opens with such a word, and names no source. A submission called Total still has its paper or code."""
+    sources = [cell for name in ("paper", "code") if name in places for cell in record[places[name] :][:1]]
+    return bool(_TOTAL.fullmatch(next(filter(None, record)))) and all(
+        (_COUNT.fullmatch(cell) or _TOTAL.fullmatch(cell)) and not os.path.exists(folder / cell)
+        for cell in filter(None, sources)
+    )
 
 
 def _check_quotes(text: str, delimiter: str, path: Path) -> None:

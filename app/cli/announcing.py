@@ -197,7 +197,7 @@ def _say_round(survey: "Survey", renewals: "list[Renewal]") -> None:
         was = ("changed from ", coloured(each.due.account.verdict), " to ") if each.changed else ("still ",)
         say(f"{each.due.account.record.id[:12]} ", *was, coloured(each.verdict), f", as {each.revision[:12]}")
     for skipped in survey.skipped:
-        say(f"{skipped.record[:12]} source skipped: {skipped.cause}", (f"; {skipped.remedy}", "dim"))
+        say(f"{skipped.record[:12]} skipped: {skipped.cause}", (f"; {skipped.remedy}", "dim"))
     changed = sum(each.changed for each in renewals)
     say(
         f"{survey.watched:,} watched, {len(survey.due):,} due, {len(renewals):,} re-verified,"

@@ -76,6 +76,8 @@ def batch(
         check_destination(ledger, destination)
     if sheet.ignored:
         progress(f"these columns are not read: {', '.join(sheet.ignored)}")
+    for total in sheet.totals:
+        progress(f"this row is taken for a total, and left out: {shortened(total, 80)}")
     work: Callable[[RunOrder, Progress], Result]
     if server:
         with Client(server, key) as client:

@@ -9,6 +9,7 @@ from reperform.cli.reviewing import Afterwards
 from reperform.cli.terminal import print_json, say, say_field
 from reperform.ledger.history import past_run
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.private import is_unreleased
 from reperform.runs.claims.measured import readme_line
 from reperform.runs.pipeline import Answer
 from reperform.standards.claims import Claim
@@ -43,7 +44,8 @@ def conclude(
         delivery.say()
         if line:
             say()
-            say(("For your README. The badge shows once the ledger is published:", "dim"))
+            released = "the run is released and " * is_unreleased(ledger, past.record.id)
+            say((f"For your README. The badge shows once {released}the ledger is published:", "dim"))
             say(line)
     return delivery.exit(1 if reviews and reviews.has_concerns else verdict_status(body.verdict))
 

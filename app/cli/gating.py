@@ -88,7 +88,8 @@ def check(
             raise InputError(
                 "the baseline holds no run that this version can read", "give the bundle of a run"
             )
-        gate = gating.Gate(bundle.run, leeway, metrics or (), directions)
+        lacks_logs = not bundle.run.body.logs.isdisjoint(bundle.listing.withheld)
+        gate = gating.Gate(bundle.run, leeway, metrics or (), directions, lacks_logs)
     request = Request(
         source,
         Choices.from_flags(commit=commit, image=image, **recipe.choices),

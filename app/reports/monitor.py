@@ -9,7 +9,7 @@ from reperform.reports.accounts import ACCOUNTS, Account, account_of
 from reperform.reports.watching import DecisionWatch, RunWatch
 from reperform.runs.asking import NoAddress
 from reperform.sandbox.workshop import Workshop
-from reperform.standards.errors import ReperformError
+from reperform.standards.errors import InputError, ReperformError
 from reperform.verify.records.header import Header
 from reperform.verify.records.record import Record
 from reperform.verify.signer import Signer
@@ -23,6 +23,9 @@ class Watch(Protocol):
 
     def can_repeat(self, record: Record[Header]) -> bool:
         """Whether it can be done again from the ledger alone."""
+
+    def require_unattended(self, record: Record[Header]) -> None:
+        """Raises InputError if only a person can renew it."""
 
     def renew(self, record: Record[Header], *, afresh: bool) -> str:
         """File the next revision, from the source if `afresh`, and give its id."""
@@ -51,7 +54,7 @@ class Obstacle:
 
 @dataclass
 class Survey:
-    """The sources of the `skipped` have no address, and those of the `failed` could not be fetched."""
+    """The `skipped` have no address, or need a person. The sources of the `failed` could not be fetched."""
 
     watched: int = 0
     due: list[Due] = field(default_factory=list)
@@ -89,10 +92,18 @@ def due(ledger: Ledger, workshop: Workshop, places: Mapping[str, str] | None = N
             except Exception as error:
                 survey.failed.append(_obstacle(record.id, error))
             if change:
-                survey.due.append(Due(account, "source_changed", change, afresh=True))
+                item = Due(account, "source_changed", change, afresh=True)
             elif account.standing.expired and (is_reachable or watch.can_repeat(record)):
                 detail = f"it expired at {account.standing.expires}"
-                survey.due.append(Due(account, "expired", detail, afresh=not watch.can_repeat(record)))
+                item = Due(account, "expired", detail, afresh=not watch.can_repeat(record))
+            else:
+                continue
+            try:
+                watch.require_unattended(record)
+                survey.due.append(item)
+            except InputError as error:
+                survey.skipped = [each for each in survey.skipped if each.record != record.id]
+                survey.skipped.append(Obstacle(record.id, f"{item.detail}, but {error.cause}", error.remedy))
     return survey
 
 

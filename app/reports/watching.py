@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 
 from reperform.grader.inquiries.renewing import renew
+from reperform.ledger.family import root_of
 from reperform.ledger.history import past_decision
 from reperform.ledger.ledger import Ledger
+from reperform.ledger.private import require_no_private_revision
 from reperform.runs.asking import NoAddress, asked_again, is_pinned
 from reperform.runs.reverify import from_source, reverify
 from reperform.runs.sources.locate import locate
 from reperform.sandbox.workshop import Workshop
+from reperform.standards.errors import InputError
 from reperform.verify.records.decision import Decision
 from reperform.verify.records.header import Header
 from reperform.verify.records.recipe import Code
@@ -37,6 +40,17 @@ class RunWatch:
 
     def can_repeat(self, record: Record[Header]) -> bool:
         return _run(record).recipe is not None
+
+    def require_unattended(self, record: Record[Header]) -> None:
+        recipe = _run(record).recipe
+        flags = [f"--input {pin.name}=PATH" for pin in (recipe.inputs if recipe else ())]
+        if recipe and (flags or recipe.gpu):
+            lacks = " and ".join(["its inputs"] * bool(flags) + ["a GPU"] * recipe.gpu)
+            by_hand = " ".join(["reperform reverify", record.id[:12], *flags, *["--gpu"] * recipe.gpu])
+            raise InputError(f"a scheduled renewal is not given {lacks}", f"use `{by_hand}`")
+        with self._ledger.catalog() as catalog:
+            root = root_of(catalog, record.id)
+        require_no_private_revision(self._ledger, root)
 
     def renew(self, record: Record[Header], *, afresh: bool) -> str:
         workshop = self._workshop_for(_run(record))
@@ -74,6 +88,9 @@ class DecisionWatch:
     def can_repeat(self, record: Record[Header]) -> bool:
         assert isinstance(record.body, Decision), "only decisions are watched by this"
         return not any(source.url.startswith("local:") for source in record.body.inquiry.evidence)
+
+    def require_unattended(self, record: Record[Header]) -> None:
+        """A decision needs nothing that only a person gives."""
 
     def renew(self, record: Record[Header], *, afresh: bool) -> str:
         workshop = _as_first_fetched(self._workshop, is_local=False)

@@ -15,11 +15,17 @@ _MEANINGS: dict[Outcome, str] = {
     "same": "the same",
     "allowed": "worse, within what is allowed",
     "within_spread": "worse, within the spread of the runs",
+    "scattered": "worse, and too scattered to decide",
     "regressed": "regressed",
     "not_compared": "not compared",
     "undecided": "undecided",
 }
-_JUNIT_TAGS: dict[Outcome, str] = {"regressed": "failure", "undecided": "error", "not_compared": "skipped"}
+_JUNIT_TAGS: dict[Outcome, str] = {
+    "regressed": "failure",
+    "undecided": "error",
+    "scattered": "error",
+    "not_compared": "skipped",
+}
 
 
 def cells_of(each: Comparison) -> tuple[str, str, str, str, str]:
@@ -37,6 +43,7 @@ def remarks_on(checked: Checked) -> list[tuple[str, str]]:
         remarks.append(
             ("it ran with patches", ", ".join(patch.path or "the example" for patch in new.patches))
         )
+    remarks += [("the baseline", caveat) for caveat in checked.gate.caveats]
     return [*remarks, *(("the code", note) for note in checked.notes)]
 
 
@@ -47,6 +54,7 @@ def checked_json(checked: Checked) -> dict[str, object]:
         "run": checked.runs[0].id,
         "runs": [record.id for record in checked.runs],
         "notes": checked.notes,
+        "baseline_notes": checked.gate.caveats,
         "metrics": [
             {
                 "name": each.before.name,
@@ -69,7 +77,7 @@ def as_markdown(checked: Checked) -> str:
     lines = [f"### Reperform check: {checked.result}", "", _row(COLUMNS), _row(["---"] * len(COLUMNS))]
     for each in checked.comparisons:
         name, better, before, after, result = cells_of(each)
-        stressed = f"**{result}**" if each.outcome in ("regressed", "undecided") else result
+        stressed = f"**{result}**" if each.outcome in ("regressed", "undecided", "scattered") else result
         lines.append(_row([shown(name), better, shown(before), shown(after), stressed]))
     remarks = [f"- {shown(about)}: {shown(said)}" for about, said in remarks_on(checked)]
     baseline, run = checked.gate.baseline.id[:12], checked.runs[0].id[:12]
@@ -94,6 +102,9 @@ def as_junit(checked: Checked) -> bytes:
             suite, "testcase", classname="reperform.check", name=one_line(name, 200)
         )
         ElementTree.SubElement(case, tag or "system-out", {"message": said} if tag else {}).text = said
+    if remarks := remarks_on(checked):
+        told = (one_line(f"{about}: {said}", 1000) for about, said in remarks)
+        ElementTree.SubElement(suite, "system-out").text = "\n".join(told)
     ElementTree.indent(suites)
     written: bytes = ElementTree.tostring(suites, encoding="utf-8", xml_declaration=True)
     return written + b"\n"

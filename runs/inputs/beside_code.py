@@ -10,9 +10,11 @@ from reperform.runs.observing.output import Output
 from reperform.runs.sources.tree import Tree
 from reperform.standards.errors import InputError
 from reperform.standards.limits import MB
+from reperform.verify.archive import Item
 from reperform.verify.canonical import measure
 
 _PLACEHOLDER = re.compile(r"\.git\w+|\.keep|(?:readme|licen[cs]e)(?:\.md|\.txt|\.rst)?", re.IGNORECASE)
+_SAYS_RESULTS = re.compile(r"result|metric|score|report|eval|summar|histor|state|log", re.IGNORECASE)
 _READ_FOR_ECHOES, _MOST_READ = 32 * MB, 2000
 
 
@@ -21,12 +23,24 @@ def require_room(tree: Tree | None, inputs: Sequence[LocalInput]) -> None:
     for name in (each.pin.name for each in inputs):
         for path, item in tree.listing.items() if tree else ():
             is_above = name.startswith(f"{path}/") and item.kind != "folder"
-            is_there = f"{path}/".startswith(f"{name}/") and item.size > 0
+            # A link that leads out of the code, as to a cluster's disk, is what an input stands in for.
+            is_there = f"{path}/".startswith(f"{name}/") and (item.size > 0 or _leads_to_code(tree, item))
             if is_above or (is_there and not _PLACEHOLDER.fullmatch(posixpath.basename(path))):
                 raise InputError(
                     f"the input {name} would take the place of the code's {path}",
                     "give the input another name",
                 )
+
+
+def _leads_to_code(tree: Tree | None, item: Item) -> bool:
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(item.path), item.target))
+    files = tree.listing.values() if tree and item.kind == "link" else ()
+    return any(
+        f"{each.path}/".startswith(f"{target}/")
+        and (each.size or each.kind == "link")
+        and not _PLACEHOLDER.fullmatch(posixpath.basename(each.path))
+        for each in files
+    )
 
 
 def require_no_copy(tree: Tree | None, inputs: Sequence[LocalInput]) -> None:
@@ -56,7 +70,10 @@ def given_inputs(inputs: Sequence[LocalInput]) -> Iterator[Output]:
         posixpath.join(each.pin.name, file.inside).rstrip("/"): file for each in inputs for file in each.files
     }
     sizes = {name: file.status.st_size for name, file in files.items() if not _is_media(name)}
-    for name in small_enough(sizes, _READ_FOR_ECHOES)[:_MOST_READ]:
+    # Or the results that come with a data set would be lost among its thousands of smaller files.
+    likely = {name: size for name, size in sizes.items() if _SAYS_RESULTS.search(posixpath.basename(name))}
+    chosen = (name for each in (likely, sizes) for name in small_enough(each, _READ_FOR_ECHOES)[:_MOST_READ])
+    for name in dict.fromkeys(chosen):
         yield from as_given(ascii(name)[1:-1], files[name].path.read_bytes())
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reperform.runs.inputs.digests import digests_of, state_of
+from reperform.runs.inputs.remembered import remember
 from reperform.sandbox.interface import INPUTS, REPOSITORY
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
@@ -108,6 +109,7 @@ def _pinned(workshop: Workshop, offer: Offer) -> LocalInput:
         raise InputError(
             f"{offer.path} holds Reperform's keys, ledger or cache", "give the data's own folder"
         )
+    remember(home, path, private=not offer.public)
     files = _files_of(path)
     if not files:
         raise InputError(f"the input {offer.name} is an empty folder", f"check {offer.path}")

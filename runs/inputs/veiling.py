@@ -3,14 +3,37 @@
 Code may print any part of what it reads, in any form, so no search of its output could show that to be safe.
 """
 
+import re
 from collections.abc import Sequence
 
 from reperform.ledger.signing import Attachments
+from reperform.runs.sources.tree import Tree
 from reperform.standards.claims import with_unit
-from reperform.standards.verdicts import VALUES_ONLY, Artefact, Attempt, Observation, Printed, Trouble
+from reperform.standards.limits import MB
+from reperform.standards.units import unit_named
+from reperform.standards.verdicts import VALUES_ONLY, Artefact, Attempt, Cause, Observation, Printed, Trouble
 
 Seen = Observation | Trouble
 _UNSAID = "what it printed is not filed, since it could read a private input"
+_USUALLY_COUNTED = re.compile(
+    r"(?i)(?:it|iter|iteration|step|batch|sample|example|item|row|im|img|image|frame|tok|token|word|op|operation"
+    r"|req|request|query|queri)(?:e?s)?"
+)
+
+
+def with_a_known_unit(seen: Seen, public: str, tree: Tree | None) -> Seen:
+    """Any word can stand before /s, so only a usual one is filed, or one that `public` or the code says."""
+    for printed in filter(None, (seen, seen.divisor)) if isinstance(seen, Observation) else ():
+        counted = re.search(r"(\w+)(?:/| per )s", printed.unit or "")
+        if counted is None or unit_named(counted[1]) or _USUALLY_COUNTED.fullmatch(counted[1]):
+            continue
+        said = counted[0].encode()
+        files = (item for item in tree.items() if item.size <= MB) if tree else ()
+        if said not in public.encode() and not any(said in b"".join(item.chunks()) for item in files):
+            return Trouble(
+                cause=Cause.NO_VALUE, detail=f"its unit, {printed.unit}, could be a word of the input"
+            )
+    return seen
 
 
 def veiled(

@@ -61,7 +61,7 @@ def holds(given: Output, label: Label, reading: Reading, output: Output) -> bool
     if metrics := given.metrics.intersection((label.metric, reading.label.metric)):
         stored += [found for found in given.stored if found.label.metric in metrics]
     if not is_known(label.metric):
-        stored += readings_by_name(label.metric, given.name, given.lines)
+        stored += readings_by_name(label.metric.rpartition("_")[2], given.name, given.lines)
     if metric_named(label.metric).scale == "time":
         stored += given.timings
     return any(rounds_to(label.metric, (r.quantity.value, r.quantity.unit), seen) for r in stored)

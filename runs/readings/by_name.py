@@ -26,7 +26,7 @@ from reperform.runs.readings.structured import (
     printed_tokens,
     structure_end,
 )
-from reperform.runs.readings.vocabulary import ALIASES, COUNTERS, PARTS
+from reperform.runs.readings.vocabulary import ALIASES, COUNTERS, PARTS, SPLITS
 from reperform.standards.claims import Label
 from reperform.standards.numbers import Form, Quantity, ends_of, is_duration, quantities
 
@@ -49,6 +49,7 @@ class _Keyed:
     row: int
     around: str = ""
     settings: Mapping[str, str] = field(default_factory=dict)
+    progress: float | None = None
 
 
 def readings_by_name(metric: str, name: str, lines: Sequence[str]) -> list[Reading]:
@@ -69,19 +70,23 @@ def readings_by_name(metric: str, name: str, lines: Sequence[str]) -> list[Readi
 def _reading(words: list[str], keyed: _Keyed, lines: Sequence[str]) -> Reading | None:
     said, value = words_of(keyed.key[-_LONGEST_KEY:]), keyed.quantity
     is_plain = value.unit in (None, "%") and len(ends_of(value.value)) == 1 and not is_duration(value.value)
-    if said[-len(words) :] != words or value.form != Form.EXACT or not is_plain:
+    # The test of 'test drift' may head the line, or name the row.
+    unsaid, around = words[: max(len(words) - len(said), 0)], words_of(keyed.around[:1000])
+    is_named = said and [*unsaid, *said][-len(words) :] == words and set(unsaid) <= set(around)
+    if not (is_named and is_plain and value.form == Form.EXACT):
         return None
-    own = " ".join(said[: -len(words)])
-    about = f"{keyed.around[:1000]} | {own}"
+    own, rest = " ".join(said[: -len(words)]), " ".join(word for word in around if word not in words)
+    about = f"{rest} | {own}"
     settings = {name: count for name, count in keyed.settings.items() if name in _TELLING}
     label = Label(
         metric="_".join(words),
-        split=split_in(about, prose=False),
+        split=split_in(own, prose=False) or (None if SPLITS.keys() & words else split_in(rest, prose=False)),
         variants=variants_in(about),
         words=naming_words(about),
         settings=tuple(sorted(settings.items())),
     )
     subject, progress = " ".join(label.words), progress_of(settings)
+    progress = keyed.progress if progress is None else progress
     return Reading(
         label, value, keyed.row, subject, lines[keyed.row], progress=progress, qualifiers=qualifiers_in(own)
     )
@@ -102,18 +107,17 @@ def _in_text(words: list[str], lines: Sequence[str], sign: str) -> Iterator[_Key
 
 def _on_line(line: str, row: int, counted: str) -> Iterator[_Keyed]:
     """`counted` is the last line that may have said how far a training has come."""
-    values = list(quantities(line))
-    settings = {name: count for name, count in settings_in(counted).items() if name in COUNTERS.values()}
-    # After a training, a line that counts nothing states its result.
-    settings = settings | settings_in(line) if counted == line or len(values) > 1 else settings_in(line)
-    start, lead = 0, None
-    for value in values:
+    settings, progress = settings_in(line), progress_of(settings_in(counted))
+    start, lead = 0, ""
+    for value in quantities(line):
         before = line[start : value.extent[0]]
         if assigns := _ASSIGNS.search(before):
             *heads, key = _APART.split(before[: assigns.start()])
-            lead = " ".join(heads) if lead is None else lead
+            lead = " ".join(heads).strip() or lead
             if _ENDS_A_VALUE.match(line, value.extent[1]):
-                yield _Keyed(key, value, row, " ".join((lead, *heads)), settings)
+                yield _Keyed(key, value, row, lead, settings, progress)
+            # In 'train loss=1 drift=2', the drift is of training too.
+            lead = key.strip().rpartition(" ")[0] or lead
             start = value.extent[1]
 
 

@@ -121,7 +121,9 @@ def structured_readings(
             )
 
 
-def leaves_of(tokens: Iterable[Token], is_result: Callable[[str], object] = mention_in_label) -> list[tuple[list[Level], list[str], int, str]]:
+def leaves_of(
+    tokens: Iterable[Token], is_result: Callable[[str], object] = mention_in_label
+) -> list[tuple[list[Level], list[str], int, str]]:
     """Gathered before any is labelled, because the name of an object may come after its values."""
     stack: list[Level] = []
     leaves = []

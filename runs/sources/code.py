@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.request import url2pathname
 
+from reperform.runs.inputs.remembered import was_private
 from reperform.runs.sources.addresses import (
     ARCHIVE_NAME,
     DOCUMENT_NAME,
@@ -30,6 +31,7 @@ from reperform.runs.sources.web import Fetched, connection, download, serves_git
 from reperform.runs.sources.zenodo import fetch_record
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
+from reperform.standards.text import harmless
 from reperform.verify.checks.outcome import counted
 
 _KINDS = "give a path or URL of a repository, archive or document, an arXiv id, a DOI, or pypi:NAME==VERSION"
@@ -202,10 +204,16 @@ def _folder(workshop: Workshop, folder: Path, commit: str | None, scratch: Path,
             f"{folder} is not a git repository, so it has no commit {commit}", "leave --commit out"
         )
     home = workshop.home
-    tree = snapshot_folder(
-        folder,
-        archive,
-        limits,
-        never=(home.folder, home.ledger_folder, home.cache_folder, *workshop.not_code),
-    )
-    return Located(tree, notes=("the folder is in no git commit, so its files are pinned by digest",))
+    never = (home.folder, home.ledger_folder, home.cache_folder, *workshop.not_code)
+    notes = ["the folder is in no git commit, so its files are pinned by digest"]
+
+    def is_secret(path: Path) -> bool:
+        if forgotten := was_private(home, path):
+            name = harmless(path.relative_to(folder).as_posix())
+            notes.append(
+                f"{name} was once a private input, and is left out; give it with --input or --public-input"
+            )
+        return forgotten
+
+    tree = snapshot_folder(folder, archive, limits, never, is_secret=is_secret)
+    return Located(tree, notes=tuple(notes))

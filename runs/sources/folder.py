@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -18,7 +18,13 @@ _NOT_CODE = ("__pycache__", "node_modules", "__MACOSX")
 
 
 def snapshot_folder(
-    folder: Path, archive: Path, limits: Limits, never: tuple[Path, ...], *, hidden: bool = False
+    folder: Path,
+    archive: Path,
+    limits: Limits,
+    never: tuple[Path, ...],
+    *,
+    hidden: bool = False,
+    is_secret: Callable[[Path], bool] | None = None,
 ) -> Tree:
     """Unless `hidden`, those are left out: with no .gitignore to say otherwise, they are where secrets live."""
     times = [0.0]
@@ -28,6 +34,8 @@ def snapshot_folder(
         for path in sorted(inside.iterdir(), key=lambda path: path.name):
             name, status = path.relative_to(folder).as_posix(), path.lstat()
             if (path.name.startswith(".") and not hidden) or path.name in _NOT_CODE or path in never:
+                continue
+            if is_secret and is_secret(path):
                 continue
             if stat.S_ISLNK(status.st_mode):
                 yield Item(name, "link", target=os.readlink(path))

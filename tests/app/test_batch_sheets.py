@@ -86,3 +86,16 @@ def test_text_like_a_formula_is_shielded_and_read_back(read):
     written = sheet_bytes(["paper", "command"], [["a", text] for text in texts])
     assert b",'=1+1" in written
     assert [row.cells["command"] for row in read(written).rows] == texts
+
+
+@pytest.mark.parametrize(
+    "total", ["Total,2,2,", "TOTAL:,,,", ",Total,2 papers,", "Grand total (2),,,7", "Summe,-,,"]
+)
+def test_a_row_of_totals_is_named_and_is_no_submission(read, total):
+    sheet = read(f"{PLAIN}{total}\n")
+    assert (sheet.rows, len(sheet.totals)) == (ROWS, 1)
+
+
+def test_a_submission_that_is_called_total_or_lacks_its_source_stays(read):
+    sheet = read("label,paper\nTotal,total.pdf\nSum,2301.12345\nTotal Recall,\n17,3\n")
+    assert (len(sheet.rows), sheet.totals) == (4, [])

@@ -4,7 +4,7 @@ import hashlib
 import os
 
 from tests.app.test_docs import block, play
-from tests.driving import write_files
+from tests.driving import SCRIPT, project, write_files
 from tests.runs.test_inputs import holding
 
 GUIDE = "docs/for-authors.md"
@@ -63,3 +63,12 @@ def test_a_private_gigabyte_is_measured_released_and_agreed_on_and_no_byte_of_it
         weights.unlink()
         (tmp_path / "own").unlink(missing_ok=True)
     assert [holding(mark, author.folder, reader.folder, bundle, grading) for mark in marks] == [[]] * 8
+
+
+def test_the_commands_of_private_work_leave_out_the_code_and_the_document(author, repository, tmp_path):
+    repository(
+        project(SCRIPT + "# CODEWORD\n", "It reaches an accuracy of 87.5%.\n\nPROSEWORD"), "my-project"
+    )
+    play(author, block("docs/private-work.md", "console"), tmp_path)
+    assert author("verify", tmp_path / "run.zip").report["verdict"] == "verified"
+    assert [holding(word, tmp_path / "run.zip") for word in (b"CODEWORD", b"PROSEWORD")] == [[], []]

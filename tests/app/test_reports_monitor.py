@@ -48,6 +48,44 @@ def test_an_expired_run_is_renewed_by_its_owner_alone(author, reader, repository
     assert author("monitor").json["due"] == []
 
 
+@pytest.mark.parametrize(
+    ("needs", "said", "flag"),
+    [
+        ({"gpu": True}, "a GPU", "--gpu"),
+        (
+            {"inputs": [{"name": "w", "kind": "file", "digest": "0" * 64, "size": 1}]},
+            "its inputs",
+            "--input w=",
+        ),
+    ],
+)
+def test_a_run_that_needs_a_card_or_an_input_is_skipped(author, published, tmp_path, needs, said, flag):
+    (tmp_path / "brief.toml").write_text('name = "brief"\nvalid_days = 1')
+
+    def aged(fields):
+        fields["time"] = "2020-01-01T00:00:00Z"
+        fields["recipe"].update(needs)
+
+    standard = published.author("show", published.run).json["manifest"]["standard"]
+    brief = {standard: (tmp_path / "brief.toml").read_bytes()}
+    forge(author, published.bundle, tmp_path / "old.zip", aged, extra=brief)
+    done = author("monitor")
+    (skipped,) = done.json["skipped"]
+    assert (done.exit_code, done.json["due"], done.json["failed"]) == (0, [], [])
+    assert ("it expired" in skipped["cause"], said in skipped["cause"], flag in skipped["remedy"]) == (
+        True,
+    ) * 3
+
+
+def test_a_run_with_a_private_revision_is_not_revised_in_public(author, repository):
+    source = repository({"README.md": NO_CODE})
+    first = author("run", source).json["run"]
+    commit(source, {"README.md": "# parity\n"})
+    author("run", source, "--private", "--revises", first)
+    done = author("monitor", "--source", f"project={source}")
+    assert (done.json["renewed"], "which is private" in done.json["skipped"][0]["cause"]) == ([], True)
+
+
 def test_a_run_that_fails_stops_no_other(author, web, tmp_path):
     write_files(tmp_path, dict.fromkeys(("gone.md", "withdrawn.md", "edited.md", "same.md"), NO_CODE))
     runs = {

@@ -10,6 +10,9 @@ from reperform.verify.canonical import sha256
 from reperform.verify.dsse import Envelope
 from tests.driving import SCRIPT, Installation, make_repository, project
 from tests.forging import forge, members_of
+from tests.grader.reviewed import deciding, reading
+from tests.runs.models.projects import SENTENCE, UNREAD
+from tests.standins.models import claiming
 
 # It fails at first, so that the run has a failure's output, a repair and a patch.
 CODE = 'import sys\nprint("LOG" + "WORD", file=sys.stderr)\nopen("/home/me/rows.txt")\n' + SCRIPT
@@ -119,3 +122,26 @@ def test_a_false_value_behind_a_withheld_log_cannot_spoil_the_graders_ledger(
     result = reader("regrade", tmp_path / "bare.zip")
     assert result.exit_code == 1 and "0.875 is not at" in result.json["error"]
     assert reader("audit").json["ok"]
+
+
+def test_logs_are_withheld_from_a_run_with_receipts_and_a_review_that_quotes_them(
+    author, reader, provider, repository, tmp_path
+):
+    code = repository(UNREAD | {"main.py": 'print("LOG" + "WORD\\nQUO" + "TED")\nprint("tidiness: 87.5%")\n'})
+    author.configure(provider.settings("openai:m"))
+    provider.will_say(claiming(SENTENCE, "87.5", "tidiness"))
+    run = author("run", code).json["run"]
+    trail = [
+        {"file": "main.py", "line": 2, "quote": 'print("tidiness'},
+        {"file": "reperform://stdout", "line": 2, "quote": "QUOTED"},
+    ]
+    read = reading("main.py", "README.md", "reperform://stdout", history="main.py")
+    provider.will_say(read, deciding("reconfirmed", trail))
+    author("review", run, "--history", code)
+    told = author.text("export", run, "--withhold", "logs", "-o", tmp_path / "bare.zip").stdout
+    assert "1 line of the logs that reviews quote" in told and "a model's receipts" in told
+    assert not any(WORDS["logs"] in content for content in members_of(tmp_path / "bare.zip").values())
+    result = reader("verify", tmp_path / "bare.zip", "--trust", author.trust_file())
+    assert (result.exit_code, result.failed_checks, result.check("receipts")["result"]) == (3, [], "passed")
+    assert (reader("import", tmp_path / "bare.zip").exit_code, reader("audit").json["ok"]) == (0, True)
+    assert reader("publish", tmp_path / "site").exit_code == 0

@@ -2,8 +2,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from reperform.runs.metric_names import wanted
 from reperform.standards.errors import InputError
-from reperform.standards.regression import Leeway, change_between
+from reperform.standards.regression import Leeway, change_between, direction_of
 from reperform.standards.verdicts import Observation
 from tests.driving import Installation, make_repository, project
 
@@ -70,6 +71,29 @@ def test_a_slow_run_that_looks_worse_is_repeated_before_it_fails(author, reposit
     assert (result.exit_code, len(result.json["runs"])) == (1, 2), result.stdout
 
 
+def test_a_baseline_says_that_its_logs_are_withheld_and_what_it_did_not_measure(author, repository, tmp_path):
+    code = repository({"main.py": 'import json; json.dump({"drift": 1 / 4}, open("results.json", "w"))'})
+    asked = ("measure", code, "--command", "python main.py", "--metric", "drift", "--metric", "f1")
+    author("export", author(*asked).json["run"], "--withhold", "logs", "-o", tmp_path / "bare.zip")
+    files = ("--markdown", tmp_path / "a.md", "--junit", tmp_path / "a.xml")
+    result = author("check", code, "--baseline", tmp_path / "bare.zip", "--lower", "drift", *files)
+    assert (result.exit_code, result.json["metrics"][0]["observations"]) == (0, ["0.25", "0.25"])
+    for told in (result.stdout, files[1].read_text(), files[3].read_text()):
+        assert "its logs are withheld" in told and "no value for f1" in told
+
+
+def test_only_a_plain_score_is_taken_to_be_better_higher():
+    names = ("test score", "toxicity_score", "brier score")
+    assert [direction_of(wanted(name).measure.label) for name in names] == ["higher", None, "lower"]
+
+
+def test_rates_of_different_things_are_not_compared():
+    before, after = (
+        [seen("100")[0].model_copy(update={"unit": unit})] for unit in ("batches/s", "samples/s")
+    )
+    assert change_between("throughput", before, after, "higher", Leeway.parse("0")) is None
+
+
 def seen(printed):
     place = {"artefact": "0" * 64, "start": 0, "end": 1, "attempt": 0, "pointed": False}
     return [
@@ -88,6 +112,8 @@ def seen(printed):
         ("accuracy", "higher", "0.88 0.92 0.90 0.91 0.89", "0.86 0.90 0.88 0.89 0.87", "0", "within_spread"),
         ("accuracy", "higher", "0.88 0.92 0.90 0.91 0.89", "0.76 0.80 0.78 0.79 0.77", "0", "regressed"),
         ("accuracy", "higher", "0.90", "0.86 0.90 0.88 0.89 0.87", "0", "within_spread"),
+        ("accuracy", "higher", "0.90 0.90", "0.20 0.80 0.40 0.85 0.30", "0.01", "scattered"),
+        ("accuracy", "higher", "0.90 0.90", "0.86 0.91 0.88 0.89 0.87", "0", "within_spread"),
         ("log_likelihood", "higher", "-100 -100", "-100.5 -100.5", "1%", "allowed"),
         ("loss", "lower", "0.3 0.3", "0.2 0.2", "0", "better"),
         ("error_rate", "lower", "1.2 1.2", "0.9 0.9", "0", None),

@@ -4,7 +4,9 @@ import zipfile
 
 import pytest
 
+from reperform.runs.inputs.beside_code import given_inputs, require_room
 from reperform.runs.inputs.local import Offer, pinned
+from reperform.runs.sources.code import fetch_code
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
 from tests.driving import project, write_files
@@ -147,3 +149,44 @@ def test_a_file_is_hashed_again_only_once_it_changes_even_if_its_time_is_set_bac
     assert pinned(workshop, offers)[0].pin.digest == hashlib.sha256(b"b" * 2**21).hexdigest()
     with pytest.raises(InputError, match="changed during the run"):
         first.require_unchanged()
+
+
+def test_a_word_of_a_private_input_is_not_filed_as_a_unit(author, repository, tmp_path):
+    name = write_files(tmp_path / "held", {"name": "Oakenshaw"}) / "name"
+    script = "print(f\"train throughput: 5 {open('name').read()}/s\\ntest throughput: 7 genomes/s\")"
+    metrics = ("--metric", "train throughput", "--metric", "test throughput")
+    result = author(
+        "measure", repository({"main.py": script}), *MEASURE[:2], *metrics, "--input", f"name={name}"
+    )
+    assert [each["observed_unit"] for each in result.json["measurements"]] == [None, "genomes/s"]
+    assert "Oakenshaw/s, could be a word of the input" in result.stderr
+    assert holding(b"Oakenshaw", author.folder) == []
+    author("codecheck", result.json["run"], "--checker", "x", "--report", "y", "-o", tmp_path / "check")
+    assert (tmp_path / "check/codecheck/values.txt").read_text() == "test throughput: 7 genomes/s\n"
+    assert "no claim to verify" in " ".join((tmp_path / "check/codecheck.yml").read_text().split())
+
+
+def test_a_private_input_is_not_filed_as_code_when_its_flag_is_forgotten(author, tmp_path):
+    code = write_files(tmp_path / "plain", {"README.md": "# ours\n", "data/test.csv": ROWS})
+    pinned(author.workshop, [Offer("data", code / "data")])
+    assert any("data was once a private input" in note for note in author("run", code).json["notes"])
+    assert holding(SECRET.encode(), author.folder) == []
+    pinned(author.workshop, [Offer("data", code / "data", public=True)])
+    assert "data/test.csv" in fetch_code(author.workshop, str(code), None, tmp_path / "s").tree.files
+
+
+def test_an_input_replaces_a_link_out_of_the_code_and_none_into_it(author, data, tmp_path):
+    code = write_files(tmp_path / "plain", {"src/scoring.py": "x = 1"})
+    (code / "data").symlink_to("/scratch/data")
+    (code / "lib").symlink_to("src")
+    tree = fetch_code(author.workshop, str(code), None, tmp_path / "s").tree
+    require_room(tree, pinned(author.workshop, [Offer("data", data)]))
+    with pytest.raises(InputError, match="the place of the code's lib"):
+        require_room(tree, pinned(author.workshop, [Offer("lib", data)]))
+
+
+def test_results_among_many_smaller_files_of_an_input_are_searched_for_echoes(author, data, monkeypatch):
+    monkeypatch.setattr("reperform.runs.inputs.beside_code._MOST_READ", 2)
+    write_files(data, {"1.txt": "a", "2.txt": "b", "results.json": '{"accuracy": 0.875}'})
+    given = given_inputs(pinned(author.workshop, [Offer("data", data)]))
+    assert [each.name for each in given] == ["data/results.json", "data/1.txt", "data/2.txt"]

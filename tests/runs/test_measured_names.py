@@ -46,6 +46,8 @@ def value(*arguments, **options):
         ("wobble", "Namespace(lr=0.1, wobble=0.5)", "no_value"),
         ("wobble", "robust_wobble=0.5", "no_value"),
         ("wobble", "train wobble: 0.5", "no_value"),
+        ("train wobble", "train: loss=1 | test: wobble=0.5", "no_value"),
+        ("wobble", "train loss=1 wobble=0.5", "no_value"),
         ("wobble", "baseline wobble: 0.5", "no_value"),
         ("wobble", "fold=1 wobble=0.5", "no_value"),
         ("wobble", "wobble_weight=0.5 wobbles=2", "no_value"),
@@ -62,7 +64,12 @@ def test_a_name_is_read_among_others_on_a_line(name, stdout, expected):
         ("wobble", "results.json", '{"n": 3, "wobble": 1.2e-05}', "1.2e-05"),
         ("test.wobble", "out/m.json", '{\n "train": {"wobble": 1},\n "test": {\n  "wobble": -2\n }\n}', "-2"),
         ("model_size", "results.json", '{"model_size": 12}', "12"),
-        ("wobble", "results.json", '[{"metric": "wobble", "value": 0.5}, {"metric": "b", "value": 1}]', "0.5"),
+        (
+            "wobble",
+            "results.json",
+            '[{"metric": "wobble", "value": 0.5}, {"metric": "b", "value": 1}]',
+            "0.5",
+        ),
         ("wobble", "log.jsonl", '{"step": 1, "wobble": 0.5}\n{"step": 2, "wobble": 0.4}\n', "0.4"),
         ("wobble", "results.yaml", "n: 3\nwobble: 0.5\n", "0.5"),
         ("wobble", "history.csv", "epoch,wobble\n0,1.5\n1,1.25\n", "1.25"),
@@ -80,7 +87,11 @@ def test_a_name_is_read_from_a_result_file(name, file, content, expected):
 
 @pytest.mark.parametrize(
     ("file", "content"),
-    [("old.json", '{"n": 3, "wobble": 0.2512}'), ("old.csv", "n,wobble\n3,0.25\n"), ("a.log", "n=3 wobble=0.25")],
+    [
+        ("old.json", '{"n": 3, "wobble": 0.2512}'),
+        ("old.csv", "n,wobble\n3,0.25\n"),
+        ("a.log", "n=3 wobble=0.25"),
+    ],
 )
 def test_a_value_that_a_file_held_under_that_name_is_an_echo(file, content):
     assert value("wobble", "Wobble: 0.25", read={file: content}) == "echoed_value"
@@ -90,7 +101,7 @@ def test_a_value_that_a_file_held_under_that_name_is_an_echo(file, content):
     ("name", "printed", "said"),
     [
         ("accuracy", ("91.5%", "91.9%"), "91.7 ± 0.3%"),
-        ("accuracy", ("90%", "0.90"), "90%"),
+        ("latency", ("1000 ms", "1.0 s"), "1000 ms"),
         ("r2", ("-0.25", "-0.35"), "-0.30 ± 0.07"),
         ("loss", ("1.2e-70", "1.6e-70"), "1.4e-70 ± 3e-71"),
         ("loss", ("1.2e+10", "1.6e+10"), "1.4e+10 ± 3e+9"),

@@ -117,7 +117,10 @@ def _perturbed_values(
         bench.site.workshop.progress(f"control: perturbed run {round_ + 1}")
         contents = {path: perturbed(path, content, round_) or content for path, content in data.items()}
         attempt, made = attempt_of(
-            replace(bench, site=replace(bench.site, tree=_Perturbed(tree, contents))), round_, Attachments(), aims=[f.claim for f in findings]
+            replace(bench, site=replace(bench.site, tree=_Perturbed(tree, contents))),
+            round_,
+            Attachments(),
+            aims=[f.claim for f in findings],
         )
         outputs += [
             (f"{round_ + 1}/{o.name}", attachments.add(CONTROL_ROLE, o.content)) for o in made.outputs
