@@ -5,7 +5,7 @@ from typing import IO
 from reperform.ledger.signing import Attachments
 from reperform.standards.errors import NotIntact
 from reperform.verify.bundle import Bundle
-from reperform.verify.checks.content import observations
+from reperform.verify.checks.observations import observations
 from reperform.verify.checks.outcome import attempt
 from reperform.verify.evidence import Objects
 

@@ -18,7 +18,7 @@ from reperform.standards.numbers import ends_of, quantities
 from reperform.standards.scale import suits
 from reperform.standards.text import shortened
 from reperform.standards.verdicts import Cause, Observation, Printed, Trouble
-from reperform.verify.checks.content import stands_alone
+from reperform.verify.checks.observations import stands_alone
 from reperform.verify.records.recipe import Pointer
 
 _MOST_LISTED = 8
