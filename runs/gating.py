@@ -103,6 +103,7 @@ def check(workshop: Workshop, ledger: Ledger, request: Request, gate: Gate) -> C
     with workshop.cache.scratch() as scratch:
         material = pipeline.material_for(workshop, request, scratch)
         request = _for_the_same_claim(request, material, watched[0][0].claim)
+        request = _in_the_same_folder(request, material, baseline.recipe.directory)
         runs = [pipeline.run_on(workshop, ledger, request, material).run.record]
         while True:
             comparisons = [_compared(series, better, runs, gate) for series, better in watched]
@@ -192,6 +193,17 @@ def _for_the_same_claim(request: Request, material: Material, earlier: Claim | N
     return replace(
         request, flags=request.flags.model_copy(update={"claim": found.id}), every_claim=not pointed
     )
+
+
+def _in_the_same_folder(
+    request: Request, material: Material, folder: str | None
+) -> Request:
+    """A command that was measured in a folder of the code is another command at its top, where a gate runs."""
+    item = material.tree.listing.get(folder) if material.tree and folder else None
+    is_unsaid = request.flags.directory is None and material.configured.directory == "."
+    if not (request.metrics and request.flags.command and is_unsaid and item and item.kind == "folder"):
+        return request
+    return replace(request, flags=request.flags.model_copy(update={"directory": folder}))
 
 
 def _compared(before: Series, better: Direction, runs: Sequence[Record[Run]], gate: Gate) -> Comparison:

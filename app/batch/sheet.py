@@ -101,9 +101,10 @@ def _find_header(text: str, path: Path) -> tuple[str, int]:
 
 
 def _is_a_total(record: list[str], places: dict[str, int], folder: Path) -> bool:
-    """It opens with such a word, and names no source. A submission called Total still has its paper or code."""
+    """It opens with such a word, or has it for a label, and names no source. A submission called Total still has its paper or code."""
     sources = [cell for name in ("paper", "code") if name in places for cell in record[places[name] :][:1]]
-    return bool(_TOTAL.fullmatch(next(filter(None, record)))) and all(
+    label = record[places["label"] :][:1] if "label" in places else []
+    return any(map(_TOTAL.fullmatch, (*label, next(filter(None, record))))) and all(
         (_COUNT.fullmatch(cell) or _TOTAL.fullmatch(cell)) and not os.path.exists(folder / cell)
         for cell in filter(None, sources)
     )

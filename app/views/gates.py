@@ -39,6 +39,9 @@ def remarks_on(checked: Checked) -> list[tuple[str, str]]:
     remarks = [(each.before.name, each.detail) for each in checked.comparisons if each.detail]
     if old and new and old.command != new.command:
         remarks.append(("the command changed", f"{old.command} → {new.command}"))
+    if old and new and old.directory != new.directory:
+        remarks.append(("the folder changed", f"{old.directory or '.'} → {new.directory or '.'}"))
+    remarks += [("it was repaired", repair.change) for repair in checked.runs[0].body.repairs]
     if new and new.patches:
         remarks.append(
             ("it ran with patches", ", ".join(patch.path or "the example" for patch in new.patches))

@@ -96,6 +96,10 @@ def test_a_row_of_totals_is_named_and_is_no_submission(read, total):
     assert (sheet.rows, len(sheet.totals)) == (ROWS, 1)
 
 
+def test_a_total_is_known_by_its_label_in_any_column(read):
+    assert read("code,ID\nsrc,1\n1,Total\n").totals == ["1 Total"]
+
+
 def test_a_submission_that_is_called_total_or_lacks_its_source_stays(read):
     sheet = read("label,paper\nTotal,total.pdf\nSum,2301.12345\nTotal Recall,\n17,3\n")
     assert (len(sheet.rows), sheet.totals) == (4, [])

@@ -71,9 +71,10 @@ def test_a_slow_run_that_looks_worse_is_repeated_before_it_fails(author, reposit
     assert (result.exit_code, len(result.json["runs"])) == (1, 2), result.stdout
 
 
-def test_a_baseline_says_that_its_logs_are_withheld_and_what_it_did_not_measure(author, repository, tmp_path):
-    code = repository({"main.py": 'import json; json.dump({"drift": 1 / 4}, open("results.json", "w"))'})
-    asked = ("measure", code, "--command", "python main.py", "--metric", "drift", "--metric", "f1")
+def test_a_baseline_is_followed_into_its_folder_and_says_what_it_lacks(author, repository, tmp_path):
+    script = 'import json; json.dump({"drift": 1 / 4}, open("results.json", "w"))'
+    code = repository({"inner/main.py": script, "main.py": 'print("drift: 0.1")'})
+    asked = ("measure", code / "inner", "--command", "python main.py", "--metric", "drift", "--metric", "f1")
     author("export", author(*asked).json["run"], "--withhold", "logs", "-o", tmp_path / "bare.zip")
     files = ("--markdown", tmp_path / "a.md", "--junit", tmp_path / "a.xml")
     result = author("check", code, "--baseline", tmp_path / "bare.zip", "--lower", "drift", *files)
