@@ -195,9 +195,7 @@ def _for_the_same_claim(request: Request, material: Material, earlier: Claim | N
     )
 
 
-def _in_the_same_folder(
-    request: Request, material: Material, folder: str | None
-) -> Request:
+def _in_the_same_folder(request: Request, material: Material, folder: str | None) -> Request:
     """A command that was measured in a folder of the code is another command at its top, where a gate runs."""
     item = material.tree.listing.get(folder) if material.tree and folder else None
     is_unsaid = request.flags.directory is None and material.configured.directory == "."

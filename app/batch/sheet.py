@@ -101,7 +101,7 @@ def _find_header(text: str, path: Path) -> tuple[str, int]:
 
 
 def _is_a_total(record: list[str], places: dict[str, int], folder: Path) -> bool:
-    """It opens with such a word, or has it for a label, and names no source. A submission called Total still has its paper or code."""
+    """Its label or first cell says so, and it names no source, as a submission called Total would."""
     sources = [cell for name in ("paper", "code") if name in places for cell in record[places[name] :][:1]]
     label = record[places["label"] :][:1] if "label" in places else []
     return any(map(_TOTAL.fullmatch, (*label, next(filter(None, record))))) and all(

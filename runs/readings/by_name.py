@@ -16,6 +16,7 @@ from reperform.runs.readings.labels import (
     variants_in,
     words_of,
 )
+from reperform.runs.readings.long_logs import middles_of_long_series
 from reperform.runs.readings.qualifiers import qualifiers_in
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.structured import (
@@ -55,9 +56,8 @@ class _Keyed:
 def readings_by_name(metric: str, name: str, lines: Sequence[str]) -> list[Reading]:
     """`metric` is a name's words, joined by underscores, and `name` is that of the file or stream."""
     words = metric.split("_")
-    # A word may be spelt otherwise than we keep it, but its first letters seldom are.
-    sign = "" if words[-1] in ALIASES.values() else words[-1][:4]
-    if suffix_of(name) in CONTAINERS or not any(sign in line.lower() for line in lines):
+    sign = _spellings_of(words[-1])
+    if suffix_of(name) in CONTAINERS or not any(map(sign.search, lines)):
         return []
     if suffix_of(name) in YAML:
         keyed = _in_structure(words, lines, 0, yaml_tokens("\n".join(lines)))
@@ -65,6 +65,14 @@ def readings_by_name(metric: str, name: str, lines: Sequence[str]) -> list[Readi
         keyed = _in_table(lines, sign) if suffix_of(name) in TABLES else _in_text(words, lines, sign)
     found = [reading for each in keyed if (reading := _reading(words, each, lines))]
     return named_by_file(name, found) if name.startswith("./") else found
+
+
+def _spellings_of(word: str) -> re.Pattern[str]:
+    """Far quicker than reading a line, most of which do not hold the name."""
+    spelt = [word, *(alias for alias, meant in ALIASES.items() if meant == word)]
+    either = "|".join("[ _-]?".join(map(re.escape, each)) for each in spelt)
+    is_latin = word.isascii() and word.isalpha()
+    return re.compile(rf"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:{either})(?![a-z])" if is_latin else f"(?i:{either})")
 
 
 def _reading(words: list[str], keyed: _Keyed, lines: Sequence[str]) -> Reading | None:
@@ -92,16 +100,19 @@ def _reading(words: list[str], keyed: _Keyed, lines: Sequence[str]) -> Reading |
     )
 
 
-def _in_text(words: list[str], lines: Sequence[str], sign: str) -> Iterator[_Keyed]:
-    row, counted = 0, ""
+def _in_text(words: list[str], lines: Sequence[str], sign: re.Pattern[str]) -> Iterator[_Keyed]:
+    row, counted, passed_over = 0, "", middles_of_long_series(lines)
     while row < len(lines):
+        if row in passed_over:
+            row += 1
+            continue
         end = structure_end(lines, row) if OPENS.match(lines[row]) else None
-        if end and sign in (text := "\n".join(lines[row:end])).lower():
+        if end and sign.search(text := "\n".join(lines[row:end])):
             yield from _in_structure(words, lines[row:end], row, printed_tokens(text))
         elif not end:
             line = lines[row][:_LONGEST_LINE]
             counted = line if _COUNTS.search(line) else counted
-            yield from _on_line(line, row, counted) if sign in line.lower() else ()
+            yield from _on_line(line, row, counted) if sign.search(line) else ()
         row = end or row + 1
 
 
@@ -140,12 +151,12 @@ def _in_structure(
         yield _Keyed(" ".join(path[-own:]), placed, first + row, " | ".join(path[:-own]), settings)
 
 
-def _in_table(lines: Sequence[str], sign: str) -> Iterator[_Keyed]:
+def _in_table(lines: Sequence[str], sign: re.Pattern[str]) -> Iterator[_Keyed]:
     """Its name is the title of a column, or the last text of a row that has one value."""
-    sheet = sheet_of(lines)
-    columns = [column for column, title in enumerate(sheet.titles) if sign in title.lower()]
+    sheet, passed_over = sheet_of(lines), middles_of_long_series(lines)
+    columns = [column for column, title in enumerate(sheet.titles) if sign.search(title)]
     for row, cells in sheet.rows.items():
-        if not columns and sign not in lines[row].lower():
+        if row in passed_over or not (columns or sign.search(lines[row])):
             continue
         values = {
             column: _moved(value, at)
@@ -158,7 +169,7 @@ def _in_table(lines: Sequence[str], sign: str) -> Iterator[_Keyed]:
             if column in columns:
                 yield _Keyed(sheet.titles[column], value, row, " | ".join(texts), settings)
             elif texts and words_of(sheet.titles[column]) in _HOLDS_THE_VALUE:
-                key = next((text for text in reversed(texts) if sign in text.lower()), "")
+                key = next((text for text in reversed(texts) if sign.search(text)), "")
                 yield _Keyed(key, value, row, " | ".join(text for text in texts if text != key), settings)
 
 
