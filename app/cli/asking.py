@@ -12,6 +12,7 @@ from reperform.cli.options import (
     Signers,
     Sigstore,
     Validators,
+    agreement_status,
     verdict_status,
 )
 from reperform.cli.terminal import AsJson, print_json, progress
@@ -71,15 +72,11 @@ def ask(
     from reperform.standards.identities import Party, parse_identity
 
     ledger = Ledger(Home.from_environment())
-    workshop, named = (
-        Workshop(ledger.home, progress),
-        [Party(id=parse_identity(party)) for party in parties or ()],
-    )
+    workshop = Workshop(ledger.home, progress)
+    named = [Party(id=parse_identity(party)) for party in parties or ()]
     rules, addresses = load_standard(standard, ledger.limits, ledger), [*(evidence or ()), *(more or ())]
-    asked, delivery = (
-        question_of(question, rules, addresses, named, own=True),
-        Delivery(ledger, output, sigstore, signers),
-    )
+    asked = question_of(question, rules, addresses, named, own=True)
+    delivery = Delivery(ledger, output, sigstore, signers)
     chosen = model_for(rules, ledger.home, model, declined=no_model)
     panel = panel_of(workshop, validators, validator_models, chosen)
     raise conclude(
@@ -106,13 +103,11 @@ def conclude(
     from reperform.cli.deciding import say_decision
     from reperform.grader.inquiries.validating import validate_at_once
     from reperform.ledger.history import past_decision
-    from reperform.ledger.ledger import Ledger
     from reperform.views.decisions import decision_json
 
-    ledger = Ledger(workshop.home)
     notes = validate_at_once(workshop, past, panel)
     delivery.deliver(past.record.id)
-    past = past_decision(ledger, past.record.id)
+    past = past_decision(delivery.ledger, past.record.id)
     if as_json:
         print_json({**decision_json(past), "notes": notes, **delivery.json})
     else:
@@ -143,10 +138,9 @@ def revise(
 ) -> typer.Exit:
     from reperform.grader.inquiries.asking import ask_again
     from reperform.grader.inquiries.question import model_for
-    from reperform.ledger.ledger import Ledger
 
     chosen = model_for(past.standard, workshop.home, model)
-    revision = ask_again(workshop, Ledger(workshop.home), past.record.id, chosen, evidence)
+    revision = ask_again(workshop, delivery.ledger, past.record.id, chosen, evidence)
     return conclude(workshop, revision, [chosen] * validators, delivery, as_json)
 
 
@@ -157,11 +151,10 @@ def validate(
     from reperform.grader.inquiries import validating
     from reperform.grader.inquiries.question import model_for
     from reperform.ledger.history import past_decision
-    from reperform.ledger.ledger import Ledger
     from reperform.views.decisions import differences_of, inquiry_json
     from reperform.views.runs import standard_json
 
-    ledger = Ledger(workshop.home)
+    ledger = delivery.ledger
     past = past_decision(ledger, decision)
     chosen = model_for(past.standard, workshop.home, model)
     record = validating.validate(workshop, ledger, past, chosen, delivery.authorship, live=live)
@@ -176,4 +169,4 @@ def validate(
     else:
         say_validation(record, past)
         delivery.say()
-    return delivery.exit({True: 0, False: 1, None: 3}[grading.agrees])
+    return delivery.exit(agreement_status(grading.agrees))

@@ -4,11 +4,10 @@ import typer
 
 from reperform.cli.delivery import Delivery
 from reperform.cli.options import verdict_status
-from reperform.cli.present import say_run
+from reperform.cli.present_runs import say_run
 from reperform.cli.reviewing import Afterwards
 from reperform.cli.terminal import print_json, say, say_field
 from reperform.ledger.history import past_run
-from reperform.ledger.ledger import Ledger
 from reperform.ledger.private import is_unreleased
 from reperform.runs.claims.measured import readme_line
 from reperform.runs.pipeline import Answer
@@ -17,7 +16,6 @@ from reperform.views.runs import claim_json, finding_json, run_json
 
 
 def conclude(
-    ledger: Ledger,
     answer: Answer,
     delivery: Delivery,
     as_json: bool,
@@ -25,7 +23,7 @@ def conclude(
     *,
     site: str | None = None,
 ) -> typer.Exit:
-    answer = reviews.review(answer) if reviews else answer
+    ledger, answer = delivery.ledger, reviews.review(answer) if reviews else answer
     delivery.deliver(answer.run.record.id, cached=answer.cached)
     past = past_run(ledger, answer.run.record.id) if delivery.keyless else answer.run
     body = past.record.body

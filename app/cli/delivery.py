@@ -25,7 +25,7 @@ class Delivery:
         signers: list[str] | None = None,
         log: str | None = None,
     ) -> None:
-        self._ledger, self.output, self._sigstore = ledger, output, sigstore
+        self.ledger, self.output, self._sigstore = ledger, output, sigstore
         self.keyless: str | None = None
         self._unreleased: str | None = None
         self._failure: ReperformError | None = None
@@ -47,13 +47,13 @@ class Delivery:
 
     def deliver(self, record_id: str, *, cached: bool = False) -> None:
         """The record is filed by now, so a failure to attest it loses nothing, and is told at the end."""
-        if is_unreleased(self._ledger, record_id):
+        if is_unreleased(self.ledger, record_id):
             self._unreleased = record_id
         if self._sigstore:
-            record, records = self._ledger.concerning(record_id)
+            record, records = self.ledger.concerning(record_id)
             earlier = [p for p in records.provenance_of(record) if p.kind == "sigstore" and cached]
             try:
-                self.keyless = (earlier[0] if earlier else attest_keyless(self._ledger, record)).signer.id
+                self.keyless = (earlier[0] if earlier else attest_keyless(self.ledger, record)).signer.id
             except (ReperformError, KeyboardInterrupt) as error:
                 cause = error.cause if isinstance(error, ReperformError) else "interrupted"
                 self._failure = ReperformError(
@@ -61,7 +61,7 @@ class Delivery:
                     f"add that later with `reperform sign {record.id[:12]} --sigstore`",
                 )
         if self.output:
-            export_bundle(self._ledger, record_id, self.output)
+            export_bundle(self.ledger, record_id, self.output)
 
     @property
     def json(self) -> dict[str, object]:
@@ -85,6 +85,11 @@ class Delivery:
         if self._failure:
             say_error(self._failure.cause, self._failure.remedy)
         return typer.Exit(2 if self._failure else status)
+
+
+def refuse_to_overwrite(bundle: str, output: Path | None) -> None:
+    if output and output.resolve() == Path(bundle).resolve():
+        raise InputError("the output would overwrite the bundle that it is about", "give -o another name")
 
 
 def _log(verifier_key: str) -> Log:

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from reperform.cli.options import BundleOutput, SandboxName, Sigstore
-from reperform.cli.suites import Commit, Private, Public, PullRequest, Submitter, conclude, public_half
+from reperform.cli.scoring import conclude
+from reperform.cli.suite_options import Commit, Private, Public, PullRequest, Submitter, public_half
 from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_field
 
 commands = typer.Typer()

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from reperform.cli.groups import InputFlags, LimitFlags, RecipeFlags, with_groups
-from reperform.cli.options import Commit, Fresh, Gpu, Image, Origins, SandboxName, StandardName
-from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_field, say_table
+from reperform.cli.groups import with_groups
+from reperform.cli.requesting import RunFlags
+from reperform.cli.terminal import AsJson, coloured, print_json, say, say_field, say_table
 from reperform.standards.errors import InputError
 
 
@@ -39,16 +39,7 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="Write the result as Markdown.")
     ] = None,
     junit: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result as JUnit XML.")] = None,
-    recipe: RecipeFlags,
-    inputs: InputFlags,
-    commit: Commit = None,
-    image: Image = None,
-    sandbox: SandboxName = None,
-    gpu: Gpu = False,
-    origins: Origins = None,
-    standard: StandardName = "default",
-    fresh: Fresh = False,
-    limits: LimitFlags,
+    flags: RunFlags,
     as_json: AsJson = False,
 ) -> None:
     """Measure a change as a baseline was measured, and fail if a metric got worse.
@@ -62,13 +53,7 @@ def check(
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger
     from reperform.ledger.private import private_ledger
-    from reperform.ledger.signed_standards import load_standard
     from reperform.runs import gating
-    from reperform.runs.choices import Choices
-    from reperform.runs.inputs.local import pinned
-    from reperform.runs.request import Request
-    from reperform.sandbox.workshop import Workshop
-    from reperform.standards.origins import parse_origin
     from reperform.standards.regression import Direction, Leeway
     from reperform.views.gates import COLUMNS, as_junit, as_markdown, cells_of, checked_json, remarks_on
 
@@ -77,7 +62,7 @@ def check(
         raise InputError(f"{min(both)} cannot be better both higher and lower", "name it once")
     directions: dict[str, Direction] = dict.fromkeys(higher or (), "higher")
     directions |= dict.fromkeys(lower or (), "lower")
-    public, workshop = Ledger(home), Workshop(home, progress, sandbox, gpu=gpu)
+    public, workshop = Ledger(home), flags.workshop(home)
     written = [path for path in (markdown, junit) if path]
     for path in written:
         check_destination(public, path)
@@ -90,15 +75,7 @@ def check(
             )
         lacks_logs = not bundle.run.body.logs.isdisjoint(bundle.listing.withheld)
         gate = gating.Gate(bundle.run, leeway, metrics or (), directions, lacks_logs)
-    request = Request(
-        source,
-        Choices.from_flags(commit=commit, image=image, **recipe.choices),
-        load_standard(standard, home.limits, public),
-        limits.over(home.limits.run),
-        fresh,
-        origins=tuple(map(parse_origin, origins or ())),
-        inputs=pinned(workshop, inputs.offers),
-    )
+    request = flags.request(workshop, public, source, flags.choices())
     checked = gating.check(workshop, private_ledger(public), request, gate)
     if markdown:
         write_durably(markdown, as_markdown(checked).encode())

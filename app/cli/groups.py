@@ -1,8 +1,8 @@
 """Flags that several commands take together, each set as one argument."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,27 +19,31 @@ Timeout = Annotated[int | None, typer.Option(metavar="SECONDS", help="The time l
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Typer knows only flat signatures, so the fields of each dataclass among the parameters take its place."""
-    declared = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {
-        each.name: each.annotation for each in declared if is_dataclass(each.annotation)
-    }
-    flat = [
-        part.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for each in declared
-        for part in (
-            inspect.signature(each.annotation).parameters.values() if each.name in groups else [each]
-        )
-    ]
 
     @wraps(command)
     def flattened(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-        command(**given)
+        _call(command, given)
 
+    flat = list(_flags_of(command))
     flattened.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     flattened.__annotations__ = {part.name: part.annotation for part in flat}
     return flattened
+
+
+def _flags_of(taker: Any) -> Iterator[inspect.Parameter]:
+    for each in inspect.signature(taker).parameters.values():
+        if is_dataclass(each.annotation):
+            yield from _flags_of(each.annotation)
+        else:
+            yield each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+
+
+def _call(taker: Any, given: dict[str, Any]) -> Any:
+    arguments = {
+        name: _call(each.annotation, given) if is_dataclass(each.annotation) else given[name]
+        for name, each in inspect.signature(taker).parameters.items()
+    }
+    return taker(**arguments)
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from reperform.standards.version import VERSION
 
 # Each is MODULE.NAME in this folder: a function, or a group followed by what other modules add to it.
 _COMMANDS = {
-    "claims": "running.claims",
+    "claims": "claiming.claims",
     "plan": "planning.plan",
     "init": "planning.init",
     "run": "running.run",
@@ -25,7 +25,7 @@ _COMMANDS = {
     "codecheck": "batching.codecheck",
     "ask": "asking.ask",
     "reverify": "running.reverify",
-    "show": "queries.show",
+    "show": "showing.show",
     "report": "publishing.report",
     "list": "queries.list_runs",
     "history": "queries.history",
@@ -35,7 +35,7 @@ _COMMANDS = {
     "export": "exporting.export",
     "import": "bundles.import_bundles",
     "verify": "verifying.verify",
-    "regrade": "opinions.regrade",
+    "regrade": "regrading.regrade",
     "dispute": "opinions.dispute",
     "review": "reviewing.review",
     "publish": "publishing.publish",
@@ -56,7 +56,8 @@ _COMMANDS = {
     "trust": "identities.trust",
     "key": "serving.key",
     "fleet": "working.fleet",
-    "suite": "suites.suite dispatching.commands sealing.pack sealing.key",
+    "suite": "suites.suite scoring.answer scoring.judge scoring.reveal scoring.board"
+    " dispatching.commands sealing.pack sealing.key",
     "grader": "opinions.grader",
 }
 

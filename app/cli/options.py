@@ -116,3 +116,7 @@ ApiKey = Annotated[
 
 def verdict_status(verdict: str) -> int:
     return {"verified": 0, "measured": 0, "contradicted": 1}.get(verdict, 3)
+
+
+def agreement_status(agrees: bool | None) -> int:
+    return {True: 0, False: 1, None: 3}[agrees]

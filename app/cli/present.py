@@ -1,12 +1,10 @@
-"""Show claims, runs and gradings in a terminal."""
+"""Show in a terminal what runs, gradings and bundles have in common: findings, recipes and opinions."""
 
 from collections.abc import Sequence
 from decimal import Decimal
 
 from reperform.cli.present_reviews import say_review_in_brief
 from reperform.cli.terminal import Piece, coloured, say, say_field, say_table
-from reperform.ledger.history import PastRun
-from reperform.standards.claims import Claim
 from reperform.standards.identities import abbreviated
 from reperform.standards.limits import format_size
 from reperform.standards.measurements import Measurement
@@ -16,9 +14,7 @@ from reperform.standards.verdicts import Attempt, Finding
 from reperform.verify.checks.outcome import counted
 from reperform.verify.dossier import Revision
 from reperform.verify.evidence import Records
-from reperform.verify.records.grading import Grading
 from reperform.verify.records.header import Judged
-from reperform.verify.records.record import Record
 from reperform.verify.records.run import Execution, Run
 from reperform.verify.standing import Standing, Vote
 from reperform.views.reviews import reviews_of
@@ -30,16 +26,7 @@ from reperform.views.runs import (
     observed_text,
     repeats_text,
     score_text,
-    topic_text,
 )
-
-
-def say_claims(claims: Sequence[Claim]) -> None:
-    rows = (
-        (c.id, c.title, (c.stated, "bold"), claim_context(c), shortened(" ".join(c.quote.split()), 90))
-        for c in claims
-    )
-    say_table(("id", "metric", "value", "of", "quote"), rows)
 
 
 def say_findings(findings: Sequence[Finding], attempts: Sequence[Attempt], most: int | None = 10) -> None:
@@ -89,36 +76,6 @@ def say_measurements(measurements: Sequence[Measurement], attempts: Sequence[Att
             say_field("no value", f"{each.name}: {why}")
 
 
-def _heading(run: Run) -> list[Piece]:
-    name = [] if run.measurements else [(f"  {run.source.path or run.source.name}", "dim")]
-    return [coloured(run.verdict), *_patched(run), f"  {run.source.address}", *name]
-
-
-def say_run(past: PastRun, *, in_full: bool) -> None:
-    run, code = past.record.body, past.record.body.code
-    say(*_heading(run))
-    if not (run.findings or run.measurements):
-        say_field("verdict", run.cause.meaning)
-    say_findings(run.findings, run.attempts, None if in_full else 10)
-    if code:
-        say_field(
-            "code",
-            f"{code.repository} ",
-            (f"commit {code.commit[:12]}" if code.commit else f"SHA-256 {code.tree[:12]}", "dim"),
-        )
-    say_recipe(run)
-    say_standard(past.standard)
-    for note in run.notes:
-        say_field("note", note)
-    if past.standing.lacks_review:
-        say_field("note", "it lacks the clean review that its standard demands")
-    if run.previous:
-        say_field("revises", run.previous[:12], "; its owner did not make this" * past.standing.usurps)
-    if in_full:
-        _say_details(past)
-    say_field("run", past.record.id if in_full else past.record.id[:12], "  ", coloured(past.standing.status))
-
-
 def say_recipe(run: Run) -> None:
     """From the recipe itself as well as the repairs, which are only the author's account of it."""
     say_measurements(run.measurements, run.attempts)
@@ -152,7 +109,7 @@ def say_recipe(run: Run) -> None:
             pin.name,
             (f"  a {pin.kind} of {format_size(pin.size)}, SHA-256 {pin.digest[:12]}", "dim"),
         )
-    _say_gpus(run)
+    say_gpus(run)
     for line in recipe.prepare:
         say_field("prepare", (line, "dim"))
     setting = f"Python {recipe.image.python}" if recipe.image.python else recipe.image.name
@@ -161,25 +118,6 @@ def say_recipe(run: Run) -> None:
         recipe.command,
         (f"  {setting}" + (f", in {recipe.directory}" if recipe.directory else ""), "dim"),
     )
-
-
-def run_row(past: PastRun) -> list[Piece]:
-    run = past.record.body
-    warnings = {
-        "untrusted signer": not past.standing.attributed,
-        "looser standard": past.standard.looser_than_default,
-        "patched": bool(_patched(run)),
-        "a review has concerns": past.standing.reviewed == "concerns",
-    }
-    return [
-        past.record.id[:12],
-        run.time,
-        run.source.address,
-        topic_text(run),
-        coloured(run.verdict),
-        coloured(past.standing.status),
-        ", ".join(warning for warning, applies in warnings.items() if applies),
-    ]
 
 
 def say_standard(standard: Standard, *more: Piece) -> None:
@@ -214,60 +152,9 @@ def say_revision(revision: Revision[Judged], records: Records) -> None:
     say_opinions(stands, records)
 
 
-def say_grading(record: Record[Grading]) -> None:
-    grading = record.body
-    say(coloured(AGREEMENT[grading.agrees]), f"  run {grading.about[:12]}")
-    if grading.could_not_rebuild is not None:
-        say_field("cause", grading.could_not_rebuild)
-    if grading.score:
-        say_field("here", f"{grading.score.passed:,} of {grading.score.total:,} passed")
-    say_findings(grading.findings, grading.attempts)
-    for each, opinion in zip(grading.measurements, grading.opinions, strict=False):
-        said = {True: "agrees", False: "dissents", None: "cannot be compared"}[opinion.agrees]
-        say_field("here", f"{each.name} ", (each.stated, "bold"), f": {said}")
-        if detail := finding_detail(each, grading.attempts):
-            say_field("detail", detail)
-    for finding, opinion in zip(grading.findings, grading.opinions, strict=False):
-        if opinion.agrees is False:
-            say_field(
-                "dissent", f"on claim {finding.claim.id}: here {observed_text(finding)}, {finding.verdict}"
-            )
-        if opinion.needed_pointer:
-            say_field(
-                "note", f"claim {finding.claim.id} was read where the author pointed, not by our own rules"
-            )
-    _say_gpus(grading, "gpu here")
-    say_field("upstream", f"the code was {grading.upstream.replace('_', ' ')}")
-    say_field("grading", record.id[:12])
-
-
-def _say_gpus(made: Execution, label: str = "gpu") -> None:
+def say_gpus(made: Execution, label: str = "gpu") -> None:
     for gpu in made.machine.gpus if made.machine else ():
         say_field(label, str(gpu))
-
-
-def _say_details(past: PastRun) -> None:
-    run = past.record.body
-    if run.recipe:
-        say_field("image", run.recipe.image.digest)
-    for number, attempt in enumerate(run.attempts, 1):
-        ending = attempt.trouble.detail if attempt.failed and attempt.trouble else "exit status 0"
-        memory = f", {format_size(attempt.peak_memory)}" if attempt.peak_memory else ""
-        say_field(f"attempt {number}", f"{attempt.seconds} s{memory}: {ending}")
-    if machine := run.machine:
-        say_field("machine", f"{machine.processor}, {machine.cores} cores, {machine.sandbox}")
-    trusted = "trusted" if past.standing.attributed else "not trusted"
-    say_field("signed", f"{run.time} by {', '.join(map(abbreviated, past.signers)) or 'nobody'} ({trusted})")
-    say_opinions(past.standing, past.dossier.records)
-    if past.standing.expires:
-        say_field("expires", past.standing.expires)
-    for revision in past.dossier.history():
-        if revision.record.id != past.record.id:
-            say_revision(revision, past.dossier.records)
-
-
-def _patched(run: Run) -> list[Piece]:
-    return [(" with patches", "bold yellow")] if run.recipe and run.recipe.patches else []
 
 
 def _by(vote: Vote) -> str:

@@ -1,4 +1,4 @@
-"""The commands that read the ledger."""
+"""The commands that list and compare records."""
 
 from typing import Annotated
 
@@ -6,77 +6,6 @@ import typer
 
 from reperform.cli.options import RunId
 from reperform.cli.terminal import AsJson, print_json, say, say_field, say_table
-from reperform.standards.text import harmless
-
-
-def show(
-    record: Annotated[
-        str, typer.Argument(metavar="RUN", help="The id of a run, decision, grading or review, or its start.")
-    ],
-    logs: Annotated[
-        bool, typer.Option("--logs", help="Also print what the last attempt printed and wrote.")
-    ] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Show a past run, with its attempts, patches and gradings. The JSON holds the whole manifest."""
-    from reperform.cli.deciding import show_decision
-    from reperform.cli.present import say_grading, say_run
-    from reperform.cli.present_reviews import say_review
-    from reperform.cli.reviewing import filed_json
-    from reperform.ledger.history import past_of
-    from reperform.ledger.home import Home
-    from reperform.ledger.private import is_private, ledger_holding
-    from reperform.verify.records.decision import Decision
-    from reperform.verify.records.grading import Grading
-    from reperform.verify.records.review import Review
-    from reperform.verify.records.run import Run
-    from reperform.views.runs import run_json
-
-    ledger = ledger_holding(Home.from_environment(), record)
-    named = ledger.concerning(record)[0]
-    if review := named.of(Review):
-        if as_json:
-            print_json(filed_json(review))
-        else:
-            say_review(review.id, review.body)
-        return
-    judged, grading = past_of(ledger, record), named.of(Grading)
-    if decided := judged.of(Decision):
-        show_decision(decided, grading, as_json)
-        return
-    past = judged.of(Run)
-    assert past is not None, "what is judged is a decision or a run"
-    attempts = (grading or past.record).body.attempts if logs else ()
-    artefacts = attempts[-1].artefacts if attempts else ()
-    outputs = {
-        a.name: ledger.store.read(a.digest).decode(errors="replace")
-        for a in artefacts
-        if a.digest in ledger.store
-    }
-    lacks_logs = any(digest not in ledger.store for digest in (grading or past.record).body.logs)
-    recipe = past.record.body.recipe
-    for number, patch in enumerate(recipe.patches if recipe else (), 1):
-        outputs[f"patch {number}"] = ledger.store.read(patch.diff).decode(errors="replace")
-    if as_json:
-        graded = {"grading": grading.body.model_dump(mode="json")} if grading else {}
-        manifest = past.record.body.model_dump(mode="json")
-        marks = {"private": is_private(ledger), "logs_withheld": lacks_logs}
-        print_json(
-            {**run_json(past), **marks, "manifest": manifest, **graded, **({"logs": outputs} if logs else {})}
-        )
-        return
-    if grading:
-        say_grading(grading)
-        say()
-    say_run(past, in_full=True)
-    if is_private(ledger):
-        say_field("private", f"until `reperform release {past.record.id[:12]}`")
-    if lacks_logs:
-        say_field("logs", "withheld from this ledger, so the values were not checked against their output")
-    for name, text in outputs.items():
-        if text:
-            say((f"── {name}", "bold"))
-            print(harmless(text.replace("\r\n", "\n").replace("\r", "\n")).rstrip("\n"))
 
 
 def list_runs(
@@ -90,7 +19,7 @@ def list_runs(
 ) -> None:
     """List the latest runs and decisions in the ledger, the last filed first."""
     from reperform.cli.deciding import decision_row
-    from reperform.cli.present import run_row
+    from reperform.cli.present_runs import run_row
     from reperform.ledger.history import latest_of, past_run
     from reperform.ledger.home import Home
     from reperform.ledger.ledger import Ledger

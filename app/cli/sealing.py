@@ -1,16 +1,13 @@
 """The commands that only sealed tests need."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from reperform.cli.options import BundleOutput, Signers, Sigstore
-from reperform.cli.suites import Public, public_half
-from reperform.cli.terminal import AsJson, coloured, print_json, progress, say, say_field, say_table
-
-if TYPE_CHECKING:
-    from reperform.grader.sealed.external import Regraded
+from reperform.cli.suite_options import Public, public_half
+from reperform.cli.terminal import AsJson, print_json, progress, say, say_field
 
 
 def pack(
@@ -69,22 +66,3 @@ def key(as_json: AsJson = False) -> None:
         print_json({"recipient": own_recipient(home), "file": str(own_key(home))})
     else:
         print(own_recipient(home))
-
-
-def conclude_folder(regraded: "Regraded", as_json: bool) -> typer.Exit:
-    from reperform.views.runs import AGREEMENT
-
-    if as_json:
-        results = [vars(result) for result in regraded.results]
-        print_json(vars(regraded) | {"results": results, "file": regraded.file and str(regraded.file)})
-    else:
-        say(coloured(AGREEMENT[regraded.agrees]), f"  {regraded.run}")
-        say_table(
-            ("task", "attempt", "stated", "here"),
-            ((r.task, str(r.attempt), r.stated, r.here or r.obstacle or "") for r in regraded.results),
-        )
-        if regraded.omitted:
-            say_field("omitted", ", ".join(regraded.omitted), ("  never attempted", "dim"))
-        say_field("key", regraded.key)
-        say_field("regrade", str(regraded.file or "not written, since some attempt has no verdict here"))
-    return typer.Exit(1 if regraded.agrees is False else 0 if regraded.agrees and not regraded.omitted else 3)

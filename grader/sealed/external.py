@@ -20,6 +20,7 @@ from reperform.sandbox.platforms import host_platform
 from reperform.sandbox.workshop import Workshop
 from reperform.sandbox.workspace import unpack
 from reperform.standards.errors import InputError, NotIntact
+from reperform.standards.limits import RunLimits
 from reperform.standards.model import timestamp
 from reperform.standards.version import VERSION
 from reperform.verify.archive import Item
@@ -61,7 +62,13 @@ class Regraded:
 
 
 def regrade_folder(
-    workshop: Workshop, folder: Path, tests: Path, settings: Settings, output: Path | None, logs: Path | None
+    workshop: Workshop,
+    folder: Path,
+    tests: Path,
+    packages: Sequence[str],
+    limits: RunLimits,
+    output: Path | None,
+    logs: Path | None,
 ) -> Regraded:
     files = read_folder(folder, workshop.limits)
     for check in (check for check in examine(files, authority(None)).checks if check.result == "failed"):
@@ -69,7 +76,10 @@ def regrade_folder(
     signed, pins = open_document(Manifest, files["manifest.json"], "manifest.json"), _pins(files)
     manifest, archives = signed.body, archived_workspaces(signed.body, files)
     sealed = {a.task_id: _pinned_tests(tests, a.task_id, pins[a.task_id]) for a in archives}
-    bench = bench_for(workshop, settings, shlex.join(COMMAND), Attachments())
+    needs = Settings(
+        name="regrade", form="sealed", python="3.12", requirements=tuple(packages), limits=limits
+    )
+    bench = bench_for(workshop, needs, shlex.join(COMMAND), Attachments(), "check --with")
     examiner, compared, results = Examiner(workshop, bench.recipe, bench.image, bench.packages, logs), [], []
     for attempt in manifest.attempts:
         found, obstacle = None, "its workspace is not supplied"

@@ -82,7 +82,7 @@ def freeze(
     command = shlex.join(COMMAND if is_sealed else settings.command or ("python", settings.probe))
     place = settings.standard if settings.standard in BUILT_IN else str(definition.folder / settings.standard)
     standard = load_standard(place, ledger.limits, ledger).for_a_run()
-    recipe = bench_for(workshop, settings, command, attachments).recipe
+    recipe = bench_for(workshop, settings, command, attachments, "check `requirements`").recipe
     identity, judge = pyrage.x25519.Identity.generate(), Ed25519PrivateKey.generate()
     expected = tuple(
         Expectation(name=c.name, expected=c.expected, tolerance=c.tolerance) for c in definition.cases
@@ -125,7 +125,10 @@ def freeze(
     return record
 
 
-def bench_for(workshop: Workshop, settings: Settings, command: str, attachments: Attachments) -> Bench:
+def bench_for(
+    workshop: Workshop, settings: Settings, command: str, attachments: Attachments, remedy: str
+) -> Bench:
+    """`remedy` says where the packages were named."""
     now = datetime.now(UTC)
     pythons = (settings.python,) if settings.python else tuple(likely_pythons(now, SpecifierSet()))
     lacks_pytest = settings.form == "sealed" and "pytest" not in map(name_of, settings.requirements)
@@ -136,6 +139,4 @@ def bench_for(workshop: Workshop, settings: Settings, command: str, attachments:
     try:
         return set_up(site, arrangement, attachments)
     except Uninstallable as failure:
-        raise InputError(
-            f"the suite's packages cannot be installed: {failure}", "check `requirements`"
-        ) from None
+        raise InputError(f"the suite's packages cannot be installed: {failure}", remedy) from None

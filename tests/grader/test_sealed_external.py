@@ -53,6 +53,11 @@ def test_a_package_that_the_grader_lacks_is_no_dissent(author, run):
     assert (author("regrade", *arguments).exit_code, (arguments[0] / "regrade.json").exists()) == (3, False)
 
 
+def test_a_package_that_cannot_be_installed_is_traced_to_its_flag(author, run):
+    refused = author("regrade", *run(TEST.format("")), "--with", "not a package")
+    assert (refused.exit_code, refused.json["remedy"]) == (2, "check --with")
+
+
 @pytest.mark.parametrize(
     ("path", "status"), [("tasks/hello-world/tests/test_it.py", 2), ("run/workspace/hello-world.json", 1)]
 )

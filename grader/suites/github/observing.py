@@ -80,10 +80,8 @@ class Observer:
             if earlier := self._earlier(run_id):
                 return earlier
             artifact = artifact_of(client, run)
-        tree, encrypted = (
-            fetch_commit(self.workshop, submission, scratch / "code"),
-            artifact.name == ENCRYPTED_NAME,
-        )
+        tree = fetch_commit(self.workshop, submission, scratch / "code")
+        encrypted = artifact.name == ENCRYPTED_NAME
         if encrypted:
             write_durably(scratch / ENCRYPTED_NAME, artifact.content)
             found = self._encrypted(scratch / ENCRYPTED_NAME, tree)

@@ -1,0 +1,91 @@
+"""What `run`, `measure` and `check` share: the flags that make a request, and those that say how it is filed."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from reperform.cli.groups import InputFlags, LimitFlags, RecipeFlags
+from reperform.cli.options import (
+    BundleOutput,
+    Commit,
+    Fresh,
+    Gpu,
+    HomeLog,
+    Image,
+    Origins,
+    Private,
+    Revises,
+    SandboxName,
+    Signers,
+    Sigstore,
+    StandardName,
+)
+from reperform.cli.terminal import progress
+
+if TYPE_CHECKING:
+    from reperform.cli.delivery import Delivery
+    from reperform.ledger.home import Home
+    from reperform.ledger.ledger import Ledger
+    from reperform.runs.choices import Choices
+    from reperform.runs.request import Request
+    from reperform.sandbox.workshop import Workshop
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFlags:
+    commit: Commit = None
+    recipe: RecipeFlags
+    inputs: InputFlags
+    image: Image = None
+    sandbox: SandboxName = None
+    gpu: Gpu = False
+    origins: Origins = None
+    standard: StandardName = "default"
+    fresh: Fresh = False
+    limits: LimitFlags
+
+    def choices(self, **more: str | None) -> "Choices":
+        from reperform.runs.choices import Choices
+
+        return Choices.from_flags(commit=self.commit, image=self.image, **self.recipe.choices, **more)
+
+    def workshop(self, home: "Home") -> "Workshop":
+        from reperform.sandbox.workshop import Workshop
+
+        return Workshop(home, progress, self.sandbox, gpu=self.gpu)
+
+    def request(
+        self, workshop: "Workshop", ledger: "Ledger", source: str, choices: "Choices", **more: Any
+    ) -> "Request":
+        """It hashes the inputs, which can take long, so whatever else may be refused comes first."""
+        from reperform.ledger.signed_standards import load_standard
+        from reperform.runs.inputs.local import pinned
+        from reperform.runs.request import Request
+        from reperform.standards.origins import parse_origin
+
+        return Request(
+            source,
+            choices,
+            load_standard(self.standard, workshop.limits, ledger),
+            self.limits.over(workshop.limits.run),
+            self.fresh,
+            origins=tuple(map(parse_origin, self.origins or ())),
+            inputs=pinned(workshop, self.inputs.offers),
+            **more,
+        )
+
+
+@dataclass(frozen=True)
+class FilingFlags:
+    revises: Revises = None
+    private: Private = False
+    output: BundleOutput = None
+    sigstore: Sigstore = False
+    signers: Signers = None
+    log: HomeLog = None
+
+    def delivery(self, home: "Home") -> "Delivery":
+        from reperform.cli.delivery import Delivery
+        from reperform.ledger.private import ledger_for_run
+
+        ledger = ledger_for_run(home, private=self.private, revises=self.revises)
+        return Delivery(ledger, self.output, self.sigstore, self.signers, self.log)

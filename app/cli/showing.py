@@ -1,0 +1,84 @@
+"""The command that shows one record."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from reperform.cli.terminal import AsJson, print_json, say, say_field
+from reperform.standards.text import harmless
+
+if TYPE_CHECKING:
+    from reperform.ledger.store import Store
+    from reperform.standards.verdicts import Attempt
+    from reperform.verify.records.recipe import Recipe
+
+
+def show(
+    record: Annotated[
+        str, typer.Argument(metavar="RUN", help="The id of a run, decision, grading or review, or its start.")
+    ],
+    logs: Annotated[
+        bool, typer.Option("--logs", help="Also print what the last attempt printed and wrote.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show a past run, with its attempts, patches and gradings. The JSON holds the whole manifest."""
+    from reperform.cli.deciding import show_decision
+    from reperform.cli.present_gradings import say_grading
+    from reperform.cli.present_reviews import say_review
+    from reperform.cli.present_runs import say_run
+    from reperform.cli.reviewing import filed_json
+    from reperform.ledger.history import past_of
+    from reperform.ledger.home import Home
+    from reperform.ledger.private import is_private, ledger_holding
+    from reperform.verify.records.decision import Decision
+    from reperform.verify.records.grading import Grading
+    from reperform.verify.records.review import Review
+    from reperform.verify.records.run import Run
+    from reperform.views.runs import run_json
+
+    ledger = ledger_holding(Home.from_environment(), record)
+    named = ledger.concerning(record)[0]
+    if review := named.of(Review):
+        if as_json:
+            print_json(filed_json(review))
+        else:
+            say_review(review.id, review.body)
+        return
+    judged, grading = past_of(ledger, record), named.of(Grading)
+    if decided := judged.of(Decision):
+        show_decision(decided, grading, as_json)
+        return
+    past = judged.of(Run)
+    assert past is not None, "what is judged is a decision or a run"
+    made = (grading or past.record).body
+    lacks_logs = any(digest not in ledger.store for digest in made.logs)
+    outputs = _texts(ledger.store, made.attempts if logs else (), past.record.body.recipe)
+    if as_json:
+        graded = {"grading": grading.body.model_dump(mode="json")} if grading else {}
+        manifest = past.record.body.model_dump(mode="json")
+        marks = {"private": is_private(ledger), "logs_withheld": lacks_logs}
+        print_json(
+            {**run_json(past), **marks, "manifest": manifest, **graded, **({"logs": outputs} if logs else {})}
+        )
+        return
+    if grading:
+        say_grading(grading)
+        say()
+    say_run(past, in_full=True)
+    if is_private(ledger):
+        say_field("private", f"until `reperform release {past.record.id[:12]}`")
+    if lacks_logs:
+        say_field("logs", "withheld from this ledger, so the values were not checked against their output")
+    for name, text in outputs.items():
+        if text:
+            say((f"── {name}", "bold"))
+            print(harmless(text.replace("\r\n", "\n").replace("\r", "\n")).rstrip("\n"))
+
+
+def _texts(store: "Store", attempts: "Sequence[Attempt]", recipe: "Recipe | None") -> dict[str, str]:
+    """What the last attempt printed and wrote, and the patches."""
+    digests = {a.name: a.digest for last in attempts[-1:] for a in last.artefacts if a.digest in store}
+    digests |= {f"patch {n}": patch.diff for n, patch in enumerate(recipe.patches if recipe else (), 1)}
+    return {name: store.read(digest).decode(errors="replace") for name, digest in digests.items()}
