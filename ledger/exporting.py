@@ -23,7 +23,7 @@ from reperform.ledger.withholding import (
     still_disclosed,
 )
 from reperform.standards.errors import InputError, IntegrityError, LimitError
-from reperform.standards.limits import MB, format_size
+from reperform.standards.limits import MB, Limits, format_size
 from reperform.verify.canonical import canonical, sha256
 from reperform.verify.evidence import Objects, Records
 from reperform.verify.merkle import inclusion_proof
@@ -141,8 +141,6 @@ def write_bundle(
     members |= {
         object_member(digest): Member(digest=digest, size=size) for digest, size in contents.sizes.items()
     }
-    if sum(member.size for member in members.values()) > ledger.limits.bundle:
-        raise LimitError("the bundle", "bundle", format_size(ledger.limits.bundle))
     listing = sign(
         ledger,
         Listing,
@@ -154,12 +152,23 @@ def write_bundle(
         records=tuple(sorted(records.by_id)),
         withheld=tuple(sorted(contents.withheld)),
     )
+    _require_within_limits(members, listing.envelope, ledger.limits)
     with replacing(destination) as file, zipfile.ZipFile(file, "w") as archive:
         for member, content in {LISTING: listing.envelope, **small}.items():
             _add(archive, member, len(content), [content])
         for digest, size in contents.sizes.items():
             _add(archive, object_member(digest), size, ledger.store.chunks(digest))
     return contents
+
+
+def _require_within_limits(members: dict[str, Member], listing: bytes, limits: Limits) -> None:
+    """As `verify` counts, so that no bundle is written which it would refuse."""
+    if len(listing) + sum(member.size for member in members.values()) > limits.bundle:
+        raise LimitError("the bundle", "bundle", format_size(limits.bundle))
+    if len(members) + 1 > limits.bundle_members:
+        raise LimitError("the bundle", "bundle_members", f"{limits.bundle_members:,} members")
+    if members[PROOFS].size > limits.record:
+        raise LimitError("the bundle's file of proofs", "record", format_size(limits.record))
 
 
 def check_destination(ledger: Ledger, destination: Path) -> None:

@@ -30,6 +30,7 @@ from reperform.verify.records.header import (
     record_subject,
     statement_of,
 )
+from reperform.verify.records.listing import Listing
 from reperform.verify.records.provenance import Attestation, Provenance
 from reperform.verify.records.record import KINDS, Record
 from reperform.verify.signer import Signer
@@ -126,7 +127,8 @@ def sign(ledger: Ledger, shape: type[Body], key: Ed25519PrivateKey, **fields: An
     body = shape(**header | fields)
     kind = next(kind for kind, known in KINDS.items() if known is shape)
     payload = statement_bytes(kind, body.subject, body)
-    if len(payload) > ledger.limits.record:
+    limits = ledger.limits.for_a_listing(len(body.members)) if isinstance(body, Listing) else ledger.limits
+    if len(payload) > limits.record:
         raise LimitError(f"the {kind} record", "record", format_size(ledger.limits.record))
     return Record(sha256(payload), kind, body, Envelope.sealed(payload, key.sign).encode())
 

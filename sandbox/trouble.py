@@ -55,10 +55,8 @@ _TRACEBACK = re.compile(rb"(Exception ignored[^\n]{0,300}\n)?Traceback \(most re
 def trouble_of(outcome: Outcome, limits: RunLimits, *, gpu: bool = False) -> Trouble | None:
     """`gpu` says that the job had one."""
     if outcome.exceeded:
-        allowed = getattr(limits, outcome.exceeded)
-        shown = format_size(allowed) if outcome.exceeded in ("memory", "disk", "output") else allowed
         return Trouble(
-            cause=_LIMITS[outcome.exceeded], detail=f"stopped at the `{outcome.exceeded}` limit of {shown}"
+            cause=_LIMITS[outcome.exceeded], detail=f"stopped at {_named(outcome.exceeded, limits)}"
         )
     if outcome.exit_status == 0:
         printed = outcome.stdout.read_bytes() + b"\n" + outcome.stderr.read_bytes()
@@ -74,6 +72,9 @@ def trouble_of(outcome: Outcome, limits: RunLimits, *, gpu: bool = False) -> Tro
         for line in reversed(lines[-3:] if cause == Cause.NEEDS_GPU else lines):
             if re.search(pattern, line[:2000]):
                 hint = " (--gpu lets it use an NVIDIA card)" * (cause == Cause.NEEDS_GPU and not gpu)
+                hint += "".join(
+                    f" ({_named(n, limits)} applies)" for n, its in _LIMITS.items() if its == cause
+                )
                 return Trouble(cause=cause, detail=shortened(line, 300) + hint)
     error = _error_in(outcome.last_words())
     ending = (
@@ -83,6 +84,13 @@ def trouble_of(outcome: Outcome, limits: RunLimits, *, gpu: bool = False) -> Tro
     )
     return Trouble(
         cause=Cause.COMMAND_FAILED, detail=ending + (f": {shortened(error, 300)}" if error else "")
+    )
+
+
+def _named(limit: Limit, limits: RunLimits) -> str:
+    allowed = getattr(limits, limit)
+    return (
+        f"the `{limit}` limit of {format_size(allowed) if limit in ('memory', 'disk', 'output') else allowed}"
     )
 
 

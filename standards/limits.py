@@ -10,6 +10,7 @@ from reperform.standards.model import Config
 
 KB, MB, GB = 2**10, 2**20, 2**30
 _FACTORS = {"": 1, "k": KB, "m": MB, "g": GB, "t": 2**40}
+_LISTED_MEMBER = 256
 
 
 def parse_size(size: object) -> object:
@@ -51,6 +52,7 @@ class Limits(RunLimits):
     """Every limit of an installation."""
 
     document: Size = 100 * MB
+    document_pages: Positive = 2000
     repository: Size = 2 * GB
     environment: Size = 16 * GB
     downloads: Size = 16 * GB
@@ -58,6 +60,10 @@ class Limits(RunLimits):
     bundle_members: Positive = 200_000
     record: Size = 16 * MB
     record_depth: Positive = 64
+
+    def for_a_listing(self, members: int) -> Self:
+        """A listing names every member, so as a plain record it would cap them far below `bundle_members`."""
+        return self.model_copy(update={"record": self.record + members * _LISTED_MEMBER})
 
     @property
     def run(self) -> RunLimits:

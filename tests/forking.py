@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -26,6 +27,14 @@ def run_forked(arguments, environment, cwd=None, input="", prepare=None):
         process = forked(_become, arguments, environment, cwd or os.getcwd(), streams, prepare)
         process.join()
         return process.exitcode, streams[1].read_text(), streams[2].read_text()
+
+
+def restrain(memory, seconds):
+    """To `prepare` a program with: it is killed if it goes on for longer, and is refused more memory."""
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    signal.alarm(seconds)
 
 
 def _become(arguments, environment, cwd, streams, prepare):

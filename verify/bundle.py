@@ -6,7 +6,7 @@ from itertools import chain
 from typing import IO
 
 from reperform.standards.errors import IntegrityError, NotIntact
-from reperform.standards.limits import KB, Limits
+from reperform.standards.limits import KB, Limits, format_size
 from reperform.standards.standard import Standard
 from reperform.verify.canonical import canonical, parse_model
 from reperform.verify.checkpoint import Checkpoint
@@ -156,7 +156,8 @@ class _Reader:
         return f"a ZIP of {counted(len(self.zip.sizes), 'plain file')}, within limits"
 
     def listing(self) -> str:
-        body = open_record(self._envelope(LISTING), "the listing", self._limits).body
+        limits = self._limits.for_a_listing(len(self.zip.sizes))
+        body = open_record(self._as_a_record(LISTING, largest_envelope(limits)), "the listing", limits).body
         if not isinstance(body, Listing):
             raise IntegrityError("the listing is some other kind of record")
         require(body.key == to_pem(body.log.note_key.public), "the listing is not signed by its log's key")
@@ -219,7 +220,7 @@ class _Reader:
     def inclusion(self) -> str:
         self.checkpoint = Checkpoint.opened(self.zip.read(CHECKPOINT, 64 * KB), self.listed.log.note_key)
         size, root = self.checkpoint.size, self.checkpoint.root
-        proofs = parse_model(Proofs, self.zip.read(PROOFS, self._limits.record), PROOFS)
+        proofs = parse_model(Proofs, self._as_a_record(PROOFS, self._limits.record), PROOFS)
         proven = {inclusion.entry: inclusion for inclusion in proofs.inclusions}
         entries = [r.entry for r in self.records.by_id.values()] + [p.entry for p in self.records.provenance]
         for entry in entries:
@@ -264,7 +265,12 @@ class _Reader:
         return self.zip.open(object_member(digest))
 
     def _envelope(self, name: str) -> bytes:
-        return self.zip.read(name, largest_envelope(self._limits))
+        return self._as_a_record(name, largest_envelope(self._limits))
+
+    def _as_a_record(self, name: str, most: int) -> bytes:
+        if self.zip.sizes.get(name, 0) > most:
+            raise IntegrityError(f"{name} is over the `record` limit of {format_size(self._limits.record)}")
+        return self.zip.read(name, most)
 
 
 def require_needs_are_pinned(record: Record[Header]) -> None:

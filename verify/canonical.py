@@ -49,7 +49,7 @@ def parse_canonical(content: bytes, what: str, depth: int = 64) -> Any:
             shallow = content.count(b"{") + content.count(b"[") <= depth
             if shallow or not deeper_than(value, depth):
                 return value
-    value, spelling = _parsed(content, what, depth)
+    value, spelling = _parsed(content, what, depth, "the `record_depth` limit")
     if spelling != content:
         raise IntegrityError(f"{what} is not in canonical form (RFC 8785)")
     return value
@@ -60,12 +60,12 @@ def parse_json(content: bytes, what: str, depth: int = 64) -> Any:
     return _parsed(content, what, depth)[0]
 
 
-def _parsed(content: bytes, what: str, depth: int) -> tuple[Any, bytes]:
+def _parsed(content: bytes, what: str, depth: int, limit: str = "the limit") -> tuple[Any, bytes]:
     try:
         value = plain_json(content, depth=depth)
         return value, canonical(value)
     except TooDeep:
-        raise IntegrityError(f"{what} is nested deeper than the limit of {depth} levels") from None
+        raise IntegrityError(f"{what} is nested deeper than {limit} of {depth} levels") from None
     except (ValueError, RecursionError) as error:
         raise IntegrityError(f"{what} is not valid JSON: {error}") from None
 

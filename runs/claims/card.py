@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import yaml
 
-from reperform.runs.claims.statement import Stated
+from reperform.runs.claims.statement import LONGEST_QUOTE, Stated
 from reperform.runs.readings.labels import label_from, split_in
 from reperform.standards.metrics import mention_in_label
 from reperform.standards.numbers import quantities
+
+# A model's and a result's fields are looked through again for each of their metrics.
+_MOST_FIELDS = 200
 
 
 def in_model_index(lines: Sequence[str]) -> Iterator[Stated]:
@@ -52,12 +55,14 @@ def _stated(metric: yaml.Node, model: str, data: yaml.Node | None, lines: Sequen
     dataset, config = _text(data, "name") or _text(data, "type"), _text(data, "config")
     dataset += f" {config}" * (config.lower() not in ("", "default", dataset.lower()))
     first, last = sorted((metric.start_mark.line, value.start_mark.line))
+    if last - first > _MOST_FIELDS or sum(map(len, lines[first : last + 1])) > 2 * LONGEST_QUOTE:
+        return
     quote = "\n".join(lines[first : last + 1]).strip()
     yield Stated(found[0], label, quote, first + 1, "index", model, dataset, name)
 
 
 def _field(node: yaml.Node | None, key: str) -> yaml.Node | None:
-    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    pairs = node.value[:_MOST_FIELDS] if isinstance(node, yaml.MappingNode) else ()
     return next((value for name, value in pairs if name.value == key), None)
 
 

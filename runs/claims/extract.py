@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from reperform.runs.claims.card import in_model_index
 from reperform.runs.claims.hardware import Hardware
@@ -11,7 +12,7 @@ from reperform.runs.claims.measured import on_a_measured_line
 from reperform.runs.claims.ownership import names_introduced
 from reperform.runs.claims.pasted import in_pasted_output
 from reperform.runs.claims.prose import in_prose, under_its_name
-from reperform.runs.claims.statement import Stated
+from reperform.runs.claims.statement import LONGEST_QUOTE, Stated
 from reperform.runs.claims.tables import in_table
 from reperform.runs.markup.blocks import Heading, Paragraph, Table
 from reperform.runs.markup.inline import plain
@@ -32,7 +33,6 @@ _NOT_ITS_RESULTS = re.compile(
     r"|(?:related|prior|previous) works?|bibliography)\W*",
     re.IGNORECASE,
 )
-_LONGEST_QUOTE = 2000
 _MOST_BASELINES = 20
 _MOST_TOPIC_WORDS = 30
 
@@ -79,7 +79,7 @@ def extract(document: Document) -> Extraction:
             place = f"P{page}" if page else f"L{stated.line}"
             in_place[place] += 1
             name = place + (f".{in_place[place]}" if in_place[place] > 1 else "")
-            others = tuple(baselines.get(stated.label.metric, ()))[:_MOST_BASELINES]
+            others = tuple(islice(baselines.get(stated.label.metric, ()), _MOST_BASELINES))
             measure = _measure(stated, outline, hardware).model_copy(
                 update={"baselines": others, "topic": topic}
             )
@@ -151,7 +151,7 @@ def _only_metric(text: str) -> Mention | None:
 def _is_checkable(stated: Stated) -> bool:
     value = stated.quantity.value
     finite = all(read_number(end, stated.quantity.unit).is_finite() for end in ends_of(value))
-    return finite and len(stated.quote) <= _LONGEST_QUOTE and states(stated.quote, value)
+    return finite and len(stated.quote) <= LONGEST_QUOTE and states(stated.quote, value)
 
 
 def _topic_of(outline: Outline) -> tuple[str, ...]:

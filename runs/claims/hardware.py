@@ -1,7 +1,7 @@
 """The hardware that a document says a speed was measured on."""
 
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from functools import cached_property
 from itertools import islice
 
@@ -44,22 +44,23 @@ class Hardware:
         section = bisect_right(self._starts, line)
         if (section, is_ratio) not in self._in_sections:
             first = self._starts[section - 1] if section else 1
-            later = self._starts[bisect_left(self._starts, line + 1) :]
+            later = self._starts[section : section + 1]
             lines = self._outline.lines[first - 1 : later[0] - 1 if later else None]
             text = "\n".join(each for each in lines if not _DEMANDED.search(each))
-            self._in_sections[section, is_ratio] = _named_in(text, is_ratio) or _named_in(self._set_up, False)
+            self._in_sections[section, is_ratio] = _named_in(text, is_ratio) or self._of_the_set_up
         around = self._in_sections[section, is_ratio]
         # What is said to be of the processor is not of the card that is named elsewhere.
         doubt = _CPU.findall(quote)[:1] if any(map(CARD.fullmatch, around)) else []
         return _named_in(quote, is_ratio) or (*around, *doubt)
 
     @cached_property
-    def _set_up(self) -> str:
+    def _of_the_set_up(self) -> tuple[str, ...]:
         def says_so(number: int, line: str) -> bool:
             said = " ".join([line, *(above.text for above in self._outline.headings_above(number)[-1:])])
             return bool(_OF_THE_SET_UP.search(said)) and not _DEMANDED.search(said)
 
-        return "\n".join(line for number, line in enumerate(self._outline.lines, 1) if says_so(number, line))
+        remarks = (line for number, line in enumerate(self._outline.lines, 1) if says_so(number, line))
+        return _named_in("\n".join(remarks), is_ratio=False)
 
 
 def _named_in(text: str, is_ratio: bool) -> tuple[str, ...]:

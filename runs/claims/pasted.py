@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from reperform.runs.claims.ownership import baselines_among
-from reperform.runs.claims.statement import Stated
+from reperform.runs.claims.statement import Stated, quote_of
 from reperform.runs.markup.session import Step, parsed
 from reperform.runs.readings.candidates import is_value_of
 from reperform.runs.readings.reader import bare_value, readings_in
@@ -51,7 +51,7 @@ def in_pasted_output(
         yield Stated(
             reading.quantity,
             reading.label,
-            lines[line - 1].strip(),
+            quote_of(lines[line - 1]),
             line,
             "output",
             subject=subject,

@@ -6,6 +6,13 @@ from typing import Literal
 from reperform.standards.claims import Label, Pasted
 from reperform.standards.numbers import Quantity
 
+LONGEST_QUOTE = 2000
+
+
+def quote_of(line: str) -> str:
+    """One that is far too long to be kept is not copied for each of its values either."""
+    return line.strip() if len(line) <= 2 * LONGEST_QUOTE else line
+
 
 @dataclass(frozen=True)
 class Stated:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from reperform.runs.claims.ownership import baselines_among
 from reperform.runs.claims.reshaping import metrics_implied_by, reshaped
-from reperform.runs.claims.statement import Stated
+from reperform.runs.claims.statement import Stated, quote_of
 from reperform.runs.markup.blocks import Table
 from reperform.runs.readings.grid import GridValue, row_values
 from reperform.runs.readings.qualifiers import against_in
@@ -25,7 +25,7 @@ def in_table(
     baselines = baselines_among([value.subject for _, value in found], projects)
     for line, value in found:
         quote, is_baseline = (
-            lines[line - 1].strip(),
+            quote_of(lines[line - 1]),
             value.subject in baselines or "quoted" in value.label.variants,
         )
         context = " ".join(value.label.words)

@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
+# A heading, a caption or a column's title is read again for each value below it.
+_LONGEST_TITLE = 500
+
 
 @dataclass(frozen=True)
 class Heading:
     line: int
     level: int
     text: str
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", self.text[:_LONGEST_TITLE])
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,10 @@ class Table:
     header: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
     caption: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "header", tuple(title[:_LONGEST_TITLE] for title in self.header))
+        object.__setattr__(self, "caption", self.caption[:_LONGEST_TITLE])
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,9 @@
 """Headings, tables, code and text in the HTML that READMEs embed."""
 
-from html.parser import HTMLParser
-
 from reperform.runs.markup.blocks import Block, Cell, Heading, Listing, Paragraph
 from reperform.runs.markup.inline import plain
 from reperform.runs.markup.spans import SpannedGrid, span_of
+from reperform.runs.markup.tags import TagReader
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BREAKS = ("p", "li", "div", "summary", "blockquote", "caption", "dd", "dt")
@@ -12,19 +11,19 @@ _BREAKS = ("p", "li", "div", "summary", "blockquote", "caption", "dd", "dt")
 
 def html_blocks(text: str, first_line: int) -> list[Block]:
     reader = _Reader(first_line)
-    reader.feed(text)
-    reader.close()
+    reader.read(text)
     reader.end_table()
     return sorted(reader.blocks, key=lambda block: block.line)
 
 
-class _Reader(HTMLParser):
+class _Reader(TagReader):
     def __init__(self, first_line: int) -> None:
         super().__init__()
         self.blocks: list[Block] = []
         self._first_line = first_line
         self._inside: str | None = None
-        self._text, self._text_line, self._span = "", 0, (1, 1)
+        self._texts: list[str] = []
+        self._text_line, self._span, self._is_blank = 0, (1, 1), True
         self._grid = SpannedGrid()
         self._paragraph_is_open = False
 
@@ -34,19 +33,20 @@ class _Reader(HTMLParser):
         if tag == "tr":
             self._grid.next_row()
         elif tag in (*_HEADINGS, "td", "th", "pre", "script", "style") and self._inside is None:
-            self._inside, self._text, self._text_line = tag, "", self._line
+            self._inside, self._texts, self._text_line, self._is_blank = tag, [], self._line, True
             self._span = span_of(attrs)
         elif tag == "br":
-            self._text += " "
+            self._texts.append(" ")
         elif tag in _BREAKS:
             self._paragraph_is_open = False
 
     def handle_data(self, data: str) -> None:
         leading = data[: len(data) - len(data.lstrip())].count("\n")
         if self._inside:
-            if not self._text.strip() and self._inside != "pre":
+            if self._is_blank and self._inside != "pre":
                 self._text_line = self._line + leading
-            self._text += data
+            self._texts.append(data)
+            self._is_blank &= not data.strip()
         elif data.strip():
             first, last = self._line + leading, self._line + data.rstrip().count("\n")
             earlier = self.blocks[-1] if self.blocks else None
@@ -62,13 +62,13 @@ class _Reader(HTMLParser):
             self.end_table()
         if tag != self._inside:
             return
-        self._inside = None
+        self._inside, text = None, "".join(self._texts)
         if tag in _HEADINGS:
-            self.blocks.append(Heading(self._text_line, int(tag[1]), plain(self._text)))
+            self.blocks.append(Heading(self._text_line, int(tag[1]), plain(text)))
         elif tag == "pre":
-            self.blocks.append(Listing(self._text_line, "", tuple(self._text.split("\n"))))
+            self.blocks.append(Listing(self._text_line, "", tuple(text.split("\n"))))
         elif tag in ("td", "th"):
-            self._grid.place(Cell(self._text_line, plain(self._text)), self._span, is_data=tag == "td")
+            self._grid.place(Cell(self._text_line, plain(text)), self._span, is_data=tag == "td")
 
     def end_table(self) -> None:
         self.blocks += filter(None, [self._grid.table()])

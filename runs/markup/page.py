@@ -2,12 +2,12 @@
 
 import re
 from dataclasses import dataclass, field
-from html.parser import HTMLParser
 
 from reperform.runs.markup.blocks import Cell
 from reperform.runs.markup.inline import RAISED
 from reperform.runs.markup.outline import Outline
 from reperform.runs.markup.spans import SpannedGrid, span_of
+from reperform.runs.markup.tags import TagReader
 from reperform.runs.markup.transcript import Transcript
 from reperform.standards.errors import InputError
 
@@ -100,6 +100,7 @@ _CHALLENGE = re.compile(
 _LOGIN = re.compile(r"^(?:please )?(?:sign|log)[ -]?(?:in|on)\b", re.IGNORECASE)
 _WORDS_OF_A_NOTICE = 300
 _WORDS_OF_A_SHELL = 40
+_LONGEST_NOTICE = 5000
 
 
 def is_a_page(text: str, name: str) -> bool:
@@ -113,8 +114,7 @@ def is_a_page(text: str, name: str) -> bool:
 
 def transcribe(text: str, name: str) -> Outline:
     reader = _Reader()
-    reader.feed(text)
-    reader.close()
+    reader.read(text)
     _require_content(reader, name)
     return reader.transcript.outline
 
@@ -124,7 +124,7 @@ def _require_content(page: "_Reader", name: str) -> None:
         page.transcript.outline,
         "open it in a browser, save it as HTML or PDF, and give that file",
     )
-    seen = re.sub(r"<\w+:\S+>", "", " ".join(outline.lines))
+    seen = re.sub(r"<\w+:[^\s<]+>", "", " ".join(outline.lines))
     words = len(re.findall(r"[\u2e80-\uffff]|\w+", seen))
     titles = [" ".join(page.title.split()), outline.title]
     if words >= _WORDS_OF_A_NOTICE:
@@ -151,7 +151,7 @@ class _Table:
     cell: tuple[str, tuple[int, int], int] | None = None
 
 
-class _Reader(HTMLParser):
+class _Reader(TagReader):
     CDATA_CONTENT_ELEMENTS = ("script", "style", "xmp")  # type: ignore[misc]
 
     def __init__(self) -> None:
@@ -206,8 +206,9 @@ class _Reader(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if self._unseen:
-            self.title += data * (self._unseen[0] == "title")
-            self.without_scripts += data * (self._unseen[0] == "noscript")
+            self.title = (self.title + data * (self._unseen[0] == "title"))[:_LONGEST_NOTICE]
+            said = data * (self._unseen[0] == "noscript")
+            self.without_scripts = (self.without_scripts + said)[:_LONGEST_NOTICE]
         elif data.strip() or self._texts:
             if not self._texts:
                 self._line = self.getpos()[0] + data[: len(data) - len(data.lstrip())].count("\n")
@@ -218,7 +219,7 @@ class _Reader(HTMLParser):
         if self._unseen and tag in _SELF_ENDING.get(self._unseen[0], ()):
             self._unseen = []
         if self._unseen:
-            del self._unseen[: tag == self._unseen[0]]
+            del self._unseen[len(self._unseen) - (tag == self._unseen[0]) :]
         elif tag in _INLINE:
             self._raised = max(0, self._raised - (tag == "sup"))
             if tag == "a" and not in_a_cell and not self._within.startswith(("h", "pre")):

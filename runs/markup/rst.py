@@ -2,9 +2,12 @@
 
 import textwrap
 from collections.abc import Iterator
+from itertools import count
 
 from docutils import nodes
 from docutils.core import publish_doctree
+from docutils.parsers.rst import Parser
+from docutils.parsers.rst.states import Inliner
 
 from reperform.runs.markup.blocks import Block, Cell, Heading, Listing, Paragraph, Table
 from reperform.runs.markup.inline import plain
@@ -32,7 +35,16 @@ _LOOK_AHEAD = 2000
 
 
 def rst_blocks(text: str) -> list[Block]:
-    return list(_Reader(text).blocks(publish_doctree(text, settings_overrides=_SETTINGS), 0))
+    # It finds its patterns in its own class, so it cannot be subclassed.
+    inliner = Inliner()
+    vars(inliner)["parse"] = _verbatim
+    parsed = publish_doctree(text, parser=Parser(inliner=inliner), settings_overrides=_SETTINGS)
+    return list(_Reader(text).blocks(parsed, 0))
+
+
+def _verbatim(text: str, *_: object) -> tuple[list[nodes.Node], list[nodes.system_message]]:
+    """Inline markup is ours to read. docutils takes quadratic time over it, and exponential over substitutions."""
+    return [nodes.Text(text)], []
 
 
 class _Reader:
@@ -80,10 +92,11 @@ class _Reader:
         for number, row in enumerate(table.findall(nodes.row)):
             entries = list(row.findall(nodes.entry))
             texts = [" ".join(p.rawsource for p in entry.findall(nodes.paragraph)) for entry in entries]
+            left = 0
             for entry, text in zip(entries, texts, strict=True):
                 cell = Cell(self._find(text, advance=0), plain(text))
                 grid += [{} for _ in range(number + 1 + entry.get("morerows", 0) - len(grid))]
-                left = next(n for n in range(len(grid[number]) + 1) if n not in grid[number])
+                left = next(n for n in count(left) if n not in grid[number])
                 for covered in grid[number : number + 1 + entry.get("morerows", 0)]:
                     covered.update(dict.fromkeys(range(left, left + 1 + entry.get("morecols", 0)), cell))
             self._cursor += any(texts)

@@ -5,7 +5,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from reperform.runs.markup.blocks import Heading, Listing, Paragraph, Table
@@ -28,7 +28,7 @@ _INTRODUCES_OUTPUT = re.compile(
     r"output|result|print|return|yield|produce|give|get\b|see\b|show", re.IGNORECASE
 )
 _COMMENTED_RESULT = re.compile(
-    r"(print\(.*\)|[\w.]+(?:\(.*\))?)\s+#\s*(?:[=-]?>+|(?:prints|output|returns):?)?\s*(.*\d.*)",
+    r"(print\(.*\)|[\w.]+(?:\(.*\))?)\s++#\s*+(?:[=-]?>++|(?:prints|output|returns):?)?\s*+(.*\d.*)",
     re.IGNORECASE,
 )
 
@@ -96,28 +96,30 @@ def _steps(block: Listing, expects_output: bool) -> list[Step]:
 
 def _interactive(block: Listing, numbered: list[tuple[int, str]]) -> list[Step]:
     steps: list[Step] = []
+    statements: list[list[str]] = []
     for number, line in numbered:
         if prompt := _PYTHON_PROMPT.match(line):
             code = line[prompt.end() :]
             # Some authors put the first prompt before every line of a statement.
             if steps and not steps[-1].pasted and code[:1].isspace():
-                steps[-1].code += "\n" + code
+                statements[-1].append(code)
             else:
                 steps.append(Step("python", number, block.line, code, interactive=True))
+                statements.append([code])
         elif not steps:
             continue
         elif not steps[-1].pasted and (more := _CONTINUATION.match(line)):
-            steps[-1].code += "\n" + line[more.end() :]
-        elif (
-            not steps[-1].pasted
-            and line[:1].isspace()
-            and len(steps[-1].code) < 20_000
-            and not parsed(steps[-1].code)
-        ):
-            steps[-1].code += "\n" + line
+            statements[-1].append(line[more.end() :])
+        elif not steps[-1].pasted and line[:1].isspace() and _is_unfinished(statements[-1]):
+            statements[-1].append(line)
         elif line.strip() or steps[-1].pasted:
             steps[-1].pasted.append((number, re.sub(r"^\s*Out ?\[\d*\]:", "", line)))
-    return steps
+    return [replace(step, code="\n".join(lines)) for step, lines in zip(steps, statements, strict=True)]
+
+
+def _is_unfinished(lines: list[str]) -> bool:
+    """It is parsed again for each line, so a long one counts as finished."""
+    return len(lines) < 200 and sum(map(len, lines)) < 20_000 and not parsed("\n".join(lines))
 
 
 def _script(block: Listing, numbered: list[tuple[int, str]]) -> list[Step]:
@@ -172,12 +174,14 @@ def _split_at_commented_results(module: ast.Module, lines: list[str], first: int
 def _shell(block: Listing, numbered: list[tuple[int, str]]) -> list[Step]:
     prompted = any(_SHELL_PROMPT.match(line) for line in block.lines)
     steps: list[Step] = []
-    for number, line in numbered:
+    rest = iter(numbered)
+    for number, line in rest:
         prompt = _SHELL_PROMPT.match(line)
-        if steps and steps[-1].code.endswith("\\") and not steps[-1].pasted:
-            steps[-1].code = f"{steps[-1].code[:-1].rstrip()} {line.strip()}"
-        elif prompt or (not prompted and _PROGRAM.match(line.strip()[:1000])):
-            steps.append(Step("shell", number, block.line, line[prompt.end() if prompt else 0 :].strip()))
+        if prompt or (not prompted and _PROGRAM.match(line.strip()[:1000])):
+            parts = [line[prompt.end() if prompt else 0 :].strip()]
+            while parts[-1].endswith("\\") and (continued := next(rest, None)):
+                parts[-1:] = parts[-1][:-1].rstrip(), continued[1].strip()
+            steps.append(Step("shell", number, block.line, " ".join(filter(None, parts))))
         elif line.lstrip().startswith("# ") or not (line.strip() or (steps and steps[-1].pasted)):
             continue
         else:

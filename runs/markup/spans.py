@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from itertools import count
 
 from reperform.runs.markup.blocks import Cell, Table
 
 _WIDEST_SPAN = 50
-_A_VALUE = re.compile(r"\W{0,2}\d[\d,.]*(?: ?[^\s\d]+){0,2}")
+# Every row is filled out to the widest, so that one long row would multiply all the others.
+_WIDEST = 200
+_A_VALUE = re.compile(r"\W{0,2}\d[\d,.]*+(?: ?[^\s\d]++){0,2}")
 
 
 def span_of(attributes: Sequence[tuple[str, str | None]]) -> tuple[int, int]:
@@ -19,15 +22,15 @@ def span_of(attributes: Sequence[tuple[str, str | None]]) -> tuple[int, int]:
 class SpannedGrid:
     def __init__(self) -> None:
         self._rows: list[dict[int, Cell]] = []
-        self._row, self._first_with_data = -1, -1
+        self._row, self._column, self._first_with_data = -1, 0, -1
 
     def next_row(self) -> None:
-        self._row += 1
+        self._row, self._column = self._row + 1, 0
 
     def place(self, cell: Cell, span: tuple[int, int], *, is_data: bool) -> None:
         top, (height, width) = max(self._row, 0), span
         self._rows += [{} for _ in range(top + height - len(self._rows))]
-        left = next(column for column in range(len(self._rows[top]) + 1) if column not in self._rows[top])
+        left = self._column = next(n for n in count(self._column) if n not in self._rows[top])
         for row in self._rows[top : top + height]:
             row.update(dict.fromkeys(range(left, left + width), cell))
         if is_data and self._first_with_data < 0:
@@ -38,7 +41,10 @@ class SpannedGrid:
 
     def table(self) -> Table | None:
         width = max((max(row) + 1 for row in self._rows if row), default=0)
-        grid = [tuple(row.get(column, Cell(0, "")) for column in range(width)) for row in self._rows]
+        if width > _WIDEST:
+            return None
+        blank = Cell(0, "")
+        grid = [tuple(row.get(column) or blank for column in range(width)) for row in self._rows]
         depth = self._first_with_data if self._first_with_data > 0 else self._unmarked_depth(grid)
         if len(grid) <= depth or width < 2:
             return None
@@ -53,5 +59,6 @@ class SpannedGrid:
         values = [[cell.text for cell in row[1:] if _A_VALUE.fullmatch(cell.text)] for row in grid[:2]]
         if any(not value.isdecimal() and not re.fullmatch(r"\d+[- ]?\w+", value) for value in values[0]):
             return 0
-        has_groups = len({id(cell) for cell in grid[0]}) < len(grid[0])
+        placed = [id(cell) for cell in grid[0] if cell.line]
+        has_groups = len(set(placed)) < len(placed)
         return 2 if has_groups and len(grid) > 2 and not values[1] else 1

@@ -6,12 +6,14 @@ from reperform.runs.markup.blocks import Block, Cell, Heading, Listing, Paragrap
 from reperform.runs.markup.outline import Outline
 from reperform.standards.text import PAGE_BREAK
 
+_MOST_EMBEDDED = 8
+
 
 class Transcript:
     """`at` is the line that a part has in the original, which it keeps if that line is still free."""
 
     def __init__(self) -> None:
-        self.outline = Outline([], [])
+        self.outline, self._embedded = Outline([], []), 0
 
     def heading(self, text: str, level: int, at: int = 0) -> None:
         self._add(Heading(self._write([f"{'#' * level} {text}"], at), level, text))
@@ -37,6 +39,11 @@ class Transcript:
     def markdown(self, text: str, at: int = 0) -> None:
         from reperform.runs.markup.markdown import markdown_blocks
 
+        # Each is parsed behind as many blank lines as stand before it. A real page has one.
+        self._embedded += 1
+        if self._embedded > _MOST_EMBEDDED:
+            self.listing(text.split("\n"), at)
+            return
         self.outline.blocks.extend(markdown_blocks("\n" * (self._write(text.split("\n"), at) - 1) + text))
 
     def page_break(self) -> None:

@@ -1,4 +1,4 @@
-"""Text made from a result file whose values are compressed or must be counted, so that each has a byte range."""
+"""Text made from a result file whose values are compressed, encoded or to be counted, so that each has a byte range."""
 
 import io
 import json
@@ -7,15 +7,18 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml.ElementTree import fromstring
 
 from reperform.runs.observing.output import Output
-from reperform.runs.readings.files import suffix_of
+from reperform.runs.readings.files import CONTAINERS, suffix_of
 from reperform.runs.readings.harnesses import case_name
+from reperform.standards.errors import InputError
 from reperform.standards.limits import MB
+from reperform.standards.text import encoding_of
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -38,6 +41,17 @@ def derived_from(name: str, content: bytes) -> Output | None:
         return Output(f"{name}!header.json", header)
     if suffix_of(name) == ".xml" and (summary := _junit_summary(content)):
         return Output(f"{name}!summary.txt", summary)
+    if suffix_of(name) not in CONTAINERS and (text := from_wide(content)):
+        return Output(f"{name}!text{suffix_of(name)}", text)
+    return None
+
+
+def from_wide(content: bytes) -> bytes | None:
+    """As UTF-8, if it is text in UTF-16 or UTF-32, where no range of bytes spells a number."""
+    if b"\0" in content[:1024]:
+        with suppress(InputError):
+            encoding = encoding_of(content, "it")
+            return content.decode(encoding, errors="replace").encode() if encoding != "utf-8-sig" else None
     return None
 
 

@@ -1,14 +1,14 @@
 """The committed files that a run may have copied a value from, as text, and whether one holds it."""
 
-import codecs
 import pickletools
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 
-from reperform.runs.observing.derived import derived_from
+from reperform.runs.observing.derived import derived_from, from_wide
 from reperform.runs.observing.output import Output
 from reperform.runs.readings.by_name import readings_by_name
+from reperform.runs.readings.files import CONTAINERS, suffix_of
 from reperform.runs.readings.reading import Reading
 from reperform.runs.sources.tree import Tree
 from reperform.standards.claims import Label
@@ -41,12 +41,12 @@ def small_enough(sizes: Mapping[str, int], room: int) -> list[str]:
 
 
 def as_given(name: str, content: bytes) -> Iterator[Output]:
-    if derived := derived_from(name, content):
+    if suffix_of(name) in CONTAINERS and (derived := derived_from(name, content)):
         yield derived
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield Output(name, content.decode("utf-16", errors="replace").encode())
-    elif name.endswith((".pkl", ".pickle", ".p")):
+    if name.endswith((".pkl", ".pickle", ".p")):
         yield Output(name, _pickled_values(content))
+    elif text := from_wide(content):
+        yield Output(name, text)
     elif b"\0" not in content[:1024]:
         yield Output(name, content)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from reperform.runs.observing.data_files import holds_data, is_named_as_results, is_named_as_something_else
-from reperform.runs.observing.derived import derived_from
+from reperform.runs.observing.derived import derived_from, from_wide
 from reperform.runs.observing.output import Output
 from reperform.runs.readings.by_name import readings_by_name
 from reperform.runs.readings.files import RECORDS, TABLES, YAML, suffix_of
@@ -58,7 +58,7 @@ def result_files(
             content = (workspace / path).read_bytes()
         except PermissionError:
             continue
-        outputs = [_as_found(each, committed.get(path), copied) for each in _outputs_of(path, content)]
+        outputs = [_as_found(each, committed.get(path), copied) for each in outputs_of(path, content)]
         size = sum(len(output.content) for output in outputs)
         if size <= room and (path in asked or _holds_results(outputs[-1], unlisted)):
             kept += outputs
@@ -71,7 +71,7 @@ def _could_be_results(path: str, size: int) -> bool:
     return 0 < size <= largest.get(suffix_of(path), 0) and not is_named_as_something_else(path)
 
 
-def _outputs_of(path: str, content: bytes) -> Iterator[Output]:
+def outputs_of(path: str, content: bytes) -> Iterator[Output]:
     yield Output(f"./{path}", content)
     if derived := derived_from(f"./{path}", content):
         yield derived
@@ -81,11 +81,10 @@ def _as_found(output: Output, committed: bytes | None, copied: set[bytes]) -> Ou
     """Marks what the run did not make. Appending does not read a file, and leaves the author's results in it."""
     if output.content in copied:
         return replace(output, inherited=len(output.content))
-    return (
-        replace(output, inherited=len(committed))
-        if committed and output.content.startswith(committed)
-        else output
-    )
+    for earlier in filter(None, (committed, from_wide(committed or b""))):
+        if output.content.startswith(earlier):
+            return replace(output, inherited=len(earlier))
+    return output
 
 
 def _holds_results(output: Output, unlisted: Collection[str]) -> bool:

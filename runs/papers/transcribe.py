@@ -12,7 +12,7 @@ from reperform.runs.papers.layout import Passage, body_size, parts_of, without_b
 from reperform.runs.papers.rows import Row, rows_of, without_running_heads
 from reperform.runs.papers.tables import Grid
 from reperform.runs.papers.words import opened, words_on
-from reperform.standards.errors import InputError
+from reperform.standards.errors import InputError, LimitError
 
 Page = list[Passage | Grid]
 
@@ -20,8 +20,10 @@ _OPEN_ADDRESS = re.compile(r"(?:https?:|file:|www\.|github\.)\S*$")
 _LEAST_WORDS_ON_A_PAGE = 30
 
 
-def transcribe(content: bytes, name: str) -> Outline:
+def transcribe(content: bytes, name: str, most_pages: int) -> Outline:
     with opened(content, name) as pdf:
+        if pdf.page_count > most_pages:
+            raise LimitError(f"the document {name}", "document_pages", f"{most_pages:,} pages")
         rows = without_running_heads([rows_of(words_on(page)) for page in pdf])
         _require_text(pdf, rows, name)
         links = [_links_on(page, each) for page, each in zip(pdf, rows, strict=True)]

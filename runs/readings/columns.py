@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from reperform.runs.readings.grid import row_values
+from reperform.runs.readings.grid import WIDEST, row_values
 from reperform.runs.readings.reading import Reading
 from reperform.standards.metrics import mention_in_label
 from reperform.standards.numbers import quantities
@@ -23,6 +24,12 @@ _Cell = tuple[int, str]
 class Header:
     line: str
     style: str
+
+    @cached_property
+    def titles(self) -> dict[str, list[_Cell]]:
+        """By each style in which its rows may be set."""
+        styles = ("aligned", "spaced") if self.style == "aligned" else (self.style,)
+        return {style: _cells(self.line, style) for style in styles}
 
 
 def is_rule(line: str) -> bool:
@@ -46,12 +53,10 @@ def as_header(line: str) -> Header | None:
 
 def row_readings(header: Header, line: str, row: int) -> list[Reading] | None:
     """None if the line is no row of this table."""
-    styles = ("aligned", "spaced") if header.style == "aligned" else (header.style,)
     if header.style != "ruled" and re.search(r"[:=]\s*[-\d.]", line):
         return None
-    for style in styles:
-        titles, cells = _cells(header.line, style), _cells(line, style)
-        placed = _placed(titles, cells, style)
+    for style, titles in header.titles.items():
+        placed = _placed(titles, _cells(line, style), style)
         if placed is None:
             continue
         found = row_values([title for title, _ in placed], [cell[1] for _, cell in placed])
@@ -76,7 +81,7 @@ def _cells(line: str, style: str) -> list[_Cell]:
 
 def _placed(titles: Sequence[_Cell], cells: Sequence[_Cell], style: str) -> list[tuple[str, _Cell]] | None:
     """Each cell with its column's title."""
-    if len(cells) < 2:
+    if not 2 <= len(cells) <= WIDEST:
         return None
     spare = len(cells) - len(titles)
     values = [next(quantities(text), None) for _, text in cells]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from reperform.runs.readings.grid import row_values
+from reperform.runs.readings.grid import WIDEST, row_values
 from reperform.runs.readings.labels import names_a_metric, progress_of, split_in
 from reperform.runs.readings.long_logs import middles_of_long_series
 from reperform.runs.readings.reading import Reading
@@ -12,7 +12,6 @@ from reperform.runs.readings.vocabulary import COUNTERS
 
 _QUOTED = r'"((?:[^"]|"")*+)"'
 _NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?%?")
-_WIDEST = 200
 # Ultralytics scores boxes (B), masks (M) and poses (P) on the validation set.
 _DETECTION = re.compile(r"metrics/(.+?)(?:\(([BMP])\))?")
 _DETECTED = {"M": "mask", "P": "pose"}
@@ -48,7 +47,7 @@ def sheet_of(lines: Sequence[str]) -> Sheet:
 
 def delimited_readings(lines: Sequence[str]) -> Iterator[Reading]:
     sheet, passed_over = sheet_of(lines), middles_of_long_series(lines)
-    if len(sheet.titles) > _WIDEST:
+    if len(sheet.titles) > WIDEST:
         return
     first = int(_counts_its_rows(sheet))
     titles = _spelled_out(sheet.titles[first:])

@@ -21,6 +21,8 @@ from reperform.standards.units import unit_in_label
 
 _NOT_MEASURED = NOT_RESULTS | {"relative", "ratio"}
 _LONGEST_NAME = 80
+# A row's names are read again for each of its values, and the titles for each row.
+WIDEST, _LONGEST_LABEL = 200, 500
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,14 @@ def row_values(
     header: Sequence[str], row: Sequence[str], implied: Mention | None = None
 ) -> Iterator[GridValue]:
     """`implied` is the metric of a caption, for columns that name none."""
+    if len(header) > WIDEST:
+        return
+    header = [title[:_LONGEST_LABEL] for title in header]
     numbers = {
         column: found for column, cell in enumerate(row[: len(header)]) if (found := _numbers_in(cell))
     }
     labelled = _row_label(header, row, numbers)
-    name = " ".join(labelled.names)
+    name = " ".join(labelled.names)[:_LONGEST_LABEL]
     in_row, data = _metric_in(name), " ".join(labelled.datasets)
     # As in 'MMLU (EM)', down the side of a table whose columns are systems.
     if (
@@ -63,7 +68,7 @@ def row_values(
     ):
         name, labelled.datasets = data, [without_metrics(data).strip(" ()")]
     for column, found in numbers.items():
-        title, dataset = header[column], " ".join(labelled.datasets)
+        title, dataset = header[column], " ".join(labelled.datasets)[:_LONGEST_LABEL]
         in_column, is_size = _metric_in(title), _NOT_MEASURED.intersection(words_of(title))
         if in_row and not (in_column and naming_words(name)):
             # Below columns of other metrics, as in a classification report, such a row has one value.
@@ -100,7 +105,7 @@ def _row_label(header: Sequence[str], row: Sequence[str], numbers: dict[int, lis
     for column, (title, cell) in enumerate(zip(header, row, strict=False)):
         words = words_of(title)
         if column not in numbers:
-            is_blank = words_of(cell) in ([], ["n", "a"], ["na"], ["tbd"], ["oom"])
+            is_blank = words_of(cell[:_LONGEST_NAME]) in ([], ["n", "a"], ["na"], ["tbd"], ["oom"])
             if len(cell) <= _LONGEST_NAME and not is_blank and not ASIDES.intersection(words):
                 (label.datasets if DATASETS.intersection(words) else label.names).append(cell)
                 label.is_titled |= bool(words) and not DATASETS.intersection(words)

@@ -10,6 +10,7 @@ from typing import Any
 
 from reperform.runs.readings.labels import label_from, naming_words
 from reperform.runs.readings.reading import Banner, Reading
+from reperform.runs.readings.structured import LONGEST_KEY
 from reperform.runs.readings.vocabulary import SPLITS
 from reperform.standards.metrics import mention_in_label
 from reperform.standards.numbers import quantities
@@ -54,7 +55,7 @@ def _inspect(log: _Json) -> Iterator[_Result]:
 def _lm_eval(report: _Json) -> Iterator[_Result]:
     for task, metrics in report["results"].items():
         shots = report.get("n-shot", {}).get(task)
-        settings = {"shot": shots.printed} if isinstance(shots, _Number) else {}
+        settings = {"shot": shots.printed[:LONGEST_KEY]} if isinstance(shots, _Number) else {}
         for key, value in metrics.items():
             metric, _, extraction = key.partition(",")
             of = task if extraction in ("", "none") else f"{task} {extraction}"
@@ -117,7 +118,9 @@ def harness_readings(lines: Sequence[str]) -> list[Reading] | None:
         return _Number(printed, next(ordinals))
 
     try:
-        report = json.loads(text, parse_float=number, parse_int=number, parse_constant=number)
+        report = json.loads(
+            text, object_pairs_hook=_shortened, parse_float=number, parse_int=number, parse_constant=number
+        )
         layouts = (read for is_its, read in _LAYOUTS if isinstance(report, dict) and is_its(report))
         read = next(layouts, None)
     except (ValueError, TypeError, RecursionError):
@@ -130,6 +133,10 @@ def harness_readings(lines: Sequence[str]) -> list[Reading] | None:
         return [reading for result in read(report) if (reading := _placed(result, places, starts))]
     except (LookupError, TypeError, AttributeError, RecursionError):
         return []
+
+
+def _shortened(pairs: list[tuple[str, Any]]) -> _Json:
+    return {key[:LONGEST_KEY]: held[:LONGEST_KEY] if isinstance(held, str) else held for key, held in pairs}
 
 
 def _placed(result: _Result, places: Sequence[int], starts: Sequence[int]) -> Reading | None:

@@ -93,9 +93,9 @@ class _Reader:
                 self._statement = int(mark[1])
                 self._start_afresh()
             elif row >= unclosed_until and row not in self._passed_over and OPENS.match(line):
-                closed = structure_end(self._lines, row)
+                stop, closed = structure_end(self._lines, row)
                 # Looking for the end of every unclosed brace would take quadratic time.
-                end, unclosed_until = (closed, 0) if closed else (row, row + 1000)
+                end, unclosed_until = (stop, 0) if closed else (row, row + max(1000, (stop - row) // 2))
                 yield from map(self._in_context, structured_readings(self._lines[row:end], row))
             elif line and len(line) <= _LONGEST_LINE and self._matters(row) and not is_rule(line):
                 yield from map(self._in_context, self._line(row, line))

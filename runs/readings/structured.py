@@ -18,8 +18,8 @@ from reperform.standards.units import unit_in_label
 
 OPENS = re.compile(r"\s*(?:\[\s*)?(?:\{\s*(?:[\"']|$)|$(?<=\[))")
 _TOKEN = re.compile(
-    r"""(?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?P<colon>\s*:)?"""
-    r"|(?P<number>(?<![\w.])-?(?:\d+\.?\d*(?:[eE][-+]?\d+)?|NaN|nan|Infinity|inf)\b)(?P<numeric_key>\s*:)?|[{}\[\]]"
+    r"""(?<!\\)(?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?P<colon>\s*:)?"""
+    r"|(?P<number>(?<![\w.])-?(?:\d++(?:\.\d*)?(?:[eE][-+]?\d+)?|NaN|nan|Infinity|inf)\b)(?P<numeric_key>\s*:)?|[{}\[\]]"
 )
 _NAMING_KEYS = {
     "model",
@@ -35,6 +35,8 @@ _NAMING_KEYS = {
 }
 NOT_OUTPUT = {"config", "args", "params", "hyperparameters", "settings", "options"}
 _DEEPEST = 32
+# Keys and names are read again for each value below them.
+LONGEST_KEY, _MOST_NAMES = 200, 10
 
 
 class Token(NamedTuple):
@@ -53,17 +55,17 @@ class Level:
     settings: dict[str, str] = field(default_factory=dict)
 
 
-def structure_end(lines: Sequence[str], first: int) -> int | None:
-    """The line after the one that closes what `first` opens."""
+def structure_end(lines: Sequence[str], first: int) -> tuple[int, bool]:
+    """The line after the last that belongs to what `first` opens, and whether that one closes it."""
     depth = 0
     for row in range(first, len(lines)):
         for token in _TOKEN.finditer(lines[row]):
             depth += (token[0] in "{[") - (token[0] in "}]")
         if depth <= 0:
-            return row + 1
+            return row + 1, True
         if row > first and lines[row][:1].isalpha():
-            break
-    return None
+            return row, False
+    return len(lines), False
 
 
 def printed_tokens(text: str) -> Iterator[Token]:
@@ -84,7 +86,7 @@ def structured_readings(
     starts = list(accumulate((len(line) + 1 for line in lines), initial=0))
     for levels, keys, at, printed in leaves_of(tokens_of("\n".join(lines))):
         names = [name for level in levels for name in level.names]
-        named = (found for text in (*reversed(keys), *names) if (found := mention_in_label(text[:200])))
+        named = (found for text in (*reversed(keys), *names) if (found := mention_in_label(text)))
         exact_first = sorted(named, key=lambda found: found.vague)
         last_words = words_of(keys[-1]) if keys else []
         if (
@@ -108,8 +110,8 @@ def structured_readings(
         )
         if is_value_of(exact_first[0], placed):
             settings = {name: value for level in levels for name, value in level.settings.items()}
-            about = " | ".join(f"n{key}" if key.isdigit() else key[:200] for key in (*names, *keys))
-            own_key = "".join(keys[-1:])[:200].rpartition("/")[2]
+            about = " | ".join(f"n{key}" if key.isdigit() else key for key in (*names, *keys))
+            own_key = "".join(keys[-1:]).rpartition("/")[2]
             label = label_from(exact_first[0], about, settings)
             yield Reading(
                 label,
@@ -131,17 +133,17 @@ def leaves_of(
         if kind in ("{", "["):
             stack.append(Level(is_list=kind == "["))
         elif kind == "}":
-            stack = stack[:-1]
+            del stack[-1:]
         elif not stack or len(stack) > _DEEPEST:
             continue
         elif kind == "key":
-            stack[-1].key = printed
+            stack[-1].key = printed[:LONGEST_KEY]
         else:
             last_word = "".join(words_of(stack[-1].key)[-1:])
             if kind == "number" and last_word in SETTINGS and not is_result(stack[-1].key):
-                stack[-1].settings[SETTINGS[last_word]] = printed.removesuffix(".0")
+                stack[-1].settings[SETTINGS[last_word]] = printed[:LONGEST_KEY].removesuffix(".0")
             elif kind == "string" and last_word in _NAMING_KEYS:
-                stack[-1].names.append(printed)
+                stack[-1].names[_MOST_NAMES - 1 :] = [printed[:LONGEST_KEY]]
             else:
                 keys = [level.key for level in stack if not level.is_list]
                 leaves.append((list(stack), keys, at, printed))

@@ -34,15 +34,15 @@ class Document:
     content: bytes
     path: str | None = None
     charset: str | None = None
-    transcriber: Callable[[Kind, bytes, str], Outline] = field(default=transcribe, compare=False, repr=False)
+    transcriber: Callable[[Kind, bytes, str, int], Outline] = field(
+        default=transcribe, compare=False, repr=False
+    )
+    most_pages: int = field(default=Limits.model_fields["document_pages"].default, compare=False)
 
     def read_in(self, workshop: Workshop) -> "Document":
         """A stranger's PDF or page is transcribed in a sandbox."""
-        return (
-            replace(self, transcriber=partial(_transcribe_apart, workshop))
-            if workshop.for_strangers
-            else self
-        )
+        transcriber = partial(_transcribe_apart, workshop) if workshop.for_strangers else self.transcriber
+        return replace(self, transcriber=transcriber, most_pages=workshop.limits.document_pages)
 
     @cached_property
     def is_pdf(self) -> bool:
@@ -91,16 +91,20 @@ class Document:
     @cached_property
     def _transcript(self) -> Outline | None:
         if self.is_pdf:
-            return self.transcriber("pdf", self.content, self.name)
+            return self.transcriber("pdf", self.content, self.name, self.most_pages)
         if page.is_a_page(self._decoded, self.name):
-            return self.transcriber("page", self._decoded.encode(errors="surrogatepass"), self.name)
+            return self.transcriber(
+                "page", self._decoded.encode(errors="surrogatepass"), self.name, self.most_pages
+            )
         if self.name.lower().endswith(".pdf"):
             raise InputError(f"{self.name} is not a PDF, whatever its name says", "get a whole copy")
         return None
 
 
-def _transcribe_apart(workshop: Workshop, kind: Kind, content: bytes, name: str) -> Outline:
-    answer = run_apart(workshop, transcribe.__module__, [kind, json.dumps(name)], content, name)
+def _transcribe_apart(workshop: Workshop, kind: Kind, content: bytes, name: str, most_pages: int) -> Outline:
+    answer = run_apart(
+        workshop, transcribe.__module__, [kind, json.dumps(name), str(most_pages)], content, name
+    )
     try:
         told = json.loads(answer)
         if "cause" in told:
@@ -133,7 +137,7 @@ def document_in(tree: Tree, folder: str, chosen: str | None) -> Document:
 def _description(tree: Tree) -> str | None:
     path = metadata_path(tree)
     has_one = path and re.search(
-        r"^Description: (?!UNKNOWN)|\n\n+(?!UNKNOWN)\S", tree.text(path), re.MULTILINE
+        r"^Description: (?!UNKNOWN)|\n\n(?!UNKNOWN)\S", tree.text(path), re.MULTILINE
     )
     has_readme = any(file.lower() in _READMES for file in tree.files)
     return path if has_one or not has_readme else None

@@ -11,23 +11,24 @@ from reperform.standards.errors import InputError
 Kind = Literal["pdf", "page"]
 
 
-def transcribe(kind: Kind, content: bytes, name: str) -> Outline:
+def transcribe(kind: Kind, content: bytes, name: str, most_pages: int) -> Outline:
     """A page's content is in UTF-8."""
     if kind == "pdf":
         from reperform.runs.papers import transcribe as paper
 
-        return paper.transcribe(content, name)
+        return paper.transcribe(content, name, most_pages)
     from reperform.runs.markup import page
 
     return page.transcribe(content.decode(errors="surrogatepass"), name)
 
 
-def _main(kind: str, name: str) -> None:
+def _main(kind: str, name: str, most_pages: str) -> None:
     # MuPDF prints its warnings.
     answer, sys.stdout = sys.stdout, sys.stderr
     try:
+        content = sys.stdin.buffer.read()
         told = asdict(
-            transcribe("pdf" if kind == "pdf" else "page", sys.stdin.buffer.read(), json.loads(name))
+            transcribe("pdf" if kind == "pdf" else "page", content, json.loads(name), int(most_pages))
         )
     except InputError as error:
         told = {"cause": error.cause, "remedy": error.remedy}

@@ -51,7 +51,7 @@ def with_listing(payload):
         (with_listing(b"[" * 65 + b"]" * 65), "64 levels"),
         (with_listing(b"[" * 200_000), "64 levels"),
         (with_listing(b"1" * 10_000), "not valid JSON"),
-        (lambda members: members | {"listing.dsse.json": bytes(30 * 2**20)}, "over its limit"),
+        (lambda members: members | {"listing.dsse.json": bytes(30 * 2**20)}, "`record` limit"),
         (lambda members: members | {"checkpoint": bytes(200 * 2**20)}, "listed size"),
     ],
 )

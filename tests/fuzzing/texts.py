@@ -1,0 +1,178 @@
+"""The parsers of what people and programs write: numbers, documents, output and result files.
+
+Besides ending well, each must give places that hold what it says they do.
+"""
+
+import json
+import posixpath
+from functools import cache
+
+from reperform.runs.claims.extract import extract
+from reperform.runs.claims.measured import on_a_measured_line
+from reperform.runs.observing.data_files import holds_data
+from reperform.runs.observing.given import as_given
+from reperform.runs.observing.observe import Made, observe
+from reperform.runs.observing.output import Output
+from reperform.runs.observing.results import outputs_of
+from reperform.standards.judging import judge
+from reperform.standards.numbers import ends_of, half_unit, quantities, read_number
+from reperform.standards.standard import built_in
+from reperform.standards.verdicts import Observation
+from tests.fuzzing.targets import target
+from tests.reading import SUCCESS, claims_in, document
+
+NUMBERS = (
+    "~1,234.5e-3 ± 0.2 ms, over 90%, between 2 and 3x, 1h 2m 3.5s, 1.234,5, 2×10⁻³, 80 to 90%, nan, 12:30"
+)
+MEASURED = "- test accuracy: 0.9 ± 0.1; wall time: 2 s [![Measured with Reperform](a.svg)](a.zip)"
+MARKDOWN = f"""---
+model-index:
+- name: m
+  results:
+  - dataset: {{name: iris, split: test}}
+    metrics: [{{type: f1, value: 0.5}}]
+---
+# Parity
+
+Our model reaches **87.5%** test accuracy on [MNIST](a), and is 2-3x faster than NumPy on an RTX 4090.
+
+{MEASURED}
+
+| Model | EM/F1 | Time (s) |
+|---|---|---|
+| Ours | 1.5/2.5 | 3 |
+
+<table><tr><th colspan="2">Top-1</th></tr><tr><td rowspan="2">SVM</td><td>76.1</td></tr></table>
+
+```
+$ python main.py
+epoch 3 loss: 0.25
+```
+
+    >>> f1_score(a, b)  # 0.5
+    0.75
+"""
+RST = """Parity
+======
+
+It has an *accuracy* of 90% [1]_ |x|.
+
++-------+----------+
+| Model | Accuracy |
++=======+==========+
+| Ours  | 0.9      |
++-------+----------+
+
+.. csv-table:: Results
+   :header: "Model", "F1"
+
+   Ours, 0.5
+
+.. code-block:: console
+
+   $ python main.py
+   loss: 0.1
+"""
+PAGE = """<!doctype html><title>Parity</title><h1>Results</h1><p>Its accuracy is 9<sup>2</sup>% <a href="https://a">b</a>
+<table><caption>F1</caption><tr><th>Model<th colspan=2>Test<tr><td rowspan=2>Ours<td>0.9<td>0.8</table>
+<pre>$ python main.py<br>loss: 0.1</pre><xmp># A</xmp><ul><li hidden>x<li>BLEU: 30.1</ul>"""
+LOG = """\x1b[1m== Test ==\x1b[0m
+Epoch 1/2 - 1s 2ms/step - loss: 0.5 - val_accuracy: 0.8\r[2, 100] train/test accuracy: 0.9/0.8
+model   accuracy  f1
+svm     0.75      0.5
+{'eval_accuracy': 0.9, 'epoch': 2.0, 'name': 'svm'}
+>>> [line 3]
+np.float64(0.5)
+numpy: 1.2 s
+ours: 1m 3s
+purity: 0.4
+"""
+SAVED = {
+    ".csv": 'sep=;\n;epoch;"val_acc";loss\n0;1;0,5;1\n1;2;0,75;0.5\n',
+    ".tsv": "model\taccuracy\nsvm\t0.75\n",
+    ".json": json.dumps(
+        {"results": {"a": {"acc,none": 0.75}}, "versions": {}, "config": {}, "n-shot": {"a": 5}}, indent=1
+    ),
+    ".jsonl": '{"epoch": 1, "acc": 0.5}\n{"epoch": 2, "acc": 0.75}\n',
+    ".yaml": "test: &a\n  accuracy: 0.75\nruns: [{name: svm, f1: '0.5'}, *a]\n",
+    ".xml": '<testsuite><testcase name="a"><properties><property name="accuracy" value="0.75"/></properties>'
+    "</testcase></testsuite>",
+    ".txt": "0.75\n",
+    ".pkl": "(dp0\nVaccuracy\np1\nF0.75\ns.",
+}
+TOLERANCE = built_in("default").terms.tolerance
+
+
+def seeds(*texts):
+    return lambda: [text.encode() for text in texts]
+
+
+@target(seeds(NUMBERS))
+def numbers(content):
+    text = content.decode(errors="replace")
+    for quantity in quantities(text):
+        assert text[quantity.start : quantity.end] == quantity.value
+        for end in (*ends_of(quantity.value), *filter(None, [quantity.spread])):
+            if (number := read_number(end, quantity.unit)).is_finite():
+                assert half_unit(number) > 0
+
+
+@target(seeds(MEASURED))
+def measured_line(content):
+    on_a_measured_line(content.decode(errors="replace"), 1)
+
+
+def read(content, name):
+    source = document(content, name)
+    lines = source.text.split("\n")
+    for claim in extract(source).claims:
+        assert claim.quote in "\n".join(lines[claim.line - 1 : claim.line + claim.quote.count("\n")])
+        claim.model_dump_json()
+
+
+@target(seeds(MARKDOWN))
+def markdown(content):
+    read(content, "README.md")
+
+
+@target(seeds(RST))
+def rst(content):
+    read(content, "README.rst")
+
+
+@target(seeds(PAGE))
+def page(content):
+    read(content, "index.html")
+
+
+@cache
+def asked():
+    prose = "Its test accuracy is 90%.\n\nThe loss is 0.5 after 2 epochs.\n\nIt is 2x faster than NumPy."
+    return [*claims_in(prose), *claims_in("```\n$ python main.py\npurity: 0.5\n```")]
+
+
+def judged(outputs):
+    for claim in asked():
+        seen = observe(claim.measure, Made(0, "python main.py", outputs, []))
+        seen.model_dump_json()
+        if isinstance(seen, Observation):
+            held = next(each.content for each in outputs if each.digest == seen.artefact)
+            assert held[seen.start : seen.end].decode() == seen.value
+            judge(claim, [SUCCESS] * 2, [seen] * 2, None, TOLERANCE)
+
+
+@target(seeds(LOG))
+def output(content):
+    judged([Output("stdout", content)])
+
+
+@target(seeds(*(f"{suffix}\n{text}" for suffix, text in SAVED.items())))
+def result_file(content):
+    """The first line is the file's suffix. It is read both as a run's result and as what the run was given."""
+    suffix, _, rest = content.partition(b"\n")
+    name = "results" + posixpath.basename(suffix.decode("ascii", errors="ignore"))
+    outputs = list(outputs_of(name, rest))
+    holds_data(outputs[-1])
+    judged(outputs)
+    for given in as_given(name, rest):
+        assert given.metrics is not None and given.stored is not None
