@@ -13,7 +13,7 @@ demo: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh
 
 bench: install
-	$(BIN)/python -m benchmarks.papers
+	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.service
 	$(BIN)/python -m benchmarks.ledger
 	$(BIN)/python -m benchmarks.verifying

@@ -106,6 +106,11 @@ def _printed(label: Label, output: Output, reading: Reading, given: Sequence[Out
     quantity = reading.quantity
     if origin := next((each for each in given if holds(each, label, reading, output)), None):
         return Trouble(cause=Cause.ECHOED_VALUE, detail=f"{quantity.value} already stands in {origin.name}")
+    if output.leaves_in_doubt(quantity):
+        detail = (
+            f"{output.name} has decimal commas, so {quantity.value} may not count thousands; print a point"
+        )
+        return Trouble(cause=Cause.NO_VALUE, detail=detail)
     span = output.byte_range(reading.row, quantity)
     if span is None or not stands_alone(
         output.content[max(0, span[0] - 16) : span[0]], output.content[span[1] :][:3]

@@ -10,12 +10,14 @@ from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.timings import named_timings
 from reperform.standards.claims import Label
 from reperform.standards.metrics import mention_in_label, mentions
-from reperform.standards.numbers import Quantity
+from reperform.standards.numbers import Quantity, read_number
 from reperform.verify.canonical import sha256
 
 _ESCAPE = re.compile(r"\x1b(?:\[[0-9;?]{0,40}[ -/]?[@-~]|\][^\x07\x1b]{0,500}(?:\x07|\x1b\\))|\ufeff")
 # Progress bars redraw with carriage returns and backspaces.
 _LINE = re.compile(rb"([^\r\n\x08]*)(?:\r\n|[\r\n]|\x08+|\Z)")
+_THREE_PLACES = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_DECIMAL_COMMA = re.compile(rb"(?<![\w.,(\[])(?:0,\d++|\d++,(?:\d{1,2}+|\d{4,}+))(?![\d)\]]|[.,]\d)")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,16 @@ class Output:
     def timings(self) -> list[Reading]:
         file = self.name if self.name.startswith("./") else ""
         return [replace(reading, file=file) for reading in named_timings(self.lines)]
+
+    def leaves_in_doubt(self, quantity: Quantity) -> bool:
+        """Whether it would be read as 2345 where it may well mean 2.345."""
+        if (
+            not _THREE_PLACES.fullmatch(quantity.value)
+            or abs(read_number(quantity.value, quantity.unit)) < 1000
+        ):
+            return False
+        has_semicolons = suffix_of(self.name) in TABLES and b";" in self.content
+        return has_semicolons or _DECIMAL_COMMA.search(self.content) is not None
 
     def is_inherited(self, row: int) -> bool:
         return self._raw_lines[row][0] < self.inherited

@@ -19,7 +19,9 @@ from reperform.standards.units import unit_in_label
 OPENS = re.compile(r"\s*(?:\[\s*)?(?:\{\s*(?:[\"']|$)|$(?<=\[))")
 _TOKEN = re.compile(
     r"""(?<!\\)(?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?P<colon>\s*:)?"""
-    r"|(?P<number>(?<![\w.])-?(?:\d++(?:\.\d*)?(?:[eE][-+]?\d+)?|NaN|nan|Infinity|inf)\b)(?P<numeric_key>\s*:)?|[{}\[\]]"
+    # As a key's value, 0,875 can only be what a locale made of 0.875.
+    r"|(?P<number>(?:(?<=:)|(?<=: ))-?\d++,\d++(?![.\d]*+\s*:)"
+    r"|(?<![\w.])-?(?:\d++(?:\.\d*)?(?:[eE][-+]?\d+)?|NaN|nan|Infinity|inf)\b)(?P<numeric_key>\s*:)?|[{}\[\]]"
 )
 _NAMING_KEYS = {
     "model",

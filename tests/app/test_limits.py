@@ -1,10 +1,9 @@
 """Each limit lets through what is just below it, and refuses by name what is just above.
 
-The limits are lowered. With REPERFORM_TEST_LIMITS=real they are the defaults, which takes 40 minutes and 9 GB of
+The limits are lowered. With REPERFORM_TEST_LIMITS=real they are the defaults, which takes an hour and 9 GB of
 disk. Either way the program runs under a cap on its own memory and time.
 """
 
-import hashlib
 import json
 import os
 import shutil
@@ -14,17 +13,13 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from reperform.ledger.exporting import export_bundle
 from reperform.standards.errors import LimitError
 from reperform.standards.limits import GB, KB, MB, Limits
-from reperform.verify.canonical import canonical, sha256
-from reperform.verify.dsse import Envelope
-from reperform.verify.keys import to_pem
-from reperform.verify.records.record import open_record
 from tests.driving import PARITY, SCRIPT, Installation, Published, Result, project, write_files
 from tests.forking import restrain, run_forked
+from tests.padding import file_a_note, pinned
 from tests.typesetting import Paper
 
 IS_REAL = os.environ.get("REPERFORM_TEST_LIMITS") == "real"
@@ -132,31 +127,6 @@ def lenient(published, tmp_path):
     """The run at a home whose own limits are higher."""
     home = published.author.copy_to(tmp_path / "lenient").configure(f"[limits]\n{ROOMY}")
     return Published(home, published.source, published.run, tmp_path / "run.zip", published.trust_file)
-
-
-def file_a_note(lenient, size=0, **fields):
-    """A record about the run, of a kind that a later version might have, padded to that size."""
-    ledger, key = lenient.author.ledger, Ed25519PrivateKey.generate()
-    statement = json.loads(ledger.concerning(lenient.run)[0].statement)
-    note = {name: statement["predicate"][name] for name in ("signers", "log", "time", "rules", "previous")}
-    note |= {"key": to_pem(key.public_key()), "about": lenient.run, "objects": [], "text": ""} | fields
-    statement |= {"predicateType": "urn:reperform:note:v1", "predicate": note}
-    note["text"] = "x" * (size - len(canonical(statement)))
-    envelope = Envelope.sealed(canonical(statement), key.sign).encode()
-    ledger.file([open_record(envelope, "a note", ledger.limits)])
-
-
-def pinned(store, content, zeros=0):
-    """Written around the store, which would make each of 200,000 files durable, and fill in a sparse one."""
-    path = store.path(sha256(content))
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(content)
-    os.truncate(path, len(content) + zeros)
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    store.path(digest).parent.mkdir(exist_ok=True)
-    path.rename(store.path(digest))
-    return {"digest": digest, "size": len(content) + zeros, "role": "filler", "private": False}
 
 
 def sizes_in(bundle):

@@ -38,3 +38,12 @@ def targets(name):
     module = name.partition(".")[0]
     held = vars(import_module(f"tests.fuzzing.{module}")).values() if module in modules() else ()
     return [each for each in held if isinstance(each, Target) and name in (module, each.name)]
+
+
+def edited(seed, edits):
+    """Each edit is a place, a length to take out there, and the bytes to put in."""
+    content = bytearray(seed)
+    for place, length, replacement in edits:
+        start = place % (len(content) + 1)
+        content[start : start + length] = replacement
+    return bytes(content)

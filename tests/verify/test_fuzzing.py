@@ -27,7 +27,7 @@ from reperform.verify.canonical import canonical, parse_canonical
 from reperform.verify.checkpoint import Checkpoint
 from reperform.verify.streams import Stream, inflated
 from tests.fuzzing import bundles, samples
-from tests.fuzzing.targets import targets
+from tests.fuzzing.targets import edited, targets
 
 QUICK = settings(
     max_examples=int(os.environ.get("REPERFORM_TEST_EXAMPLES", "60")), deadline=None, derandomize=True
@@ -56,11 +56,7 @@ def test_a_damaged_input_raises_only_our_errors(target):
     @QUICK
     @given(st.sampled_from(list(target.seeds())), EDITS)
     def survives(seed, edits):
-        content = bytearray(seed)
-        for place, length, replacement in edits:
-            start = place % (len(content) + 1)
-            content[start : start + length] = replacement
-        target(bytes(content))
+        target(edited(seed, edits))
 
     survives()
 
