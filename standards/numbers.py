@@ -81,7 +81,10 @@ _QUANTITY = compiled_on_use(
     rf"(?:(?:\+|{_SPACE})?(?P<unit>{UNIT})|(?![A-Za-z_])))"
 )
 _UNIT_NEXT = compiled_on_use(rf"{_SPACE}?({UNIT})")
-_RANGE = compiled_on_use(rf"between ({_NUMBER})%? and ({_NUMBER})|({_NUMBER})%?{_RANGE_MARK}({_UNSIGNED})")
+# The per cent sign that makes a range of '80 - 90%' is no part of its value.
+_RANGE = compiled_on_use(
+    rf"between ({_NUMBER})%? and ({_NUMBER})|({_NUMBER})%?(?:{_RANGE_MARK}|{_SPACE}-{_SPACE})({_UNSIGNED})"
+)
 
 
 def quantities(text: str) -> Iterator[Quantity]:

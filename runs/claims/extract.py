@@ -8,7 +8,7 @@ from itertools import islice
 
 from reperform.runs.claims.card import in_model_index
 from reperform.runs.claims.hardware import Hardware
-from reperform.runs.claims.measured import on_a_measured_line
+from reperform.runs.claims.measured import apart_from_prose
 from reperform.runs.claims.ownership import names_introduced
 from reperform.runs.claims.pasted import in_pasted_output
 from reperform.runs.claims.prose import in_prose, under_its_name
@@ -101,15 +101,11 @@ def _in_text(outline: Outline, projects: Sequence[str]) -> Iterator[Stated]:
         elif isinstance(block, Paragraph):
             raw = outline.raw(block)
             is_item = re.match(r"\s*(?:[-*+]|\d+\.)\s", raw)
-            lines = raw.split("\n")
-            if measured := [
-                s for n, line in enumerate(lines) for s in on_a_measured_line(line, block.line + n)
-            ]:
-                yield from measured
-                taken = {stated.line - block.line for stated in measured}
-                raw = "\n".join("" if n in taken else line for n, line in enumerate(lines))
-            results = list(in_prose(raw, block.line, _only_metric(introduction if is_item else name)))
-            for stated in results or under_its_name(name, raw, block.line):
+            measured, passages = apart_from_prose(raw, block.line)
+            yield from measured
+            implied, raw = _only_metric(introduction if is_item else name), "\n".join(passages.values())
+            results = [s for line, text in passages.items() for s in in_prose(text, line, implied)]
+            for stated in results or ([] if measured else under_its_name(name, raw, block.line)):
                 yield _introduced(stated, introduction) if is_item or ":" in stated.quote else stated
             # A caption is short or ends in a colon. One that states a result introduces nothing.
             if not is_item and not results and (raw.rstrip("*_ ").endswith(":") or len(raw) < 120):

@@ -29,6 +29,19 @@ def readme_line(record: Record[Run], site: str | None) -> str | None:
     return f"{'; '.join(items)} {badge}" if items else None
 
 
+def apart_from_prose(paragraph: str, first_line: int) -> tuple[list[Stated], dict[int, str]]:
+    """What its measured lines state, and the passages between them by first line, since a quote skips no line."""
+    measured: list[Stated] = []
+    passages: dict[int, list[str]] = {}
+    for number, line in enumerate(paragraph.split("\n"), first_line):
+        if found := on_a_measured_line(line, number):
+            measured += found
+            first_line = number + 1
+        else:
+            passages.setdefault(first_line, []).append(line)
+    return measured, {number: "\n".join(lines) for number, lines in passages.items()}
+
+
 def on_a_measured_line(line: str, number: int) -> list[Stated]:
     """Its names are as they were asked for, so they need be no metrics that we know. Edited, it is prose."""
     said, badge, _ = line[:_LONGEST].partition(_BADGE)

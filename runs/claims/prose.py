@@ -59,6 +59,7 @@ def under_its_name(name: str, raw: str, line: int) -> list[Stated]:
     if alone is None or mention is None or len(name) > 100 or not is_value_of(mention, alone[1]):
         return []
     label = label_from(mention, name).model_copy(update={"words": ()})
+    line += raw.count("\n", 0, len(raw) - len(raw.lstrip()))
     return [Stated(alone[1], label, raw.strip(), line, "prose", context=name)]
 
 

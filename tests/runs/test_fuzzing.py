@@ -51,6 +51,9 @@ def test_a_damaged_text_raises_only_our_errors(target):
     ("target", "content"),
     [
         (texts.page, "<p><![a]>"),
+        (texts.markdown, "It has an accuracy of 80 - 90%."),
+        (texts.markdown, f"Its accuracy is\n{texts.MEASURED[2:]}\n90%."),
+        (texts.markdown, "# Accuracy\n\n\xa0\n90%"),
         (
             texts.output,
             "".join(f'{{"step": {digit * 5000}, "epoch": {digit}, "loss": 0.5}}\n' for digit in "12"),
