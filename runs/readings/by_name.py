@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from reperform.runs.readings.delimited import sheet_of
 from reperform.runs.readings.files import CONTAINERS, TABLES, YAML, named_by_file, suffix_of, yaml_tokens
+from reperform.runs.readings.grid import WIDEST
 from reperform.runs.readings.labels import (
     naming_words,
     progress_of,
@@ -21,11 +22,10 @@ from reperform.runs.readings.qualifiers import qualifiers_in
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.structured import (
     NOT_OUTPUT,
-    OPENS,
+    Structures,
     Token,
     leaves_of,
     printed_tokens,
-    structure_end,
 )
 from reperform.runs.readings.vocabulary import ALIASES, COUNTERS, PARTS, SPLITS
 from reperform.standards.claims import Label
@@ -102,11 +102,12 @@ def _reading(words: list[str], keyed: _Keyed, lines: Sequence[str]) -> Reading |
 
 def _in_text(words: list[str], lines: Sequence[str], sign: re.Pattern[str]) -> Iterator[_Keyed]:
     row, counted, passed_over = 0, "", middles_of_long_series(lines)
+    structures = Structures(lines)
     while row < len(lines):
         if row in passed_over:
             row += 1
             continue
-        end = structure_end(lines, row) if OPENS.match(lines[row]) else None
+        end = structures.end_of(row)
         if end and sign.search(text := "\n".join(lines[row:end])):
             yield from _in_structure(words, lines[row:end], row, printed_tokens(text))
         elif not end:
@@ -154,6 +155,9 @@ def _in_structure(
 def _in_table(lines: Sequence[str], sign: re.Pattern[str]) -> Iterator[_Keyed]:
     """Its name is the title of a column, or the last text of a row that has one value."""
     sheet, passed_over = sheet_of(lines), middles_of_long_series(lines)
+    if len(sheet.titles) > WIDEST:
+        return
+    sheet = replace(sheet, titles=[title[-_LONGEST_KEY:] for title in sheet.titles])
     columns = [column for column, title in enumerate(sheet.titles) if sign.search(title)]
     for row, cells in sheet.rows.items():
         if row in passed_over or not (columns or sign.search(lines[row])):

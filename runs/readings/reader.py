@@ -18,7 +18,7 @@ from reperform.runs.readings.long_logs import middles_of_long_series
 from reperform.runs.readings.pairs import pairs_in
 from reperform.runs.readings.qualifiers import against_of, qualifiers_of
 from reperform.runs.readings.reading import Banner, Reading
-from reperform.runs.readings.structured import OPENS, structure_end, structured_readings
+from reperform.runs.readings.structured import Structures, structured_readings
 from reperform.runs.readings.vocabulary import COUNTERS, PARTS, SPLITS
 from reperform.standards.claims import Split
 from reperform.standards.metrics import mention_in_label
@@ -86,16 +86,14 @@ class _Reader:
         self._announced: dict[str, str] = {}
 
     def read(self) -> Iterator[Reading]:
-        row = unclosed_until = 0
+        row, structures = 0, Structures(self._lines)
         while row < len(self._lines):
             line, end = self._lines[row], row + 1
             if mark := STATEMENT_MARK.fullmatch(line):
                 self._statement = int(mark[1])
                 self._start_afresh()
-            elif row >= unclosed_until and row not in self._passed_over and OPENS.match(line):
-                stop, closed = structure_end(self._lines, row)
-                # Looking for the end of every unclosed brace would take quadratic time.
-                end, unclosed_until = (stop, 0) if closed else (row, row + max(1000, (stop - row) // 2))
+            elif row not in self._passed_over and (closed := structures.end_of(row)):
+                end = closed
                 yield from map(self._in_context, structured_readings(self._lines[row:end], row))
             elif line and len(line) <= _LONGEST_LINE and self._matters(row) and not is_rule(line):
                 yield from map(self._in_context, self._line(row, line))

@@ -16,7 +16,7 @@ from reperform.standards.metrics import mention_in_label
 from reperform.standards.numbers import Quantity, quantities
 from reperform.standards.units import unit_in_label
 
-OPENS = re.compile(r"\s*(?:\[\s*)?(?:\{\s*(?:[\"']|$)|$(?<=\[))")
+_OPENS = re.compile(r"\s*(?:\[\s*)?(?:\{\s*(?:[\"']|$)|$(?<=\[))")
 _TOKEN = re.compile(
     r"""(?<!\\)(?P<string>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')(?P<colon>\s*:)?"""
     # As a key's value, 0,875 can only be what a locale made of 0.875.
@@ -57,7 +57,24 @@ class Level:
     settings: dict[str, str] = field(default_factory=dict)
 
 
-def structure_end(lines: Sequence[str], first: int) -> tuple[int, bool]:
+class Structures:
+    """Finds where each structure in these lines ends, if it is asked of them in order."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines, self._unclosed_until = lines, 0
+
+    def end_of(self, row: int) -> int | None:
+        """The line after the one that closes what this one opens."""
+        if row < self._unclosed_until or not _OPENS.match(self._lines[row]):
+            return None
+        end, is_closed = _structure_end(self._lines, row)
+        if not is_closed:
+            # Looking for the end of every unclosed brace would take quadratic time.
+            self._unclosed_until = row + (end - row) // 2
+        return end if is_closed else None
+
+
+def _structure_end(lines: Sequence[str], first: int) -> tuple[int, bool]:
     """The line after the last that belongs to what `first` opens, and whether that one closes it."""
     depth = 0
     for row in range(first, len(lines)):

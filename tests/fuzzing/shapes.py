@@ -64,7 +64,7 @@ SHAPES = {
         "one long line": lambda n: "accuracy: 0.5 " * 10 * n,
         "many systems": lambda n: each("@ test accuracy: 0.5\n", n),
         "many timings": lambda n: each("numpy @ time: 2 s\n", n),
-        "open braces": lambda n: '{"a":\n' * 10 * n,
+        "open braces": lambda n: '{"drift":\n' * 4 * n,
         "deep lists": lambda n: '{"a":' + "[" * 20 * n + "]" * 20 * n + "}",
         "escaped quotes": lambda n: '{"a": "' + '\\"' * 20 * n,
         "digits and a letter": lambda n: '{"a": ' + "1" * 40 * n + "x}",
@@ -73,7 +73,7 @@ SHAPES = {
         "colours": lambda n: "\x1b[0m\x1b]" * 10 * n + "accuracy: 0.5",
     },
     texts.result_file: {
-        "a long title in CSV": lambda n: ".csv\n" + "word " * 4 * n + ",acc\n" + "a,0.5\n" * n,
+        "a long title in CSV": lambda n: ".csv\n" + "word " * 4 * n + " drift,acc\n" + "1,0.5\n" * n,
         "quotes in CSV": lambda n: ".csv\na,acc\n" + ',"""' * 10 * n,
         "a long task": lambda n: LM_EVAL + "word " * 4 * n + '": {' + each('"acc,@": 0.5, ', n) + '"a": 1}}}',
         "aliases": lambda n: ".yaml\na: &a {acc: 0.5}\nb:\n" + "- *a\n" * 2 * n,

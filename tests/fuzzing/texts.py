@@ -9,11 +9,13 @@ from functools import cache
 
 from reperform.runs.claims.extract import extract
 from reperform.runs.claims.measured import on_a_measured_line
+from reperform.runs.metric_names import wanted
 from reperform.runs.observing.data_files import holds_data
 from reperform.runs.observing.given import as_given
 from reperform.runs.observing.observe import Made, observe
 from reperform.runs.observing.output import Output
 from reperform.runs.observing.results import outputs_of
+from reperform.standards.claims import Claim
 from reperform.standards.judging import judge
 from reperform.standards.numbers import ends_of, half_unit, quantities, read_number
 from reperform.standards.standard import built_in
@@ -85,15 +87,15 @@ svm     0.75      0.5
 np.float64(0.5)
 numpy: 1.2 s
 ours: 1m 3s
-purity: 0.4
+purity: 0.4, test drift=0.3
 """
 SAVED = {
     ".csv": 'sep=;\n;epoch;"val_acc";loss\n0;1;0,5;1\n1;2;0,75;0.5\n',
-    ".tsv": "model\taccuracy\nsvm\t0.75\n",
+    ".tsv": "model\taccuracy\ttest_drift\nsvm\t0.75\t2\n",
     ".json": json.dumps(
         {"results": {"a": {"acc,none": 0.75}}, "versions": {}, "config": {}, "n-shot": {"a": 5}}, indent=1
     ),
-    ".jsonl": '{"epoch": 1, "acc": 0.5}\n{"epoch": 2, "acc": 0.75}\n',
+    ".jsonl": '{"epoch": 1, "acc": 0.5}\n{"epoch": 2, "acc": 0.75, "test": {"drift": 2}}\n',
     ".yaml": "test: &a\n  accuracy: 0.75\nruns: [{name: svm, f1: '0.5'}, *a]\n",
     ".xml": '<testsuite><testcase name="a"><properties><property name="accuracy" value="0.75"/></properties>'
     "</testcase></testsuite>",
@@ -152,13 +154,14 @@ def asked():
 
 
 def judged(outputs):
-    for claim in asked():
+    for claim in (*asked(), wanted("test drift")):
         seen = observe(claim.measure, Made(0, "python main.py", outputs, []))
         seen.model_dump_json()
         if isinstance(seen, Observation):
             held = next(each.content for each in outputs if each.digest == seen.artefact)
             assert held[seen.start : seen.end].decode() == seen.value
-            judge(claim, [SUCCESS] * 2, [seen] * 2, None, TOLERANCE)
+            if isinstance(claim, Claim):
+                judge(claim, [SUCCESS] * 2, [seen] * 2, None, TOLERANCE)
 
 
 @target(seeds(LOG))

@@ -84,7 +84,7 @@ def calls(target, text):
         (texts.markdown, "a long title"),
         (texts.page, "a ragged table"),
         (texts.output, "a long key"),
-        (texts.output, "many names"),
+        (texts.output, "open braces"),
     ],
     ids=lambda value: getattr(value, "name", value),
 )
