@@ -8,7 +8,7 @@ from reperform.ledger.family import family
 from reperform.ledger.home import Home
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
-from reperform.ledger.private import home_log
+from reperform.ledger.private import home_log, require_no_private_revision
 from reperform.standards.errors import InputError, NotAllowed
 from reperform.standards.standard import Standard
 from reperform.verify.dossier import Dossier
@@ -92,7 +92,10 @@ def earlier_answer(ledger: Ledger, request: str) -> PastRun | None:
 
 def revisable(ledger: Ledger, name: str, owner: str | None = None) -> PastRun:
     """The latest revision of a run that this installation owns, or the `owner` for whom it works."""
-    return latest_revision(past_run(ledger, name), ledger.home, owner)
+    past = past_run(ledger, name)
+    latest = latest_revision(past, ledger.home, owner)
+    require_no_private_revision(ledger, past.dossier.lineage.first.id)
+    return latest
 
 
 def latest_revision(past: Past[K], home: Home, owner: str | None = None) -> Past[K]:

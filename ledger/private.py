@@ -104,7 +104,6 @@ def ledger_for_run(home: Home, *, private: bool, revises: str | None = None) -> 
     with holder.catalog() as catalog:
         root = root_of(catalog, find(catalog, revises).id)
     if not private and not is_private(holder):
-        require_no_private_revision(public, root)
         return public
     ledger = private_ledger(public)
     with public.catalog() as catalog:
@@ -148,14 +147,14 @@ def objects_of_either(one: Ledger, other: Ledger) -> Objects:
 
 
 def require_no_private_revision(public: Ledger, root: str) -> None:
-    """Or the history would fork once that is released, and both ends would look current."""
-    if private := private_ledger_if_any(public):
+    """Or the history would fork once that is released. A server's client may be told, so it is not named."""
+    if private := None if is_private(public) else private_ledger_if_any(public):
         with private.catalog() as catalog:
-            runs = [filed.entry.id for filed in family(catalog, root) if filed.entry.kind == "run"]
-        if later := [run for run in runs if run not in held_among(public, [run])]:
+            runs = {filed.entry.id for filed in family(catalog, root) if filed.entry.kind == "run"}
+        if runs - held_among(public, runs):
             raise InputError(
-                f"that run has a later revision, {later[-1][:12]}, which is private",
-                f"revise that one, which stays private, or first `reperform release {later[-1][:12]}`",
+                "that run has a later revision, which is private",
+                "revise that one, which stays private, or first release it; `reperform list --private` has its id",
             )
 
 
