@@ -29,9 +29,11 @@ def anchors(maintainer_keys: Iterable[str], trust: Trust) -> set[str]:
 
 def read_folder(folder: Path, limits: Limits) -> dict[str, bytes]:
     if not (folder / "manifest.json").is_file():
+        if (folder / "ledger.json").is_file():
+            raise InputError(f"{folder} is a ledger", "give a bundle, or mirror it with `reperform follow`")
         raise InputError(
             f"{folder} is a folder with no manifest.json",
-            "give a bundle, or the folder of one verified-runs run",
+            "give a bundle or a verified-runs folder; to check a project's claims, use `reperform run`",
         )
     files, room = {}, limits.document
     for path in sorted(path for depth in range(1, 5) for path in folder.glob("/".join("*" * depth))):

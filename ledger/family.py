@@ -15,9 +15,10 @@ _ROOT_KINDS = ("standard", "external")
 def find(catalog: Catalog, name: str) -> Entry:
     start = name.strip().lower()
     if not re.fullmatch(r"[0-9a-f]{4,64}", start):
-        raise NoSuchRecord(
-            f"{name[:80]!r} is not a record's id", "give at least four hex digits from `reperform list`"
-        )
+        remedy = "give at least four hex digits from `reperform list`"
+        if start.endswith(".zip"):
+            remedy = f"`reperform import` the bundle, and then {remedy}"
+        raise NoSuchRecord(f"{name[:80]!r} is not a record's id", remedy)
     found = [filed.entry for filed in catalog.with_id(start) if filed.entry.type == "record"]
     if not found:
         raise NoSuchRecord(f"this ledger has no record {start}", "see `reperform list`")

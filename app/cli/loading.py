@@ -3,6 +3,7 @@
 import atexit
 import gc
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from functools import cache
 from importlib import import_module
@@ -21,8 +22,9 @@ def start_quickly() -> None:
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
 
 
-def lazy_group(places: Mapping[str, str]) -> type[TyperGroup]:
-    """A group whose commands are found, when they are first needed, at their `places` in this package."""
+def lazy_group(sections: Mapping[str, Mapping[str, str]]) -> type[TyperGroup]:
+    """A group whose commands are found, when they are first needed, at their places in this package."""
+    places = {name: place for section in sections.values() for name, place in section.items()}
 
     class Commands(Mapping[str, Any]):
         def __getitem__(self, name: str) -> Any:
@@ -42,6 +44,12 @@ def lazy_group(places: Mapping[str, str]) -> type[TyperGroup]:
         def get_command(self, ctx: Any, cmd_name: str) -> Any:
             return self.commands[cmd_name] if cmd_name in places else None
 
+        def format_commands(self, ctx: Any, formatter: Any) -> None:
+            width = max(map(len, places))
+            for heading, names in sections.items():
+                with formatter.section(heading):
+                    formatter.write_dl([(n.ljust(width), self.commands[n].short_help) for n in names])
+
     return Group
 
 
@@ -52,7 +60,15 @@ def _built(name: str, places: str) -> Any:
         _add(first, addition)
     holder = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     _add(holder, first, name)
-    return typer.main.get_group(holder).commands[name]
+    return _summarised(typer.main.get_group(holder).commands[name])
+
+
+def _summarised(command: Any) -> Any:
+    # A list of commands would otherwise cut each one's first sentence to fit a line.
+    command.short_help = command.get_short_help_str(limit=sys.maxsize)
+    for inner in getattr(command, "commands", {}).values():
+        _summarised(inner)
+    return command
 
 
 def _found(place: str) -> Any:

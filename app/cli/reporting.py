@@ -70,6 +70,9 @@ def say_result(result: Result, *, rejudged: bool) -> None:
             say((f"  It {title}:", "bold"))
         for line in lines:
             say(f"  - {line}")
+    if isinstance(report, Report) and report.intact and not report.attributed:
+        say()
+        say("  To trust a signer, get what their `reperform identity` prints, and pass it as --trust FILE.")
 
 
 def _answers(report: "Report | ExternalReport") -> dict[str, bool]:

@@ -6,7 +6,9 @@ import shutil
 from pathlib import Path
 
 import pytest
+import typer
 
+from reperform.cli.main import app
 from reperform.jobs.workplace import Workplace
 from reperform.ledger.home import Settings
 from reperform.ledger.index.query import VIEWS, query
@@ -23,6 +25,9 @@ from tests.driving import commit, git
 from tests.reference import reference
 
 ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# Those of the scripts that the manual gives as examples.
+OTHER_PROGRAMS_FLAGS = {"--split", "--k"}
 
 
 def page(name):
@@ -33,13 +38,35 @@ def block(name, language):
     return re.search(rf"```{language}\n(.*?)```", page(name), re.DOTALL)[1]
 
 
+def code_in(path):
+    """Each code span, and each line of a shell's block, without its comment."""
+    text = path.read_text()
+    for commands in re.findall(r"```(?:sh|console)\n(.*?)```", text, re.DOTALL):
+        yield from (line.partition(" # ")[0] for line in commands.splitlines() if "reperform " in line)
+    prose = re.sub(r"```.*?```", "", text, flags=re.DOTALL)
+    yield from (" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose))
+
+
+def commands_under(command, path=()):
+    yield path, command
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from commands_under(inner, (*path, name))
+
+
+def flags_of(command):
+    return {"--help", *(flag for each in command.params for flag in (*each.opts, *each.secondary_opts))}
+
+
 def play(user, session, folder):
     printed, run = "", ""
     for line in session.splitlines():
         if line.startswith("$ reperform"):
-            result = user.text(*shlex.split(line.replace("RUN", run))[2:], cwd=folder)
-            assert result.exit_code == 0, line
+            command, _, saved = line.replace("RUN", run).partition(" > ")
+            result = user.text(*shlex.split(command)[2:], cwd=folder)
+            assert result.exit_code == 0, (line, result.stderr)
             printed = result.stdout
+            if saved:
+                (folder / saved).write_text(printed)
             run = run or "".join(re.findall(r"^  run +(\w+)", printed, re.MULTILINE))
         else:
             assert line in printed
@@ -49,12 +76,72 @@ def test_the_command_reference_is_current():
     assert page("docs/cli.md") == reference()
 
 
-def test_the_readmes_commands_work_and_print_what_it_shows(author, tmp_path):
+def test_each_roles_commands_in_the_readme_work_and_print_what_it_shows(installation, tmp_path):
     clone = tmp_path / "reperform"
     shutil.copytree(ROOT / "examples", clone / "examples")
     git(clone, "init", "-q")
     commit(clone, {})
-    play(author, block("README.md", "console"), clone)
+    submission = shutil.copytree(ROOT / "examples/suite/right", tmp_path / "submission")
+    git(submission, "init", "-q")
+    readme = page("README.md").replace("REPO", str(submission)).replace("SHA", commit(submission, {}))
+    # The first two share a home, so that the second run is answered from the ledger.
+    roles = ["author", "author", "reviewer", "grader", "author", "reader", "analyst", "host"]
+    for role, session in zip(roles, re.findall(r"```console\n(.*?)```", readme, re.DOTALL), strict=True):
+        play(installation(role), session, clone)
+    assert installation("author").rows("SELECT status FROM runs") == [["confirmed"]]
+    assert "self-run" in (clone / "site/badges/latest.svg").read_text()
+    assert "66.7%" in (clone / "report.html").read_text()
+
+
+def test_every_command_and_flag_that_a_page_names_exists():
+    commands = dict(commands_under(typer.main.get_command(app)))
+    flags = {path: flags_of(command) for path, command in commands.items()}
+    anywhere = set().union(*flags.values(), OTHER_PROGRAMS_FLAGS)
+    wrong = []
+    for path in sorted({*PAGES, ROOT / "grader/template/README.md"} - {ROOT / "docs/cli.md"}):
+        for text in code_in(path):
+            called = re.search(r"(?:^|[ (])reperform ([a-z-].*?)(?:\)|$)", text)
+            words, name = (called[1] if called else text).split(), ()
+            while words and (*name, words[0]) in commands:
+                name = (*name, words.pop(0))
+            if not (called or name or text.startswith("--")):
+                continue
+            is_unfinished = (called or name) and hasattr(commands[name], "commands")
+            if is_unfinished and words and re.fullmatch(r"[a-z][a-z-]*", words[0]):
+                wrong.append((path.name, text))
+            known = flags[name] if called or name else anywhere
+            named = re.findall(r"(?<!\S)--?[a-z][a-z-]*", " ".join(words))
+            wrong += [(path.name, text, flag) for flag in named if flag not in known]
+    assert wrong == []
+
+
+def test_every_variable_and_file_of_ours_that_a_page_names_exists():
+    files = git(ROOT, "ls-files", "-co", "--exclude-standard").splitlines()
+    named = {text for path in PAGES for text in code_in(path)}
+    rooms = "app|grader|runs|sandbox|ledger|verify|standards|tests|examples|benchmarks"
+    paths = {text for text in named if re.fullmatch(rf"({rooms})/[a-z_/]+(/|\.py|\.toml|\.sh)", text)}
+    assert {path for path in paths if not any(name.startswith(path) for name in files)} == set()
+    code = "".join(page(name) for name in files if name.endswith((".py", ".yml")) and (ROOT / name).exists())
+    assert {name for name in re.findall(r"REPERFORM_\w+", " ".join(named)) if name not in code} == set()
+
+
+def test_the_readme_leads_to_every_page():
+    assert [path.name for path in PAGES[1:] if f"(docs/{path.name})" not in page("README.md")] == []
+
+
+def test_the_lists_of_commands_cut_no_sentence_short(reader):
+    for group in ([], ["suite"]):
+        listed = reader.text(*group, "--help").stdout
+        assert re.findall(r".*[a-z,:]\.\.\.$", listed, re.MULTILINE) == []
+    assert re.search(r"\nRun code:\n  run +Run ", page("docs/cli.md"))
+
+
+def test_a_newcomers_mistakes_are_answered_with_the_command_that_was_meant(reader, published):
+    assert "`reperform run`" in reader.text("verify", published.source).stderr
+    assert "`reperform follow`" in reader.text("import", published.author.home.ledger_folder).stderr
+    assert "`reperform import`" in reader.text("show", published.bundle).stderr
+    assert "--trust FILE" in reader.text("verify", published.bundle).stdout
+    assert "--trust" not in reader.text("verify", published.bundle, "--trust", published.trust_file).stdout
 
 
 def test_the_worked_question_needs_no_model(author, web, tmp_path):
@@ -107,17 +194,16 @@ def test_the_views_have_exactly_the_documented_columns(published):
 
 def test_every_route_is_documented(author):
     paths = create_app(Service(Workplace.at(author.home))).openapi()["paths"]
-    manual = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
+    manual = "".join(path.read_text() for path in PAGES)
     routes = [f"`{method.upper()} {path}`" for path, methods in paths.items() for method in methods]
     assert [route for route in routes if route not in manual] == []
 
 
 def test_links_lead_somewhere():
-    for path in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target, anchor in re.findall(r"\]\((?!https:)([^)#]+)#?([^)]*)\)", path.read_text()):
-            headings = re.findall(
-                r"^#+ (.*)", (path.parent / target).read_text(errors="replace"), re.MULTILINE
-            )
+    for path in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", path.read_text()):
+            linked = (path.parent / (target or path.name)).read_text(errors="replace")
+            headings = re.findall(r"^#+ (.*)", linked, re.MULTILINE)
             assert not anchor or anchor in [
                 re.sub(r"[`,]", "", h.lower()).replace(" ", "-") for h in headings
             ]
