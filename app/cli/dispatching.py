@@ -166,7 +166,10 @@ def answer_task(
     sandbox: SandboxName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Do a workflow's job. A public half gives answers.zip, and a verified-suite-run/1 gives answers.json."""
+    """Answer a suite inside a GitHub workflow.
+
+    A public half gives answers.zip, and a verified-suite-run/1 gives answers.json.
+    """
     from reperform.grader.suites.github.submissions import repository_name
     from reperform.grader.suites.github.tasks import Task, carry_out
     from reperform.ledger.files import read_given
