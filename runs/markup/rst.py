@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterator
 from itertools import count
+from string import punctuation
 
 from docutils import nodes
 from docutils.core import publish_doctree
@@ -32,14 +33,33 @@ _SPHINX = {
     "code-block": "",
 }
 _LOOK_AHEAD = 2000
+_PIECE = 4000
+_STAND_IN = "\ue000"
 
 
 def rst_blocks(text: str) -> list[Block]:
     # It finds its patterns in its own class, so it cannot be subclassed.
     inliner = Inliner()
     vars(inliner)["parse"] = _verbatim
-    parsed = publish_doctree(text, parser=Parser(inliner=inliner), settings_overrides=_SETTINGS)
-    return list(_Reader(text).blocks(parsed, 0))
+    reader, blocks = _Reader(text), list[Block]()
+    for piece in _pieces(text.split("\n")):
+        # A title's level comes from the order in which the styles of titles first appear.
+        opening = "".join(f"{over * 4}\n{_STAND_IN}\n{under * 4}\n\n" for over, under in reader.styles)
+        parsed = publish_doctree(
+            opening + piece, parser=Parser(inliner=inliner), settings_overrides=_SETTINGS
+        )
+        blocks += reader.blocks(parsed, 0)
+    return blocks
+
+
+def _pieces(lines: list[str]) -> Iterator[str]:
+    """docutils copies the rest of its text for each list and directive, so a long one is cut between blocks."""
+    start = 0
+    for number, line in enumerate(lines):
+        if number - start >= _PIECE and line[:1].strip() and not lines[number - 1].strip():
+            yield "\n".join(lines[start:number])
+            start = number
+    yield "\n".join(lines[start:])
 
 
 def _verbatim(text: str, *_: object) -> tuple[list[nodes.Node], list[nodes.system_message]]:
@@ -53,11 +73,12 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self._lines = [" ".join(line.split()) for line in text.split("\n")]
         self._cursor = 0
+        self.styles: dict[tuple[str, str], None] = {}
 
     def blocks(self, parent: nodes.Element, depth: int) -> Iterator[Block]:
         for node in parent.children:
             if isinstance(node, nodes.title):
-                yield Heading(self._find(node.rawsource, advance=1), max(depth, 1), plain(node.astext()))
+                yield from self._heading(node, depth) if node.rawsource != _STAND_IN else ()
             elif isinstance(node, nodes.paragraph | nodes.line | nodes.term | nodes.field):
                 height = node.rawsource.strip().count("\n") + 1
                 line = self._find(node.rawsource or node.astext(), advance=height)
@@ -72,6 +93,13 @@ class _Reader:
                 node, nodes.comment | nodes.substitution_definition
             ):
                 yield from self.blocks(node, depth + isinstance(node, nodes.section))
+
+    def _heading(self, title: nodes.title, depth: int) -> Iterator[Heading]:
+        line = self._find(title.rawsource, advance=1)
+        over, under = ("".join(self._lines[max(n, 0) : n + 1]) for n in (line - 2, line))
+        if isinstance(title.parent, nodes.section) and len(set(under)) == 1 and under[0] in punctuation:
+            self.styles[under[0] * (over == under), under[0]] = None
+        yield Heading(line, max(depth, 1), plain(title.astext()))
 
     def _listing(self, text: str, language: str) -> Listing:
         lines = text.strip("\n").split("\n")

@@ -47,7 +47,7 @@ SHAPES = {
         "one long word": lambda n: "a-" * 20 * n,
         "substitutions": lambda n: "".join(f".. |s{k}| replace:: |s{k + 1}| |s{k + 1}|\n" for k in range(n)),
         "many sections": lambda n: "Results\n=======\n\ntext\n\n" * n,
-        "many lists": lambda n: "- a\n\ntext\n\n" * n,
+        "many lists": lambda n: "- a\n\ntext\n\n" * 2 * n,
         "many directives": lambda n: ".. note:: a\n\n.. unknown:: b\n\n" * n,
         "a tall table": lambda n: "+---+-----+\n" + "| a | 0.5 |\n+---+-----+\n" * n,
         "a wide table": lambda n: ".. csv-table::\n\n" + f"   {'a,' * n}\n" * 2,

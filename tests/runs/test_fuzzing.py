@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.fuzzing import texts
 from tests.fuzzing.shapes import SHAPES
 from tests.fuzzing.targets import edited, targets
-from tests.reading import claims_in, observed
+from tests.reading import claims_in, document, observed
 
 PIECES = st.sampled_from(
     [
@@ -101,6 +101,13 @@ def test_a_tag_that_never_ends_costs_no_claim():
 
 def test_a_record_after_an_open_brace_is_still_read():
     assert observed("Its accuracy is 90%.", '{"a":\nlater\n{"accuracy": 0.75}\n') == "0.75"
+
+
+def test_a_long_rest_document_keeps_the_levels_of_its_titles():
+    opening = "=====\nTitle\n=====\n\nOne\n===\n\nDeep\n----\n\n" + "text\n" * 4000
+    outline = document(f"{opening}\nDeeper\n------\n\nTwo\n====\n\ntext\n", "README.rst").outline
+    found = [(block.text, block.level, block.line) for block in outline.blocks if hasattr(block, "level")]
+    assert found == [("Title", 1, 2), ("One", 2, 5), ("Deep", 3, 8), ("Deeper", 3, 4012), ("Two", 2, 4015)]
 
 
 def test_substitutions_are_not_expanded():
