@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS ?= verifying running ledger querying growth service
 ROOMS := app grader runs sandbox ledger verify standards
 SOURCES := $(sort $(shell find $(ROOMS) -type f -not -path '*/__pycache__/*'))
 # The editable install is a tree of links, so it is made again when the set of files changes.
@@ -13,11 +14,7 @@ demo: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" bash examples/demo.sh
 
 bench: install
-	$(BIN)/python -m benchmarks.growth
-	$(BIN)/python -m benchmarks.service
-	$(BIN)/python -m benchmarks.ledger
-	$(BIN)/python -m benchmarks.verifying
-	$(BIN)/python -m benchmarks.querying
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 
 test: install
 	$(BIN)/pytest -n auto

@@ -14,6 +14,8 @@ from reperform.standards.standard import Tolerance
 from reperform.standards.verdicts import MISSES, Attempt, Cause, Finding, Observation, Trouble
 
 _INFINITY = Decimal("Infinity")
+# It is read as thousands, but may be a decimal comma.
+_DECIMAL_COMMA = re.compile(r"\d{1,3},\d{3}")
 
 
 def judge(
@@ -29,9 +31,7 @@ def judge(
     digits_match = None
     if cause is None and seen is not None:
         claimed = scale_claim(claim)
-        cause = _compare(
-            claim, claimed, seen, tolerance, is_derived=any(each.divisor for each in observations)
-        )
+        cause = _compare(claim, claimed, observations, seen, tolerance)
         if cause in MISSES and metric_named(claim.metric).hardware:
             cause = doubt_of_a_miss(claim, observations, accepted_interval(claim, tolerance), seen) or cause
         # Code that was refused a download and still gives the number did not need it. Else it may have.
@@ -104,7 +104,9 @@ def _obstacle(
     return None if counts_the_same(claim, observations) else Cause.UNCLEAR_SCALE
 
 
-def _compare(claim: Claim, claimed: Scaled, seen: Scaled, tolerance: Tolerance, *, is_derived: bool) -> Cause:
+def _compare(
+    claim: Claim, claimed: Scaled, observations: Sequence[Observation], seen: Scaled, tolerance: Tolerance
+) -> Cause:
     # A generic 'error' or 'score' may be a fraction on one side and per cent on the other.
     shares = {claimed.dimension, seen.dimension} == {"ratio", "plain"} and claim.metric in ("error", "score")
     plain = claimed if claimed.dimension == "plain" else seen
@@ -114,7 +116,7 @@ def _compare(claim: Claim, claimed: Scaled, seen: Scaled, tolerance: Tolerance, 
     mean = mean_of(seen.values)
     equal = mean in claimed.values and claim.form not in (Form.AT_LEAST, Form.AT_MOST)
     # Timings of one digit each give a round ratio whatever their true values.
-    equal = equal and not (is_derived and seen.rounding > mean / 4)
+    equal = equal and not (any(each.divisor for each in observations) and seen.rounding > mean / 4)
     blur = seen.rounding if seen.rounding > claimed.rounding and not equal else 0
     if low <= mean - blur and mean + blur <= high:
         return Cause.WITHIN_TOLERANCE
@@ -123,7 +125,9 @@ def _compare(claim: Claim, claimed: Scaled, seen: Scaled, tolerance: Tolerance, 
     # The other reading of a scale never verifies a claim, but it is doubt enough not to contradict one.
     if _could_be_per_cent(claim, claimed, seen) and (low <= mean * 100 <= high or low <= mean / 100 <= high):
         return Cause.UNCLEAR_SCALE
-    if re.fullmatch(r"\d{1,3},\d{3}", claim.value) and low <= mean * 1000 <= high:
+    if _DECIMAL_COMMA.fullmatch(claim.value) and low <= mean * 1000 <= high:
+        return Cause.UNCLEAR_SCALE
+    if all(_DECIMAL_COMMA.fullmatch(each.value) for each in observations) and low <= mean / 1000 <= high:
         return Cause.UNCLEAR_SCALE
     if claim.form == Form.UP_TO:
         return Cause.BEST_CASE

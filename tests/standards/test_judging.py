@@ -48,6 +48,8 @@ def judged(claimed, printed, standard="default", attempts=None):
         ("MSE: 0.5", "50", "outside_tolerance"),
         ("MSE: 0.5", "50%", "unclear_scale"),
         ("RMSE: 1,234", "1.234", "unclear_scale"),
+        ("RMSE: 1.234", "1,234", "unclear_scale"),
+        ("RMSE: 1.5", "1,234", "outside_tolerance"),
         ("RMSE: 1.2 million", "1210000.5", "within_tolerance"),
         ("R2: -0.50", "0.50", "outside_tolerance"),
         ("Accuracy: 0.989474", "0.99", "within_tolerance"),
