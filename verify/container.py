@@ -37,7 +37,10 @@ class Container:
         except _UNREADABLE as error:
             file.seek(0)
             if file.read(2) != b"PK":
-                raise InputError("it is not a ZIP file", "make a bundle with `reperform export`") from None
+                remedy = (
+                    "make a bundle with `reperform export`; to check a paper's claims, use `reperform run`"
+                )
+                raise InputError("it is not a ZIP file", remedy) from None
             raise IntegrityError(f"the ZIP file is damaged or cut short: {error}") from None
         # Tools that pack an unpacked bundle again add its folders, which hold nothing.
         members = [m for m in listed if m.orig_filename not in _FOLDERS or m.file_size]

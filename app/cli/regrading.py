@@ -97,7 +97,8 @@ def regrade(
         if tests is None or signers or sigstore:
             raise InputError(
                 "a verified-runs folder is regraded with --tests, and without --sigstore or --signer",
-                "give --tests the dataset's folder, which has TASK/tests/ for each task",
+                "give --tests the dataset's folder, which has TASK/tests/ for each task;"
+                " to check a project's claims, use `reperform run`",
             )
         workshop = Workshop(home, progress, sandbox)
         regraded = regrade_folder(workshop, Path(bundle), tests, packages or (), caps, output, logs)

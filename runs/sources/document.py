@@ -20,6 +20,7 @@ from reperform.standards.errors import InputError, LimitError
 from reperform.standards.limits import Limits, format_size
 from reperform.standards.text import decode, encoding_of
 from reperform.verify.canonical import sha256
+from reperform.verify.records.listing import LISTING
 from reperform.verify.records.run import Source
 
 _READMES = ("readme.md", "readme.markdown", "readme.rst", "readme.txt", "readme")
@@ -151,6 +152,10 @@ def _readme(tree: Tree, folder: str) -> str:
             if name in names and (path := tree.follow(names[name])):
                 return path
     where = f"{tree.code.repository}/{folder}".rstrip("/")
+    if LISTING in tree.listing:
+        raise InputError(
+            f"{where} is a bundle", "check it with `reperform verify`, or rerun it with `reperform regrade`"
+        )
     raise InputError(
         f"{where} has no README", "name the file that states the results with --document, and commit it"
     )

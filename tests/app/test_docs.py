@@ -137,7 +137,9 @@ def test_the_lists_of_commands_cut_no_sentence_short(reader):
 
 
 def test_a_newcomers_mistakes_are_answered_with_the_command_that_was_meant(reader, published):
-    assert "`reperform run`" in reader.text("verify", published.source).stderr
+    for command, source in (("verify", ""), ("verify", "README.md"), ("regrade", "")):
+        assert "`reperform run`" in reader.text(command, published.source / source).stderr
+    assert "`reperform regrade`" in reader.text("run", published.bundle).stderr
     assert "`reperform follow`" in reader.text("import", published.author.home.ledger_folder).stderr
     assert "`reperform import`" in reader.text("show", published.bundle).stderr
     assert "--trust FILE" in reader.text("verify", published.bundle).stdout
