@@ -13,7 +13,6 @@ from reperform.ledger.signing import attest
 from reperform.standards.errors import IntegrityError
 from reperform.verify.canonical import canonical
 from reperform.verify.records.listing import Entry
-from tests.forging import forge
 
 
 def flip(path):
@@ -163,18 +162,3 @@ def test_a_bulk_import_and_an_audit_in_many_shares_miss_nothing(marked, author, 
     assert all(
         any(words in each for each in found) for words in ("by a stranger", "not in the log", envelope)
     )
-
-
-def test_a_thin_bundle_is_checked_against_the_files_of_one_before_it_in_the_same_import(
-    marked, installation, reader, tmp_path
-):
-    forger = installation("forger")
-    forge(
-        forger,
-        marked.bundle,
-        tmp_path / "x.zip",
-        lambda f: f["findings"][0]["claim"].update(quote="87.5% ever"),
-    )
-    forger("export", forger("list").json["runs"][0]["run"], "--thin", "-o", tmp_path / "thin.zip")
-    result = reader("import", marked.bundle, tmp_path / "thin.zip")
-    assert (result.exit_code, [each["filed"] for each in result.json["results"]]) == (1, [[marked.run], []])

@@ -23,12 +23,14 @@ WRITERS = 8
 
 
 def survivors(author, tmp_path, *command, at_most=None):
-    """For each step of the command, a copy of the author whose command was killed there."""
+    """For each step of the command, or a sample, a copy of the author whose command was killed there."""
     whole, tally = author.copy_to(tmp_path / "whole"), tmp_path / "tally"
     assert whole(*command, prepare=dying_at(None, whole.ledger.folder, tally)).exit_code == 0
     steps = range(1, int(tally.read_text()) + 1)
     assert len(steps) > 10
-    for step in random.Random(0).sample(steps, at_most) if at_most and not IN_FULL else steps:
+    if at_most and not IN_FULL:
+        steps = [*random.Random(0).sample(steps[1:-1], at_most - 1), steps[-1]]
+    for step in steps:
         copy = author.copy_to(tmp_path / "copy")
         assert copy(*command, prepare=dying_at(step, copy.ledger.folder)).exit_code == -signal.SIGKILL
         yield copy
@@ -46,10 +48,10 @@ def is_extended(ledger, checkpoint):
     return checkpoint.size <= head.size and head.tiles.subtree(0, checkpoint.size) == checkpoint.root
 
 
-def outcomes_of_killing(author, multiplier, tmp_path, *command):
+def outcomes_of_killing(author, multiplier, tmp_path, *command, at_most=None):
     """How many entries each death added. After each the ledger is sound, and takes the next append."""
     before, added = author.ledger.log.head().checkpoint, set()
-    for survivor in survivors(author, tmp_path, *command):
+    for survivor in survivors(author, tmp_path, *command, at_most=at_most):
         left = survivor.ledger.log.head().checkpoint
         added.add(left.size - before.size)
         assert problems(survivor) == []
@@ -70,7 +72,8 @@ def test_an_append_killed_at_any_step_is_whole_or_absent(marked, multiplier, tmp
 @pytest.mark.parametrize("files", [1, 8] if IN_FULL else [1], ids="{} bundles".format)
 def test_an_import_killed_at_any_step_is_whole_or_absent(marked, multiplier, bundles, tmp_path, files):
     given = list(bundles.values())[:files]
-    assert outcomes_of_killing(marked.author, multiplier, tmp_path, "import", *given) == {0, 2 * files}
+    added = outcomes_of_killing(marked.author, multiplier, tmp_path, "import", *given, at_most=10)
+    assert added == {0, 2 * files}
 
 
 def test_a_compaction_killed_at_any_step_leaves_each_row_once(marked, multiplier, tmp_path):

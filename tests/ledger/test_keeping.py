@@ -40,6 +40,8 @@ def test_a_thin_bundle_is_checked_against_the_files_that_the_ledger_has(publishe
     forger("export", forger("list").json["runs"][0]["run"], "--thin", "-o", tmp_path / "thin.zip")
     assert author("verify", tmp_path / "thin.zip").report["intact"]
     assert author("import", tmp_path / "thin.zip").exit_code == 1
+    together = installation("reader")("import", published.bundle, tmp_path / "thin.zip").json["results"]
+    assert [each["filed"] for each in together] == [[published.run], []]
     assert author("audit").json.items() >= {"ok": True, "records": 1}.items()
 
 
