@@ -131,8 +131,8 @@ def main() -> None:
     parser.add_argument(
         "--records", type=int, default=1_000_000, help="to append to; 0 leaves those rows out"
     )
-    parser.add_argument("--bundles", type=int, default=2400, help="to import; 0 leaves those rows out")
-    parser.add_argument("--runs", type=int, default=9000, help="to audit; 0 leaves those rows out")
+    parser.add_argument("--bundles", type=int, default=1500, help="to import; 0 leaves those rows out")
+    parser.add_argument("--runs", type=int, default=6000, help="to audit; 0 leaves those rows out")
     asked, cache = parser.parse_args(), Home.from_environment().cache_folder
     for more, share in ((0, 1), (50, 3)):
         with tempfile.TemporaryDirectory() as scratch:

@@ -22,7 +22,7 @@ from reperform.ledger.tiles import WIDTH
 from reperform.standards.errors import IntegrityError
 
 MOST_PROBLEMS = 1000
-_SMALLEST_SHARE, _LARGEST_SHARE = 32, 1024
+_SMALLEST_SHARE, _LARGEST_SHARE = 32, 512
 _SECONDS_BETWEEN_NEWS = 10
 
 

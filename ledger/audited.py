@@ -9,7 +9,7 @@ from typing import IO, Any, TypeVar, cast
 from reperform.ledger.catalog import Catalog
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger
-from reperform.standards.limits import MB
+from reperform.standards.limits import KB
 from reperform.standards.standard import Standard
 from reperform.verify.evidence import Objects, Withheld
 from reperform.verify.records.header import Header
@@ -18,7 +18,7 @@ from reperform.verify.records.provenance import Provenance
 from reperform.verify.records.record import Record
 
 Signed = TypeVar("Signed", Record[Header], Provenance)
-_MOST_ENVELOPE_BYTES = 2 * MB
+_MOST_ENVELOPE_BYTES = 512 * KB
 
 
 @dataclass(frozen=True)
