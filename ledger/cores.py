@@ -1,5 +1,6 @@
 """Spread work over every core, in processes that never outlive the one that started them."""
 
+import gc
 import os
 import signal
 import sys
@@ -60,6 +61,9 @@ def _follow_the_parent() -> None:
             parent.join()
             os._exit(1)
 
+    # Start-up puts the first collection off, and a collection would copy every page shared with the parent.
+    gc.freeze()
+    gc.set_threshold(10_000)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=end_with_it, daemon=True).start()
