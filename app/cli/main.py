@@ -49,7 +49,7 @@ _COMMANDS = {
         "publish": "publishing.publish",
         "follow": "publishing.follow",
         "announce": "announcing.announce",
-        "monitor": "announcing.monitor",
+        "monitor": "monitoring.monitor",
     },
     "Score submissions, settle questions": {
         "suite": "suites.suite scoring.answer scoring.judge scoring.reveal scoring.board"

@@ -81,10 +81,8 @@ def init(
         raise InputError(f"{folder} is not a folder", "give the folder of your project")
     if path.exists():
         raise InputError(f"{path} exists already", "edit it, or move it away")
-    found, around = (
-        _preview(str(folder), None, True, claim=claim, document=document, command=command),
-        Repository.around(folder.resolve()),
-    )
+    found = _preview(str(folder), None, True, claim=claim, document=document, command=command)
+    around = Repository.around(folder.resolve())
     text = as_configuration(found, around[1] if around and around[0].tracks(around[1]) else "")
     write_durably(path, text.encode())
     if as_json:

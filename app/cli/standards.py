@@ -63,10 +63,8 @@ def new(
     from reperform.ledger.files import write_durably
     from reperform.standards.standard import draft_standard
 
-    draft, path = (
-        draft_standard(name.removesuffix(".toml")),
-        output or Path(f"{name.removesuffix('.toml')}.toml"),
-    )
+    stem = name.removesuffix(".toml")
+    draft, path = draft_standard(stem), output or Path(f"{stem}.toml")
     if path.exists():
         raise InputError(f"{path} exists already", "give -o another name")
     write_durably(path, draft.content)

@@ -133,10 +133,8 @@ def cache(
         most = None if max_size is None else int(str(parse_size(max_size)))
     except ValueError as error:
         raise InputError(str(error), "see --help") from None
-    folder, pruning = (
-        Cache(Home.from_environment().cache_folder),
-        prune or (unused_days, most) != (None, None),
-    )
+    folder = Cache(Home.from_environment().cache_folder)
+    pruning = prune or (unused_days, most) != (None, None)
     days = 30 if unused_days is None and most is None else unused_days
     freed = sum(kept.size for kept in usage.prune(folder, days, most)) if pruning else 0
     held = usage.contents(folder)
