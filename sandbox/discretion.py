@@ -40,10 +40,8 @@ def discreet(work: Callable[Concatenate["Workshop", P], T]) -> Callable[Concaten
         try:
             return work(workshop, *arguments, **named)
         except ReperformError as error:
-            error.cause, error.remedy = (
-                workshop.told(error.cause),
-                error.remedy and workshop.told(error.remedy),
-            )
+            error.cause = workshop.told(error.cause)
+            error.remedy = error.remedy and workshop.told(error.remedy)
             error.args = (error.cause,)
             raise
         except OSError as error:

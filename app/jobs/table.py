@@ -15,6 +15,7 @@ from typing import Literal, get_args
 from reperform.jobs.database import Database, now
 from reperform.jobs.orders import Job, Order, RunOrder, Status, Step
 from reperform.ledger.home import Home
+from reperform.sandbox.discretion import without_paths
 from reperform.standards.errors import ReperformError
 from reperform.standards.inquiries import Conclusion
 from reperform.standards.text import shortened
@@ -204,9 +205,7 @@ class JobTable:
 
 def discreet(home: Home, text: str) -> str:
     """Anybody can read a job, so it names no folder of this machine."""
-    for folder, name in ((home.ledger_folder, "LEDGER"), (home.cache_folder, "CACHE"), (home.folder, "HOME")):
-        text = text.replace(str(folder), f"${name}")
-    return shortened(text, 2000).encode(errors="backslashreplace").decode()
+    return shortened(without_paths(home, text), 2000).encode(errors="backslashreplace").decode()
 
 
 def _job(row: sqlite3.Row, trace: Sequence[Step]) -> Job:

@@ -13,6 +13,7 @@ from reperform.reports.accounts import account_of
 from reperform.reports.destination import Destination, Send
 from reperform.reports.events import Event, event_of, verdict_event
 from reperform.reports.outbox import Cursor, Outbox, opened_outbox
+from reperform.sandbox.discretion import without_paths
 from reperform.standards.errors import InputError, IntegrityError, RateLimited, ReperformError
 from reperform.standards.model import moment
 
@@ -203,4 +204,4 @@ class _Courier:
 def _public_cause(error: Exception, home: Home) -> str:
     if not isinstance(error, ReperformError):
         return f"an unexpected {type(error).__name__}"
-    return error.cause.replace(str(home.ledger_folder), "the ledger").replace(str(home.folder), "the home")
+    return without_paths(home, error.cause)
