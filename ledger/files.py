@@ -1,6 +1,7 @@
 """Write files so that a crash leaves the old content or the new, never a part."""
 
 import errno
+import hashlib
 import os
 import secrets
 import shutil
@@ -144,6 +145,15 @@ def sync_folder(folder: Path | str) -> None:
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
     while chunk := file.read(MB):
         yield chunk
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def has_digest(path: Path, digest: str) -> bool:
+    return path.is_file() and digest_of(path) == digest
 
 
 def open_given(path: Path) -> IO[bytes]:

@@ -15,9 +15,9 @@ from reperform.sandbox.downloads import replay
 from reperform.sandbox.downloads.recorder import Recorder
 from reperform.sandbox.downloads.store import Downloads
 from reperform.sandbox.gpu.reaching import library_path
-from reperform.sandbox.image.conda import open_to_all
 from reperform.sandbox.interface import JOB, PACKAGES, REPOSITORY, RESULTS, BuiltImage, Job, Outcome
 from reperform.sandbox.machine import tuning
+from reperform.sandbox.ownership import open_to_all
 from reperform.sandbox.workshop import Workshop
 from reperform.sandbox.workspace import unpack
 from reperform.standards.limits import RunLimits

@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from reperform.fleet.kinds import departure
 from reperform.fleet.turns import Turn
+from reperform.jobs.carrying_out import is_filed
 from reperform.jobs.orders import Order
 from reperform.ledger.enrolment import Worker
 from reperform.ledger.home import Home
@@ -55,8 +56,3 @@ def accepted(
         raise InputError(f"the server does not take {record.title}: {objection}", "check that worker")
     ours = [attest(record.id, ledger.home.identity_key)] if cosigner else []
     return replace(bundle, records=bundle.records + Records((), ours))
-
-
-def is_filed(ledger: Ledger, record: str) -> bool:
-    with ledger.catalog() as catalog:
-        return bool(catalog.with_id(record))

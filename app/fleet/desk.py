@@ -9,12 +9,12 @@ import threading
 import time
 from dataclasses import dataclass
 
-from reperform.fleet.acceptance import accepted, cosigner_for, is_filed
+from reperform.fleet.acceptance import accepted, cosigner_for
 from reperform.fleet.kinds import materials, regrades_of
 from reperform.fleet.messages import Assignment, News, Setback
 from reperform.fleet.roster import Roster
 from reperform.fleet.turns import Ending, Turn, Turns
-from reperform.jobs.carrying_out import JobsLedger, filed_by
+from reperform.jobs.carrying_out import JobsLedger, filed_by, is_filed
 from reperform.jobs.orders import Job
 from reperform.jobs.pool import give_up_or_retry
 from reperform.jobs.table import Claim, JobTable

@@ -40,12 +40,11 @@ class Turns:
     def __init__(self, folder: Path) -> None:
         self._rows = Database(folder / "fleet.sqlite", _SCHEMA).rows
 
-    def begin(self, ticket: str, job_id: str, worker: str, name: str, regrades: str | None) -> Turn:
-        rows = self._rows(
-            "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, 0, NULL, NULL) RETURNING *",
+    def begin(self, ticket: str, job_id: str, worker: str, name: str, regrades: str | None) -> None:
+        self._rows(
+            "INSERT INTO turns VALUES (?, ?, ?, ?, ?, ?, 0, NULL, NULL)",
             *(ticket, job_id, worker, name, regrades, time.time()),
         )
-        return Turn(**rows[0])
 
     def get(self, ticket: str) -> Turn | None:
         return next((Turn(**row) for row in self._rows("SELECT * FROM turns WHERE ticket = ?", ticket)), None)

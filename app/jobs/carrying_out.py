@@ -57,8 +57,13 @@ def filed_by(ledger: Ledger, jobs: JobTable, record: str | None) -> Outcome | No
     """What came of the record that a try said it would file. A try that is filing it now is waited for."""
     if record is None:
         return None
-    with locked(jobs.folder / "filing.lock"), ledger.catalog() as catalog:
-        return _outcome(past_of(ledger, record)) if catalog.with_id(record) else None
+    with locked(jobs.folder / "filing.lock"):
+        return _outcome(past_of(ledger, record)) if is_filed(ledger, record) else None
+
+
+def is_filed(ledger: Ledger, record: str) -> bool:
+    with ledger.catalog() as catalog:
+        return bool(catalog.with_id(record))
 
 
 class JobsLedger(Ledger):

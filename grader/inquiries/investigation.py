@@ -16,7 +16,6 @@ from reperform.verify.checks.decisions import ROLES
 from reperform.verify.inquiries.deciding import by_code, derive, orders_in, shortfall, usable
 from reperform.verify.inquiries.exhibits import exhibits_of
 from reperform.verify.records.decision import Evidence, Inquiry
-from reperform.verify.records.receipts import ModelUse
 
 
 def investigate(
@@ -45,11 +44,7 @@ def investigate(
         finally:
             if gateway.account:
                 workshop.progress(gateway.account)
-        chain, orders = gateway.chain, orders_in(exhibits)
-        receipts = attachments.add("receipts", chain.content)
-        use = ModelUse(
-            name=model.name, steps=ROLES, failed=(), tokens=chain.tokens, receipts=receipts, head=chain.head
-        )
+        use, orders = gateway.use(attachments, ROLES), orders_in(exhibits)
     assessments = tuple(
         by_code(criterion, exhibits, [past.record for past in runs])
         if criterion.check

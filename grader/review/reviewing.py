@@ -193,11 +193,6 @@ class _Sitting:
 
 def _use(gateway: Gateway, docket: Docket, attachments: Attachments) -> ModelUse:
     conversations = [conversation for finding in docket.findings for conversation in finding.conversations]
-    return ModelUse(
-        name=gateway.model.name,
-        steps=tuple(each.step for each in conversations if each.obstacle is None),
-        failed=tuple(each.step for each in conversations if each.obstacle == Obstacle.MODEL_FAILED),
-        tokens=gateway.chain.tokens,
-        receipts=attachments.add("receipts", gateway.chain.content),
-        head=gateway.chain.head,
-    )
+    steps = (each.step for each in conversations if each.obstacle is None)
+    failed = (each.step for each in conversations if each.obstacle == Obstacle.MODEL_FAILED)
+    return gateway.use(attachments, steps, failed)

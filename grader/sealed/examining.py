@@ -11,14 +11,13 @@ from fnmatch import fnmatch
 from importlib.resources import files
 from pathlib import Path, PurePosixPath
 
-from reperform.ledger.files import chunks_of, write_durably
-from reperform.sandbox.image.conda import open_to_all
+from reperform.ledger.files import digest_of, write_durably
 from reperform.sandbox.interface import JOB, PACKAGES, RESULTS, BuiltImage, Job
 from reperform.sandbox.machine import tuning
+from reperform.sandbox.ownership import open_to_all
 from reperform.sandbox.workshop import Workshop
 from reperform.sandbox.workspace import regular_files, walk
 from reperform.standards.errors import InputError, NotIntact, SetupError
-from reperform.verify.canonical import measure
 from reperform.verify.records.recipe import Recipe
 from reperform.verify.records.score import CaseVerdict
 
@@ -96,10 +95,7 @@ class Examiner:
 
 
 def require_pinned(name: str, folder: Path, pinned: Mapping[str, str]) -> None:
-    found = {}
-    for path in regular_files(folder):
-        with (folder / path).open("rb") as file:
-            found[path] = measure(chunks_of(file))[0]
+    found = {path: digest_of(folder / path) for path in regular_files(folder)}
     for path, _ in sorted(found.items() ^ pinned.items()):
         raise NotIntact(
             f"{path[:200]!r} in the workspace of {name} is not the file that was signed", "pack it again"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from reperform.runs.rebuild import CannotRebuild, environment_of
 from reperform.runs.sources.tree import Tree
-from reperform.sandbox.image.conda import open_to_all
 from reperform.sandbox.interface import JOB, PACKAGES, WORK, BuiltImage, Job, Outcome
 from reperform.sandbox.machine import tuning
+from reperform.sandbox.ownership import open_to_all
 from reperform.sandbox.packages.lock import Uninstallable
 from reperform.sandbox.workshop import Workshop
 from reperform.sandbox.workspace import unpack

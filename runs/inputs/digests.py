@@ -1,6 +1,5 @@
 """Hash large files once. A digest is remembered for as long as the file's inode shows no change."""
 
-import hashlib
 import os
 import sqlite3
 import time
@@ -9,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
+from reperform.ledger.files import digest_of
 from reperform.sandbox.cache import Cache
 from reperform.standards.errors import InputError
 from reperform.standards.limits import MB, format_size
@@ -70,8 +70,7 @@ def _let_the_clock_tick(changed: int) -> None:
 
 
 def _hashed(path: Path, status: os.stat_result) -> str:
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    digest = digest_of(path)
     if state_of(path.stat()) != state_of(status):
         raise InputError(f"{path} changed while it was hashed", "wait until it is written")
     return digest

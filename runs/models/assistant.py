@@ -112,21 +112,15 @@ class Assistant:
         self, judged: Sequence[Claim], repairs: Sequence[Repair], attachments: Attachments
     ) -> ModelUse | None:
         """For the record. None if the model was never needed."""
-        if self._gateway is None or not (chain := self._gateway.chain).receipts:
+        if self._gateway is None or not self._gateway.chain.receipts:
             return None
         taken = {
             "claims": any(claim.id in self._claimed for claim in judged),
             "plan": self._planned,
             "repair": any(repair.rule == MODEL_RULE for repair in repairs),
         }
-        return ModelUse(
-            name=self._name,
-            steps=tuple(step for step, was_taken in taken.items() if was_taken),
-            failed=tuple(self._failures),
-            tokens=chain.tokens,
-            receipts=attachments.add("receipts", chain.content),
-            head=chain.head,
-        )
+        steps = (step for step, was_taken in taken.items() if was_taken)
+        return self._gateway.use(attachments, steps, self._failures)
 
     @contextmanager
     def _step(self, step: str) -> Iterator[None]:

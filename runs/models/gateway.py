@@ -3,13 +3,14 @@
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 from pydantic import ValidationError
 
+from reperform.ledger.signing import Attachments
 from reperform.runs.models.blinding import Blindfold
 from reperform.runs.models.chain import Chain
 from reperform.runs.models.choice import ChosenModel
@@ -19,6 +20,7 @@ from reperform.standards.model import Model
 from reperform.standards.standard import Standard
 from reperform.verify.canonical import canonical
 from reperform.verify.checks.outcome import counted
+from reperform.verify.records.receipts import ModelUse
 
 R = TypeVar("R", bound=Model)
 
@@ -84,6 +86,17 @@ class Gateway:
         budget = "" if self._spent_before else f" of {self.model.settings.tokens:,}"
         spent = f"{self.chain.tokens:,}{budget} tokens"
         return f"sent to {self.model.identity}: {what}; {counted(self._calls, 'call')}, {spent}"
+
+    def use(self, attachments: Attachments, steps: Iterable[str], failed: Iterable[str] = ()) -> ModelUse:
+        """For a record, to which the receipts are attached."""
+        return ModelUse(
+            name=self.model.name,
+            steps=tuple(steps),
+            failed=tuple(failed),
+            tokens=self.chain.tokens,
+            receipts=attachments.add("receipts", self.chain.content),
+            head=self.chain.head,
+        )
 
     def _call(self, task: Task, prompt: Prompt, shape: type[R]) -> R:
         model = self.model

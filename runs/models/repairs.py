@@ -47,8 +47,7 @@ def is_worth_asking(failure: Failure) -> bool:
     """An assertion that fails may be about the result, and a result is never repaired."""
     if failure.trouble is None or failure.search(r"^AssertionError"):
         return False
-    is_uninstallable = failure.python is None and not failure.choices.image
-    return is_uninstallable or failure.trouble.cause == Cause.COMMAND_FAILED
+    return failure.is_uninstallable or failure.trouble.cause == Cause.COMMAND_FAILED
 
 
 def proposed_repair(

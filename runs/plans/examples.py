@@ -113,6 +113,12 @@ def program_of(statements: Sequence[Statement]) -> tuple[str, bytes]:
     return f"python {JOB}/{EXAMPLE_FILE}", "\n".join([*lines, ""]).encode(errors="replace")
 
 
+def statements_in(program: bytes) -> list[Statement]:
+    """The reverse of `program_of`."""
+    found = re.findall(r"(?m)^#% (\d{1,9}) (\w+)\n((?:#\|.*\n)*)", program.decode(errors="replace"))
+    return [Statement(int(line), manner, re.sub(r"(?m)^#\| ?", "", code)) for line, manner, code in found]
+
+
 def _statement(step: Step) -> Statement:
     # IPython's own commands, such as %matplotlib and !pip, are not Python.
     code = step.code if parsed(step.code) else re.sub(r"(?m)^[%!].*$", "", step.code)

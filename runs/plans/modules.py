@@ -2,7 +2,8 @@
 
 import ast
 import re
-import warnings
+
+from reperform.runs.markup.session import parsed
 
 _SETS_UP = re.compile(
     r"getLogger|basicConfig|filterwarnings|simplefilter|use|set|set_(?:style|theme|option)|(?:manual_)?seed"
@@ -14,12 +15,9 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 def only_defines(code: str) -> bool:
     """Code that cannot be parsed, such as Python 2's, may do anything."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            body = ast.parse(code.removeprefix("\ufeff")).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    if (module := parsed(code.removeprefix("\ufeff"))) is None:
         return False
+    body = module.body
     rest = [statement for statement in body if not isinstance(statement, _DEFINITIONS)]
     called = (node.func for statement in rest for node in ast.walk(statement) if isinstance(node, ast.Call))
     names = (getattr(function, "attr", getattr(function, "id", "")) for function in called)

@@ -49,6 +49,16 @@ class Failure:
         last = self.error.strip().rpartition("\n")[2].partition(". Did you ")[0]
         return last or (self.trouble.detail if self.trouble else "")
 
+    @property
+    def is_uninstallable(self) -> bool:
+        return self.trouble is not None and self.python is None and not self.choices.image
+
+    @property
+    def has_fixed_packages(self) -> bool:
+        """A person chose them, or they are a release's own."""
+        is_release = self.tree is not None and self.tree.code.kind == "release"
+        return is_release or self.choices.requirements is not None
+
     def search(self, pattern: str) -> re.Match[str] | None:
         return next(reversed(list(re.finditer(pattern, self.error, re.MULTILINE))), None)
 

@@ -40,13 +40,8 @@ def retired_name(failure: Failure) -> Fix | None:
 def unneeded_requirements(failure: Failure) -> Fix | None:
     """A frozen list holds whatever was on the author's machine, some of which exists nowhere else."""
     needs = failure.arrangement.needs
-    is_release = failure.tree is not None and failure.tree.code.kind == "release"
     imported = tuple(distributions_for(failure.reach.outside))
-    if (
-        failure.choices.requirements is not None
-        or is_release
-        or set(map(name_of, needs.declared)) <= set(map(name_of, imported))
-    ):
+    if failure.has_fixed_packages or set(map(name_of, needs.declared)) <= set(map(name_of, imported)):
         return None
     pins = tuple(re.sub(r"\[.*?\]", "", line) for line in needs.declared)
     changed = failure.needing(
@@ -61,7 +56,7 @@ def unneeded_requirements(failure: Failure) -> Fix | None:
 
 def unavailable_versions(failure: Failure) -> Fix | None:
     needs = failure.arrangement.needs
-    if failure.choices.requirements is not None or (failure.tree and failure.tree.code.kind == "release"):
+    if failure.has_fixed_packages:
         return None
     inferred = tuple(dict.fromkeys(map(name_of, (*needs.declared, *needs.inferred))))
     if not needs.constraints and {*map(str.lower, needs.declared), *map(str.lower, needs.inferred)} <= set(

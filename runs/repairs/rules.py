@@ -32,7 +32,7 @@ FAILED: tuple[Rule, ...] = (
 def fixes_for(failure: Failure) -> Iterator[Fix]:
     if failure.trouble is None:
         rules = BEFOREHAND
-    elif failure.python is None and not failure.choices.image:
+    elif failure.is_uninstallable:
         rules = UNINSTALLABLE
     else:
         rules = FAILED if failure.trouble.cause in (Cause.COMMAND_FAILED, Cause.NEEDS_PROGRAM) else ()

@@ -8,7 +8,7 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reperform.ledger.files import chunks_of, replacing
+from reperform.ledger.files import chunks_of, digest_of, replacing
 from reperform.runs.sources.git import Repository, is_git_address, public_address
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.discretion import without_paths
@@ -116,8 +116,7 @@ class _Gathering:
             )
 
     def _add(self, path: str, content: Path, commit: Path | None) -> None:
-        with content.open("rb") as file:
-            digest = measure(chunks_of(file))[0]
+        digest = digest_of(content)
         commit_object = sha256(commit.read_bytes()) if commit else None
         self.files |= {digest: content, **({commit_object: commit} if commit and commit_object else {})}
         self.parts.append(Part(path=path, digest=digest, commit_object=commit_object))

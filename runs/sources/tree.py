@@ -8,12 +8,11 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from reperform.ledger.files import chunks_of
+from reperform.ledger.files import digest_of
 from reperform.standards.errors import InputError, IntegrityError, LimitError
 from reperform.standards.limits import MB, Limits, format_size
 from reperform.standards.text import decode
 from reperform.verify.archive import SUBMODULE, Item, items
-from reperform.verify.canonical import measure
 from reperform.verify.records.recipe import ArchiveFormat, Code
 
 _KEPT_FILE, _KEPT_IN_ALL = MB, 128 * MB
@@ -127,5 +126,4 @@ def pack(listed: Iterable[Item], archive: Path, limits: Limits) -> str:
                 member.type = tarfile.DIRTYPE
                 member.pax_headers = {SUBMODULE: item.target} if item.target else {}
             tar.addfile(member, item.content or io.BytesIO())
-    with archive.open("rb") as file:
-        return measure(chunks_of(file))[0]
+    return digest_of(archive)

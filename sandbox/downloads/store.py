@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from reperform.ledger.fetch import NotFound, fetcher
-from reperform.ledger.files import chunks_of, write_durably
+from reperform.ledger.files import chunks_of, has_digest, write_durably
 from reperform.ledger.guard import Guard
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError
@@ -36,7 +36,7 @@ class Downloads:
         return self._folder / (digest + self._suffix)
 
     def keep(self, digest: str, content: bytes) -> None:
-        if not self._holds(digest):
+        if not has_digest(self.path(digest), digest):
             write_durably(self.path(digest), content, mode=0o644)
 
     def record(self, method: str, url: str, most: int) -> Download:
@@ -94,7 +94,7 @@ class Downloads:
             self._obtain(urls, download.sha256 or "", self._workshop.limits.downloads)
 
     def _obtain(self, urls: Sequence[str], digest: str, most: int) -> None:
-        if self._holds(digest):
+        if has_digest(self.path(digest), digest):
             os.utime(self.path(digest))
             return
         self._workshop.progress(f"fetching {urls[-1]}")
@@ -110,9 +110,3 @@ class Downloads:
             f"the pinned download {urls[-1]} has changed upstream: its SHA-256 was {digest}, and is {found.sha256}",
             "pin another copy, or the new digest",
         )
-
-    def _holds(self, digest: str) -> bool:
-        if not self.path(digest).is_file():
-            return False
-        with self.path(digest).open("rb") as file:
-            return measure(chunks_of(file))[0] == digest

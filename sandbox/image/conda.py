@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from reperform.ledger.files import chunks_of
+from reperform.ledger.files import has_digest
 from reperform.ledger.home import Home
 from reperform.sandbox.cache import Cache
+from reperform.sandbox.ownership import open_to_all
 from reperform.sandbox.platforms import PLATFORMS, names_of
 from reperform.sandbox.platforms import host_platform as host_platform
 from reperform.standards.errors import InfrastructureError, IntegrityError, SetupError
 from reperform.standards.limits import GB
-from reperform.verify.canonical import measure, sha256
+from reperform.verify.canonical import sha256
 
 GLIBC = "2.28"
 _LINE = re.compile(
@@ -116,7 +117,7 @@ class Conda:
         wanted = [
             Download(f"{base}{p.subdir}/{p.file}", p.sha256, kept / p.sha256 / p.file) for p in packages
         ]
-        missing = [each for each in wanted if _digest_of(each.destination) != each.sha256]
+        missing = [each for each in wanted if not has_digest(each.destination, each.sha256)]
         try:
             asyncio.run(download_all(missing, self.largest))
         except Exception as error:
@@ -170,17 +171,3 @@ class Conda:
             open_to_all(prefix)
 
         return self.cache.built("tools", key, build)
-
-
-def _digest_of(path: Path) -> str | None:
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return measure(chunks_of(file))[0]
-
-
-def open_to_all(folder: Path) -> None:
-    """Modes that depend on no umask, and that let an unprivileged sandbox read what root built."""
-    for path in (folder, *folder.rglob("*")):
-        if not path.is_symlink():
-            path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)

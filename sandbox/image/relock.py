@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 from reperform.ledger.home import Home
-from reperform.sandbox.cache import Cache
 from reperform.sandbox.image.conda import Conda, host_platform
 from reperform.sandbox.image.extras import base_specs
 from reperform.sandbox.image.pythons import RELEASED
@@ -16,8 +15,7 @@ def wanted_locks(platform: str) -> dict[str, list[str]]:
 
 
 def main(folder: str, platform: str = host_platform()) -> None:
-    home = Home.from_environment()
-    conda = Conda(Cache(home.cache_folder), home.settings.conda_channel, print)
+    conda = Conda.of(Home.from_environment(), print)
     for name, specs in wanted_locks(platform).items():
         Path(folder, f"{name}.{platform}.lock").write_bytes(conda.solve(specs, platform))
 

@@ -17,13 +17,12 @@ from urllib.parse import urljoin, urlsplit
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from reperform.ledger.files import chunks_of
+from reperform.ledger.files import has_digest
 from reperform.sandbox.cache import Cache
 from reperform.sandbox.packages.lock import Package
 from reperform.sandbox.packages.uv import compile_requirements
 from reperform.standards.errors import InfrastructureError, InputError, SetupError
 from reperform.standards.limits import MB, Limits
-from reperform.verify.canonical import measure
 
 if TYPE_CHECKING:
     from reperform.ledger.fetch import Fetcher
@@ -76,7 +75,7 @@ class PackageIndex:
         """Each package's file, from the cache or else the index, and checked against its hash."""
         paths = [self._cache.section("downloads") / package.sha256 / package.file for package in packages]
         missing = [
-            (p, path) for p, path in zip(packages, paths, strict=True) if not _has_digest(path, p.sha256)
+            (p, path) for p, path in zip(packages, paths, strict=True) if not has_digest(path, p.sha256)
         ]
         if missing:
             from reperform.ledger.fetch import fetcher
@@ -136,10 +135,3 @@ def _index_file(name: str, base: str, file: dict[str, Any]) -> IndexFile | None:
             file.get("requires-python") or "",
         )
     return None
-
-
-def _has_digest(path: Path, digest: str) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return measure(chunks_of(file))[0] == digest

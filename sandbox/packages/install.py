@@ -11,11 +11,11 @@ from pathlib import Path
 
 from reperform.ledger.files import link_or_copy
 from reperform.sandbox.image.build import build_image
-from reperform.sandbox.image.conda import open_to_all
 from reperform.sandbox.image.extras import COMPILER, COMPILING, extended_lock
 from reperform.sandbox.image.pythons import full_version
 from reperform.sandbox.interface import JOB, PACKAGES, PREFIX, REPOSITORY, RESULTS, BuiltImage, Job
 from reperform.sandbox.machine import tuning
+from reperform.sandbox.ownership import open_to_all
 from reperform.sandbox.packages.lock import Package, PackageLock, Uninstallable
 from reperform.sandbox.trouble import trouble_of
 from reperform.sandbox.workshop import Workshop

@@ -11,7 +11,7 @@ from functools import cached_property
 from reperform.grader.review.checks.flow.values import Place
 from reperform.grader.review.checks.results import Step
 from reperform.runs.patches import Edit, edited
-from reperform.runs.plans.examples import Statement
+from reperform.runs.plans.examples import statements_in
 from reperform.runs.plans.notebooks import notebook_plan
 from reperform.runs.sources.tree import Tree
 from reperform.standards.errors import InputError
@@ -35,9 +35,9 @@ class Program:
     ) -> None:
         self.tree, self.recipe, self.edits, self.document = tree, recipe, edits, document
         self._example = example or b""
-        self.statements = _statements(edited(self._example, None, edits))
+        self.statements = statements_in(edited(self._example, None, edits))
         self._texts = {f"<{each.line}>": each.code for each in self.statements}
-        self._originals = {f"<{each.line}>": each.code for each in _statements(self._example)}
+        self._originals = {f"<{each.line}>": each.code for each in statements_in(self._example)}
         self._texts[COMMAND] = "\n".join([*recipe.prepare, recipe.command])
         self._inline: dict[str, tuple[Place, int]] = {}
         self._lines: dict[str, list[str]] = {}
@@ -59,8 +59,7 @@ class Program:
 
     def changes(self, source: str) -> list[tuple[str, int, int, int, int]]:
         """How the patches turned the original's lines into those that ran, as difflib's opcodes."""
-        new = self.text(source).split("\n")
-        old = self._originals.get(source, self.text(source)).split("\n")
+        new, old = self.text(source).split("\n"), self.original(source)
         return (
             [] if old == new else list(difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes())
         )
@@ -117,8 +116,10 @@ class Program:
             if p.endswith(".ipynb") and posixpath.dirname(p) == (self.recipe.directory or "")
         ]
         plans = ((path, notebook_plan(self.tree, path, "")) for path in here)
-        ours = _statements(self._example)
-        return next((path for path, plan in plans if plan and _statements(plan.example or b"") == ours), None)
+        ours = statements_in(self._example)
+        return next(
+            (path for path, plan in plans if plan and statements_in(plan.example or b"") == ours), None
+        )
 
     def _in_notebook(self, path: str, cell: int, code: str) -> Step | None:
         """The first line that spells this code as JSON does, from the start of its cell's source."""
@@ -131,8 +132,3 @@ class Program:
                 if code and (found := text.find(spelling, start)) >= 0:
                     return Step(path, text.count("\n", 0, found) + 1, spelling[:_LONGEST_QUOTE])
         return None
-
-
-def _statements(example: bytes) -> list[Statement]:
-    found = re.findall(r"(?m)^#% (\d{1,9}) (\w+)\n((?:#\|.*\n)*)", example.decode(errors="replace"))
-    return [Statement(int(line), manner, re.sub(r"(?m)^#\| ?", "", code)) for line, manner, code in found]
