@@ -83,7 +83,7 @@ def _settled(workshop: Workshop, ledger: Ledger, request: Request) -> Request:
 
 
 def material_for(workshop: Workshop, request: Request, scratch: Path) -> Material:
-    workshop.not_code = tuple(each.path for each in request.inputs)
+    workshop = workshop.leaving_out(each.path for each in request.inputs)
     if request.metrics:
         from reperform.runs.measuring import code_to_measure
 

@@ -1,7 +1,8 @@
 """The tools of one command: a cache, the indexes, a sandbox, and somewhere to report progress."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -56,11 +57,16 @@ class Workshop:
         self.progress: Callable[[str], None] = lambda message: progress(self.told(message))
         self._asked_for = backend or home.settings.sandbox
         self.backend = self._asked_for or ("bubblewrap" if sys.platform == "linux" else "docker")
-        # Inputs that may lie in a folder of code, and are no part of it.
         self.not_code: tuple[Path, ...] = ()
         self.conda = Conda.of(home, self.progress)
         self.cache = self.conda.cache
         self.index = PackageIndex(self.cache, home.settings.package_index, self.limits)
+
+    def leaving_out(self, inputs: Iterable[Path]) -> "Workshop":
+        """One for fetching code, whose folder may hold these inputs, which are no part of it."""
+        other = copy(self)
+        other.not_code = tuple(inputs)
+        return other
 
     @property
     def guard(self) -> "Guard | None":
