@@ -17,6 +17,8 @@ SECTIONS = {
     "wheels": "wheels built from source",
     "fetched": "data and weights that runs downloaded",
     "resolutions": "package locks",
+    "locks": "locks of images that do not ship for this platform",
+    "inputs": "digests of local inputs",
     "tools": "programs for this machine",
     "conda": "conda-forge's packages and index",
     "uv": "the resolver's metadata",

@@ -5,6 +5,7 @@ import pytest
 from reperform.runs.choices import Choices
 from reperform.runs.environments.needs import needs_of
 from reperform.runs.environments.provision import provide
+from reperform.runs.inputs.digests import digests_of
 from reperform.runs.plans.plan import Plan
 from reperform.runs.sources.code import fetch_code
 from reperform.sandbox.image.conda import parse_lock
@@ -221,3 +222,14 @@ def test_the_cache_is_shown_and_pruned_but_never_under_a_run(installation, tmp_p
     assert user("cache", "--max-size", "1500").json["freed"] == 1000
     assert [path.name for path in user.cache.glob("images/[!.]*")] == ["new"]
     assert (user("cache", "--unused-days", 0).json["size"], (user.cache / "mine.txt").exists()) == (0, True)
+
+
+def test_the_digests_of_inputs_and_solved_locks_are_counted_and_pruned_too(installation, tmp_path):
+    user = installation("user")
+    user.cache = tmp_path / "cache"
+    cache = user.workshop.cache
+    cache.built("locks", "solved", lambda folder: (folder / "lock").write_bytes(bytes(1000)))
+    (data := tmp_path / "data.csv").write_text("1,2")
+    digests_of({data: data.stat()}, cache, print)
+    assert user("cache", "--unused-days", 0).json["freed"] > 1000
+    assert not [*user.cache.glob("locks/[!.]*"), *user.cache.glob("inputs/*")]
