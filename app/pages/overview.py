@@ -148,7 +148,7 @@ def overview_of(ledger: Ledger) -> AnyOverview:
 def trust_mark(ledger: Ledger, catalog: Catalog) -> str:
     """Changes with all that bears on a run's standing from outside its own family, but for the time."""
     home = ledger.home
-    files = [home.folder / "trust.toml", *filter(None, [home.sigstore_config])]
+    files = [home.folder / "trust.toml", home.folder / "workers.toml", *filter(None, [home.sigstore_config])]
     files += sorted(
         path for name in ("mirror.json", "checkpoint") for path in home.folder.glob(f"mirrors/*/{name}")
     )

@@ -138,6 +138,11 @@ def test_opinions_are_all_shown_and_only_trusted_ones_change_the_page(
         "https://example.org/why"
     ]
 
+    author("fleet", "enrol", "guest", grader.home.identity, "--operator", "a lab")
+    assert overview_of(author.ledger).by_id[published.run].status == "confirmed"
+    author("fleet", "remove", "guest")
+    assert overview_of(author.ledger).by_id[published.run].status == "unconfirmed"
+
     author("trust", "add", grader.trust_file())
     page = now_published()
     assert (tone_of(page), len(page.all("g", "agrees"))) == ("green", 1)
