@@ -113,7 +113,7 @@ def run(
         bundle,
         tuple(dict.fromkeys(answer.notes + body.notes)),
         tuple(map(MeasurementResult.of, body.measurements)),
-        readme_line(record, home.settings.reports.public_url),
+        readme_line(record, home.settings.public_url),
     )
 
 

@@ -27,7 +27,7 @@ def conclude(
     delivery.deliver(answer.run.record.id, cached=answer.cached)
     past = past_run(ledger, answer.run.record.id) if delivery.keyless else answer.run
     body = past.record.body
-    line = readme_line(past.record, site or ledger.home.settings.reports.public_url)
+    line = readme_line(past.record, site or ledger.home.settings.public_url)
     if as_json:
         notes = list(dict.fromkeys(answer.notes + body.notes))
         reviewed = reviews.json(answer) if reviews else {}

@@ -50,6 +50,15 @@ def test_a_measurement_has_values_and_no_claim_and_is_never_verified(taken):
     assert "verified" not in again + author.text("show", result.json["run"]).stdout
 
 
+def test_the_badge_is_at_the_public_url_of_the_service_if_reports_name_none(taken):
+    author, code, _ = taken
+    settings = author.folder / "settings.toml"
+    settings.write_text('[service]\npublic_url = "https://ledger.example.org"')
+    line = author("measure", code, *COMMAND, *METRICS).json["readme"]
+    settings.unlink()
+    assert "(https://ledger.example.org/badges/" in line
+
+
 def test_the_readme_line_is_read_back_and_its_claims_are_then_verified(taken, author, repository):
     line = taken[2].json["readme"]
     assert f"(site/badges/{taken[2].json['run']}.svg)" in line

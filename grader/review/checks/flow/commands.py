@@ -78,8 +78,8 @@ class Flow(Python):
         elif program == "printf" and rest:
             self.write(to, self.percent(self.constant(rest[0].replace("\\n", "\n")), self.listed(values[2:])))
         elif program in _SHOWS_A_FILE:
-            for offset, line in enumerate(given, 1):
-                self.place = Place(self.place.source, self.place.line + bool(offset))
+            for line in given:
+                self.place = Place(self.place.source, self.place.line + 1)
                 self.write(to, self.joined([self._expanded(line)], "", "\n"))
             for word in filter(self._file, rest):
                 self.write(to, self.joined([self.read(self.constant(word))], "", "\n"))
