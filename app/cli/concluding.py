@@ -1,11 +1,12 @@
 """Deliver and show the runs that a command made, and choose its exit status."""
 
+from typing import TYPE_CHECKING
+
 import typer
 
 from reperform.cli.delivery import Delivery
 from reperform.cli.options import verdict_status
 from reperform.cli.present_runs import say_run
-from reperform.cli.reviewing import Afterwards
 from reperform.cli.terminal import print_json, say, say_field
 from reperform.ledger.history import past_run
 from reperform.ledger.private import is_unreleased
@@ -14,12 +15,15 @@ from reperform.runs.pipeline import Answer
 from reperform.standards.claims import Claim
 from reperform.views.runs import claim_json, finding_json, run_json
 
+if TYPE_CHECKING:
+    from reperform.cli.reviewing import Afterwards
+
 
 def conclude(
     answer: Answer,
     delivery: Delivery,
     as_json: bool,
-    reviews: Afterwards | None = None,
+    reviews: "Afterwards | None" = None,
     *,
     site: str | None = None,
 ) -> typer.Exit:
@@ -53,7 +57,7 @@ def conclude_all(
     skipped: list[Claim],
     delivery: Delivery,
     as_json: bool,
-    reviews: Afterwards | None,
+    reviews: "Afterwards | None",
 ) -> typer.Exit:
     """The verdict is `verified` only if every claim that was run is."""
     answers = list(map(reviews.review, answers)) if reviews else answers

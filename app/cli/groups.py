@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, dataclass_transform
 
 import typer
 
@@ -14,7 +14,14 @@ if TYPE_CHECKING:
     from reperform.runs.inputs.local import Offer
     from reperform.standards.limits import RunLimits
 
+T = TypeVar("T")
 Timeout = Annotated[int | None, typer.Option(metavar="SECONDS", help="The time limit. Default: 900.")]
+
+
+@dataclass_transform(kw_only_default=True)
+def flag_group(group: type[T]) -> type[T]:
+    """A dataclass with only its constructor, since writing the other methods would slow every start."""
+    return dataclass(group, kw_only=True, eq=False, repr=False)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -46,7 +53,7 @@ def _call(taker: Any, given: dict[str, Any]) -> Any:
     return taker(**arguments)
 
 
-@dataclass(frozen=True)
+@flag_group
 class RecipeFlags:
     command: Annotated[
         str | None, typer.Option(metavar="SHELL", help="The command that produces the number.")
@@ -97,7 +104,7 @@ class RecipeFlags:
         }
 
 
-@dataclass(frozen=True)
+@flag_group
 class LimitFlags:
     timeout: Timeout = None
     memory: Annotated[
@@ -133,7 +140,7 @@ class LimitFlags:
             raise InputError(f"the limit {first_problem(error)}", "see --help") from None
 
 
-@dataclass(frozen=True)
+@flag_group
 class InputFlags:
     private_inputs: Annotated[
         list[str] | None,

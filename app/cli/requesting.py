@@ -1,9 +1,8 @@
 """What `run`, `measure` and `check` share: the flags that make a request, and those that say how it is filed."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from reperform.cli.groups import InputFlags, LimitFlags, RecipeFlags
+from reperform.cli.groups import InputFlags, LimitFlags, RecipeFlags, flag_group
 from reperform.cli.options import (
     BundleOutput,
     Commit,
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
     from reperform.sandbox.workshop import Workshop
 
 
-@dataclass(frozen=True, kw_only=True)
+@flag_group
 class RunFlags:
     commit: Commit = None
     recipe: RecipeFlags
@@ -74,7 +73,7 @@ class RunFlags:
         )
 
 
-@dataclass(frozen=True)
+@flag_group
 class FilingFlags:
     revises: Revises = None
     private: Private = False

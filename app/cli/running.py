@@ -21,7 +21,6 @@ from reperform.cli.options import (
     Validators,
 )
 from reperform.cli.requesting import FilingFlags, RunFlags
-from reperform.cli.reviewing import Afterwards
 from reperform.cli.terminal import AsJson, progress
 from reperform.standards.errors import InputError
 
@@ -70,7 +69,11 @@ def run(
         authorship=delivery.authorship,
         model=chosen,
     )
-    reviews = Afterwards(workshop, ledger, request) if review else None
+    reviews = None
+    if review:
+        from reperform.cli.reviewing import Afterwards
+
+        reviews = Afterwards(workshop, ledger, request)
     if every_claim:
         raise conclude_all(*pipeline.run_all(workshop, ledger, request), delivery, as_json, reviews)
     raise conclude(pipeline.run(workshop, ledger, request), delivery, as_json, reviews)
