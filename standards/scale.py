@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 from reperform.standards.claims import Claim
 from reperform.standards.metrics import Metric, metric_named
@@ -118,6 +119,12 @@ def _unit_of(value: str, unit: str | None) -> Unit | None:
 
 
 def _scaled(metric_name: str, printed: Sequence[tuple[str, str | None]]) -> Scaled:
+    return _scaled_once(metric_name, tuple(printed))
+
+
+# Judging a finding and indexing it ask for the same values some six times.
+@lru_cache(maxsize=256)
+def _scaled_once(metric_name: str, printed: tuple[tuple[str, str | None], ...]) -> Scaled:
     metric = metric_named(metric_name)
     numbers = [read_number(value, unit) for value, unit in printed]
     # All repeats share a scale: 0.9 beside 1.2 is 0.9 per cent.

@@ -69,8 +69,6 @@ def _child(work: Callable[[Progress], object], parent: Connection) -> None:
         os.setsid()
         os.nice(10)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    interrupt_on("SIGTERM")
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     sending = threading.Lock()
 
     def send(kind: str, content: object) -> None:
@@ -78,6 +76,8 @@ def _child(work: Callable[[Progress], object], parent: Connection) -> None:
             parent.send((kind, content))
 
     try:
+        interrupt_on("SIGTERM")
+        threading.Thread(target=_end_with_parent, daemon=True).start()
         ending = _ending(work, lambda message: send("progress", message))
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         send(*ending)
