@@ -1,6 +1,7 @@
 """Fixtures for the whole suite. Tests drive the real program, sandbox and DuckDB."""
 
 import os
+import signal
 from pathlib import Path
 
 import platformdirs
@@ -15,6 +16,8 @@ from tests.standins.sigstore import serving_sigstore
 from tests.standins.web import serving_folder
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# A test runner in the background ignores SIGINT, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -109,7 +109,8 @@ class Installation:
     @property
     def environment(self):
         # A CI service's variables would send Sigstore's client looking for a real token.
-        ambient = ("REPERFORM_", "GITHUB_", "ACTIONS_", "SIGSTORE_")
+        # With no bytecode, a fresh installation would be compiled at every command.
+        ambient = ("REPERFORM_", "GITHUB_", "ACTIONS_", "SIGSTORE_", "PYTHONDONTWRITEBYTECODE")
         inherited = {n: value for n, value in os.environ.items() if not n.startswith(ambient) and n != "CI"}
         ours = {"REPERFORM_HOME": self.folder, "REPERFORM_CACHE": self.cache, **self.variables}
         return inherited | {name: str(value) for name, value in ours.items()}
@@ -151,7 +152,11 @@ class Installation:
         return Published(self, source, run, bundle, self.trust_file())
 
     def copy_to(self, folder):
-        return Installation(shutil.copytree(self.folder, folder), self.cache, self.variables)
+        return Installation(
+            shutil.copytree(self.folder, folder, ignore=shutil.ignore_patterns("standings")),
+            self.cache,
+            self.variables,
+        )
 
     @property
     def home(self):

@@ -221,8 +221,7 @@ def test_an_interrupt_leaves_no_process_and_no_half_record(author, repository, t
     marker = f"sleeper-{os.getpid()}-{tmp_path.name}"
     sleeper = ["python", "-c", "import time; time.sleep(200)", marker]
     script = f"import os, subprocess; os.fork(); subprocess.run({sleeper}, start_new_session=True)"
-    # A test runner in the background ignores SIGINT, and so would its children.
-    command = ["env", "--default-signal=INT", *author.command("run", repository(project(script)))]
+    command = author.command("run", repository(project(script)))
     with subprocess.Popen(command, env=author.environment, stderr=subprocess.PIPE, text=True) as process:
         wait_until(lambda: len(processes_with(marker)) == 2)
         process.send_signal(number)

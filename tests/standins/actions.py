@@ -11,6 +11,7 @@ import yaml
 from tests.driving import git
 
 ROOT = Path(__file__).parents[2]
+_INSTALLING = re.compile(r'python -m venv .*\n.*pip" install (?:.*\\\n)*.*\n')
 
 
 class Runner:
@@ -21,7 +22,7 @@ class Runner:
             repository,
             sigstore,
         )
-        self.folder, self.log = installation.folder, ""
+        self.folder, self.log, self._installed = installation.folder, "", set()
 
     def play(self, workflow, **given):
         """The name of the step that failed, or None. `given` holds `inputs` and `secrets`."""
@@ -96,10 +97,23 @@ class Runner:
         else:
             assert name == "actions/setup-python"
 
+    def _once(self, installing):
+        was_run = installing[0] in self._installed
+        self._installed.add(installing[0])
+        return "" if was_run else installing[0]
+
     def _run(self, step, context):
         own = {name: _filled(value, context) for name, value in step.get("env", {}).items()}
         done = subprocess.run(
-            ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+            [
+                "bash",
+                "--noprofile",
+                "--norc",
+                "-eo",
+                "pipefail",
+                "-c",
+                _INSTALLING.sub(self._once, step["run"]),
+            ],
             cwd=self.workspace / step.get("working-directory", "."),
             env=self.variables | own,
             capture_output=True,

@@ -2,7 +2,7 @@
 
 import mimetypes
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -19,7 +19,9 @@ def serving(answer):
                 self.send_header(name, str(value))
             self.end_headers()
             if self.command != "HEAD":
-                self.wfile.write(body)
+                # A client may give up on an answer.
+                with suppress(ConnectionError):
+                    self.wfile.write(body)
 
         do_GET = do_HEAD = do_POST = respond
 
