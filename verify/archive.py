@@ -1,6 +1,7 @@
 """Walk an archive of code without trusting it, and recompute the git tree that it stands for."""
 
 import hashlib
+import io
 import lzma
 import re
 import stat
@@ -27,6 +28,7 @@ MOST_FILES = 1_000_000
 # Python inflates bzip2 and LZMA without a bound on each step.
 BOUNDED = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED
 _DEEPEST = 100
+_SMALL = 64 * KB
 _MOST_GLOBAL_FIELDS = 64
 _OFFSET = attrgetter("header_offset")
 _PAX = tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE
@@ -66,7 +68,11 @@ def items(archive: IO[bytes], format_: ArchiveFormat, limits: Limits) -> Iterato
             if not is_inner_path(item.path) or len(parts) > _DEEPEST:
                 raise IntegrityError(f"the code's archive holds an unsafe path: {item.path[:200]!r}")
             is_folder = item.kind == "folder"
-            for folder in ("/".join(parts[:n]) for n in range(1, len(parts) + is_folder)):
+            # The folders above a known one are known too.
+            is_placed = not is_folder and item.path.rpartition("/")[0] in folders
+            for folder in (
+                () if is_placed else ("/".join(parts[:n]) for n in range(1, len(parts) + is_folder))
+            ):
                 if folder in leaves:
                     raise IntegrityError(f"the code's archive uses {folder!r} as both a file and a folder")
                 if folder not in folders:
@@ -136,9 +142,20 @@ def _tar_items(archive: IO[bytes], format_: ArchiveFormat) -> Iterator[Item]:
             elif member.issym():
                 yield Item(path, "link", target=member.linkname)
             elif member.isreg() and not member.issparse():
-                yield _file(path, member.mode, member.size, tar.extractfile(member))
+                yield _file(path, member.mode, member.size, _content_of(member, tar))
             else:
                 raise ValueError(f"{path!r} is not a file, a folder or a symbolic link")
+
+
+def _content_of(member: tarfile.TarInfo, tar: tarfile.TarFile) -> IO[bytes] | None:
+    """Most files are small, and tarfile's reader costs more to make than they do to hash."""
+    if member.size > _SMALL:
+        return tar.extractfile(member)
+    tar.fileobj.seek(member.offset_data)
+    content = tar.fileobj.read(member.size)
+    if len(content) < member.size:
+        raise EOFError(f"it ends within {member.name!r}")
+    return io.BytesIO(content)
 
 
 def _zip_items(archive: IO[bytes]) -> Iterator[Item]:
