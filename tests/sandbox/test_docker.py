@@ -16,7 +16,7 @@ from reperform.sandbox.workshop import Workshop
 from reperform.sandbox.workspace import records_reads
 from reperform.standards.errors import InfrastructureError, InputError, SetupError
 from reperform.standards.limits import GB, MB
-from tests.driving import project
+from tests.driving import project, write_files
 from tests.probing import processes_with, wait_until
 from tests.standins.docker import DESKTOP_ON_ANOTHER_PROCESSOR, Image
 
@@ -163,6 +163,15 @@ def test_doctor_finds_docker_fit_or_says_that_no_engine_answers_and_run_gives_no
         assert (failed["name"], "no Docker engine answers" in failed["detail"]) == ("sandbox", True)
         assert author("run", published.source).exit_code == 2
     assert author("list").json["runs"] == []
+
+
+def test_an_input_is_mounted_read_only_in_a_container(engine, author, repository, tmp_path):
+    rows = write_files(tmp_path, {"rows.txt": "1\n2\n3\n"}) / "rows.txt"
+    rows.chmod(0o666)
+    command = "if echo 4 >> data/rows.txt; then exit 1; fi; echo loss: $(wc -l < data/rows.txt).5"
+    options = ("--command", command, "--metric", "loss", "--input", f"data/rows.txt={rows}")
+    result = author.configure(USE_DOCKER)("measure", repository(project()), *options)
+    assert result.json["measurements"][0]["observed"] == "3.5", result.stderr
 
 
 def test_an_engine_in_a_virtual_machine_is_recorded_as_emulating_and_its_reads_are_not_believed(
