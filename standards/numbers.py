@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
@@ -36,6 +36,11 @@ class Quantity:
     @property
     def is_whole(self) -> bool:
         return re.fullmatch(r"[-+]?\d+(?:,\d{3})*", self.value) is not None
+
+    def moved(self, by: int) -> "Quantity":
+        """As it stands in a text that has so many characters before the one that it was read from."""
+        extent = self.extent[0] + by, self.extent[1] + by
+        return replace(self, start=self.start + by, end=self.end + by, extent=extent)
 
 
 _DURATION = r"(?:[0-9]{1,3}h ?)?[0-9]{1,3}m ?[0-9]{1,2}(?:\.[0-9]{1,9})?s"

@@ -148,7 +148,7 @@ def _in_structure(
         own = next((n for n in range(1, len(path)) if len(words_of(" ".join(path[-n:]))) >= len(words)), 0)
         row = bisect_right(starts, at) - 1
         settings = {name: count for level in levels for name, count in level.settings.items()}
-        placed = _moved(value, at - starts[row])
+        placed = value.moved(at - starts[row])
         yield _Keyed(" ".join(path[-own:]), placed, first + row, " | ".join(path[:-own]), settings)
 
 
@@ -163,7 +163,7 @@ def _in_table(lines: Sequence[str], sign: re.Pattern[str]) -> Iterator[_Keyed]:
         if row in passed_over or not (columns or sign.search(lines[row])):
             continue
         values = {
-            column: _moved(value, at)
+            column: value.moved(at)
             for column, (at, text) in enumerate(cells)
             if (value := next(quantities(text), None)) and value.extent == (0, len(text))
         }
@@ -175,7 +175,3 @@ def _in_table(lines: Sequence[str], sign: re.Pattern[str]) -> Iterator[_Keyed]:
             elif texts and words_of(sheet.titles[column]) in _HOLDS_THE_VALUE:
                 key = next((text for text in reversed(texts) if sign.search(text)), "")
                 yield _Keyed(key, value, row, " | ".join(text for text in texts if text != key), settings)
-
-
-def _moved(value: Quantity, by: int) -> Quantity:
-    return replace(value, start=value.start + by, end=value.end + by)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from reperform.runs.readings.grid import WIDEST, row_values
@@ -62,8 +62,7 @@ def row_readings(header: Header, line: str, row: int) -> list[Reading] | None:
         found = row_values([title for title, _ in placed], [cell[1] for _, cell in placed])
         readings = []
         for value in found:
-            offset, quantity = placed[value.column][1][0], value.quantity
-            moved = replace(quantity, start=quantity.start + offset, end=quantity.end + offset)
+            moved = value.quantity.moved(placed[value.column][1][0])
             readings.append(Reading(value.label, moved, row, value.subject))
         if readings:
             return readings

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from reperform.runs.readings.grid import WIDEST, row_values
 from reperform.runs.readings.labels import names_a_metric, progress_of, split_in
@@ -54,8 +54,7 @@ def delimited_readings(lines: Sequence[str]) -> Iterator[Reading]:
     for row, cells in sheet.rows.items():
         texts = [text for _, text in cells[first:]]
         for value in row_values(titles, texts) if row not in passed_over else ():
-            offset, quantity = cells[first + value.column][0], value.quantity
-            moved = replace(quantity, start=quantity.start + offset, end=quantity.end + offset)
+            moved = value.quantity.moved(cells[first + value.column][0])
             progress = progress_of(dict(value.label.settings))
             yield Reading(value.label, moved, row, value.subject, lines[row], progress=progress)
 

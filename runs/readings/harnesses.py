@@ -152,7 +152,7 @@ def _placed(result: _Result, places: Sequence[int], starts: Sequence[int]) -> Re
         return None
     row = bisect_right(starts, places[value.ordinal]) - 1
     column = places[value.ordinal] - starts[row]
-    placed = replace(quantity, start=column, end=column + quantity.end, unit=result.unit)
+    placed = replace(quantity.moved(column), unit=result.unit)
     label = label_from(mention, f"{result.of[:200]} | {result.metric[:200]}", result.settings)
     setting = result.setting[:200]
     return Reading(label, placed, row, result.of, banner=Banner(setting, naming_words(setting)))

@@ -13,7 +13,7 @@ from reperform.runs.readings.qualifiers import qualifiers_in
 from reperform.runs.readings.reading import Reading
 from reperform.runs.readings.vocabulary import NOT_RESULTS, SETTINGS
 from reperform.standards.metrics import mention_in_label
-from reperform.standards.numbers import Quantity, quantities
+from reperform.standards.numbers import quantities
 from reperform.standards.units import unit_in_label
 
 _OPENS = re.compile(r"\s*(?:\[\s*)?(?:\{\s*(?:[\"']|$)|$(?<=\[))")
@@ -124,9 +124,7 @@ def structured_readings(
         row = bisect_right(starts, at) - 1
         column = at - starts[row]
         unit = quantity.unit or unit_in_label(keys[-1] if keys else "")
-        placed: Quantity = replace(
-            quantity, start=quantity.start + column, end=quantity.end + column, unit=unit
-        )
+        placed = replace(quantity.moved(column), unit=unit)
         if is_value_of(exact_first[0], placed):
             settings = {name: value for level in levels for name, value in level.settings.items()}
             about = " | ".join(f"n{key}" if key.isdigit() else key for key in (*names, *keys))

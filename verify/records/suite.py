@@ -79,8 +79,7 @@ class Answers(Header):
 
     @property
     def subject(self) -> Subject:
-        commit = {"gitCommit": self.code.commit} if self.code.commit else {}
-        return Subject(name=self.code.repository, digest={"sha256": self.code.tree, **commit})
+        return self.code.subject
 
     @property
     def cites(self) -> set[str]:
