@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from reperform.runs.markup.blocks import Cell
 from reperform.runs.markup.inline import RAISED
+from reperform.runs.markup.notices import Signs, require_content
 from reperform.runs.markup.outline import Outline
 from reperform.runs.markup.spans import SpannedGrid, span_of
 from reperform.runs.markup.tags import TagReader
 from reperform.runs.markup.transcript import Transcript
-from reperform.standards.errors import InputError
 
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _UNSEEN = (
@@ -88,18 +88,6 @@ _INLINE = frozenset(
         "mstyle",
     ]
 )
-_ERROR = re.compile(
-    r"^(?:error\W*|http\W*)?[45]\d\d\b(?:$|\W+[a-z])|\b(?:page|file|site) not found\b"
-    r"|^not found$|\baccess denied\b|^forbidden$"
-    r"|\b(?:service|temporarily) unavailable\b|\bbad gateway\b|\bserver error\b|\btoo many requests\b|^error$",
-    re.IGNORECASE,
-)
-_CHALLENGE = re.compile(
-    r"^(?:just a moment|attention required|are you a (?:robot|human))|captcha", re.IGNORECASE
-)
-_LOGIN = re.compile(r"^(?:please )?(?:sign|log)[ -]?(?:in|on)\b", re.IGNORECASE)
-_WORDS_OF_A_NOTICE = 300
-_WORDS_OF_A_SHELL = 40
 _LONGEST_NOTICE = 5000
 
 
@@ -115,33 +103,8 @@ def is_a_page(text: str, name: str) -> bool:
 def transcribe(text: str, name: str) -> Outline:
     reader = _Reader()
     reader.read(text)
-    _require_content(reader, name)
+    require_content(reader.transcript.outline, reader.signs, name)
     return reader.transcript.outline
-
-
-def _require_content(page: "_Reader", name: str) -> None:
-    outline, save = (
-        page.transcript.outline,
-        "open it in a browser, save it as HTML or PDF, and give that file",
-    )
-    seen = re.sub(r"<\w+:[^\s<]+>", "", " ".join(outline.lines))
-    words = len(re.findall(r"[\u2e80-\uffff]|\w+", seen))
-    titles = [" ".join(page.title.split()), outline.title]
-    if words >= _WORDS_OF_A_NOTICE:
-        return
-    if found := next(filter(_ERROR.search, titles), None):
-        raise InputError(f"{name} is an error page: {found[:100]!r}", "check the address")
-    if any(map(_CHALLENGE.search, titles)):
-        raise InputError(f"{name} is a check for robots, which needs JavaScript", save)
-    if page.asks_for_a_password or any(map(_LOGIN.search, titles)):
-        raise InputError(f"{name} is a login page", f"sign in, {save}")
-    says_so = re.search(
-        r"(?i)(?:enable|requires?|needs?|turn on) javascript", f"{seen} {page.without_scripts}"
-    )
-    if (says_so and words < 2 * _WORDS_OF_A_SHELL) or (
-        page.has_scripts and words < _WORDS_OF_A_SHELL and not re.search(r"\d[.,%]", seen)
-    ):
-        raise InputError(f"{name} needs JavaScript to show its text", save)
 
 
 @dataclass
@@ -156,9 +119,7 @@ class _Reader(TagReader):
 
     def __init__(self) -> None:
         super().__init__()
-        self.transcript = Transcript()
-        self.title = self.without_scripts = ""
-        self.has_scripts = self.asks_for_a_password = False
+        self.transcript, self.signs = Transcript(), Signs()
         self._unseen: list[str] = []
         self._texts: list[str] = []
         self._line = self._raised = 0
@@ -167,8 +128,8 @@ class _Reader(TagReader):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         given = dict(attrs)
-        self.has_scripts |= tag == "script"
-        self.asks_for_a_password |= tag == "input" and (given.get("type") or "").lower() == "password"
+        self.signs.has_scripts |= tag == "script"
+        self.signs.asks_for_a_password |= tag == "input" and (given.get("type") or "").lower() == "password"
         is_hidden = (
             tag in _UNSEEN or "hidden" in given or re.search(r"display: ?none", given.get("style") or "")
         )
@@ -206,9 +167,9 @@ class _Reader(TagReader):
 
     def handle_data(self, data: str) -> None:
         if self._unseen:
-            self.title = (self.title + data * (self._unseen[0] == "title"))[:_LONGEST_NOTICE]
+            self.signs.title = (self.signs.title + data * (self._unseen[0] == "title"))[:_LONGEST_NOTICE]
             said = data * (self._unseen[0] == "noscript")
-            self.without_scripts = (self.without_scripts + said)[:_LONGEST_NOTICE]
+            self.signs.without_scripts = (self.signs.without_scripts + said)[:_LONGEST_NOTICE]
         elif data.strip() or self._texts:
             if not self._texts:
                 self._line = self.getpos()[0] + data[: len(data) - len(data.lstrip())].count("\n")
