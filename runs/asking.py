@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from reperform.runs.choices import Choices
 from reperform.runs.sources.addresses import Arxiv, Card, is_web_address, parse_address, recorded, with_scheme
 from reperform.runs.sources.code import local_path
-from reperform.runs.sources.git import is_git_address, public_address
+from reperform.runs.sources.git_addresses import is_git_address, public_address
 from reperform.runs.sources.github import parse_github
 from reperform.sandbox.workshop import Workshop
 from reperform.standards.errors import InputError

@@ -15,7 +15,8 @@ from reperform.ledger.signing import Attachments
 from reperform.runs.sources.addresses import ARCHIVE_NAME, Zenodo, file_name, is_web_address, parse_address
 from reperform.runs.sources.code import fetch_code, git_hosts, is_git_remote, local_path
 from reperform.runs.sources.document import Document
-from reperform.runs.sources.git import Repository, is_git_address, public_address
+from reperform.runs.sources.git import Repository
+from reperform.runs.sources.git_addresses import is_git_address, public_address
 from reperform.runs.sources.github import parse_github
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.workshop import Workshop

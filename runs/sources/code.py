@@ -21,7 +21,8 @@ from reperform.runs.sources.addresses import (
     with_scheme,
 )
 from reperform.runs.sources.folder import snapshot_folder
-from reperform.runs.sources.git import Repository, is_git_address, public_address
+from reperform.runs.sources.git import Repository
+from reperform.runs.sources.git_addresses import is_git_address, public_address
 from reperform.runs.sources.github import GitHub, parse_github
 from reperform.runs.sources.parts import with_parts
 from reperform.runs.sources.release import fetch_release

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 
-from reperform.runs.sources.git import public_address
+from reperform.runs.sources.git_addresses import public_address
 from reperform.runs.sources.tree import Tree, pack
 from reperform.standards.errors import InputError
 from reperform.standards.limits import Limits

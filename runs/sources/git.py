@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from reperform.runs.sources.git_access import access, git_variables
+from reperform.runs.sources.git_addresses import public_address
 from reperform.runs.sources.tree import Tree, pack
 from reperform.sandbox.workspace import walk
 from reperform.standards.errors import InfrastructureError, InputError, LimitError, SetupError
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from reperform.ledger.guard import Guard
 
 _LONGEST_FETCH_SECONDS = 1800
-_SCP_LIKE = re.compile(r"[\w.-]+@([\w.-]+):(?!//)/?(.+)")
 _NO_SUCH_THING = re.compile(
     r"not our ref|couldn't find remote ref|[Rr]epository.* not found|does not appear to be"
 )
@@ -40,19 +40,6 @@ class Commit(NamedTuple):
     day: str
     message: str
     paths: list[str]
-
-
-def is_git_address(source: str) -> bool:
-    return bool(re.match(r"(?:https?|ssh|git|file)://", source) or _SCP_LIKE.fullmatch(source))
-
-
-def public_address(address: str) -> str:
-    """As a record may hold it: with no password, no user name and no path of this machine."""
-    if match := _SCP_LIKE.fullmatch(address):
-        address = f"ssh://{match[1]}/{match[2]}"
-    if re.match(r"(?:https?|ssh|git)://", address):
-        return re.split(r"[?#]", without_credentials(address))[0].rstrip("/").removesuffix(".git")
-    return "local:" + Path(address.removesuffix("/.git")).name.encode(errors="replace").decode()
 
 
 class Repository:

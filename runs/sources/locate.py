@@ -28,7 +28,8 @@ from reperform.runs.sources.code import (
     refuse_commit,
 )
 from reperform.runs.sources.document import Document, check_size, document_in
-from reperform.runs.sources.git import Repository, public_address
+from reperform.runs.sources.git import Repository
+from reperform.runs.sources.git_addresses import public_address
 from reperform.runs.sources.github import parse_github
 from reperform.runs.sources.online import as_document, fetch_document
 from reperform.runs.sources.own_code import own_code

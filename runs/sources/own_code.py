@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reperform.runs.sources.addresses import ARCHIVE_NAME, Zenodo, file_name, parse_address, recorded
-from reperform.runs.sources.git import public_address
+from reperform.runs.sources.git_addresses import public_address
 
 _CODE = r"(?:(?:source[ -]?)?code(?:s|base)?|implementations?|software|scripts?|repo(?:sitory)?|artifacts?)"
 _IN = r"[^.;!?]"

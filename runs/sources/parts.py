@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from reperform.ledger.files import chunks_of, digest_of, replacing
-from reperform.runs.sources.git import Repository, is_git_address, public_address
+from reperform.runs.sources.git import Repository
+from reperform.runs.sources.git_addresses import is_git_address, public_address
 from reperform.runs.sources.tree import Tree
 from reperform.sandbox.discretion import without_paths
 from reperform.sandbox.workshop import Workshop

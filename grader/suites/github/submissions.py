@@ -6,7 +6,7 @@ from dataclasses import replace
 from urllib.parse import urlsplit
 
 from reperform.grader.suites.answering import Submission
-from reperform.runs.sources.git import is_git_address, public_address
+from reperform.runs.sources.git_addresses import is_git_address, public_address
 from reperform.standards.errors import InputError, SetupError
 
 
