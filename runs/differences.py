@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reperform.ledger.history import PastRun
 from reperform.sandbox.packages.lock import PackageLock
 from reperform.standards.claims import with_unit
-from reperform.standards.scale import observed_as_printed
+from reperform.standards.scale import observed_as_printed, observed_unit
 from reperform.verify.archive import items
 from reperform.verify.canonical import measure, parse_model
 from reperform.verify.evidence import Objects, Withheld
@@ -81,7 +81,7 @@ def _facts(past: PastRun, objects: Objects) -> Iterator[tuple[tuple[str, str], s
         name = claim.full_title
         seen[name] += 1
         value = observed_as_printed(claim.metric, finding.observations)
-        observed = with_unit(value, finding.observations[0].unit) if value else "nothing"
+        observed = with_unit(value, observed_unit(finding.observations)) if value else "nothing"
         numbered = name + (f" ({seen[name]})" if seen[name] > 1 else "")
         facts["values"][numbered] = f"claimed {claim.stated}, observed {observed}: {finding.verdict}"
     for area, named in facts.items():

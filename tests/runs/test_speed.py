@@ -251,3 +251,14 @@ def test_a_record_cannot_borrow_the_documents_processor(author, reader, reposito
 
     forged = forge(reader, published.bundle, tmp_path / "forged.zip", borrow)
     assert author("verify", forged).failed_checks == ["observations"]
+
+
+def test_diff_gives_a_ratio_of_two_timings_as_a_factor(author, repository):
+    script = "print(f'naive: {3 * 0.51:.2f} s')\nprint(f'parity: {1000 * 0.51:.0f} ms')"
+    sources = (
+        repository(project(script, f"Parity is {times}x faster than the naive version."), f"by-{times}")
+        for times in (3, 2)
+    )
+    found = author("diff", *(author("run", source).json["run"] for source in sources)).json["differences"]
+    (speedup,) = (each for each in found if each["name"].startswith("speedup"))
+    assert speedup["first"] == "claimed 3x, observed 3.00x: verified"
