@@ -1,13 +1,12 @@
 """What is at hand of a ledger that an analyst names: records that were checked, and its publisher's index."""
 
-import hashlib
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from reperform.ledger.files import chunks_of, make_folder
+from reperform.ledger.files import chunks_of, digest_of, make_folder
 from reperform.ledger.following import copy_checked
 from reperform.ledger.home import Home
 from reperform.ledger.index.answers import VIEWS
@@ -126,8 +125,7 @@ class Finder:
                             copy.write(chunk)
                 except (FileNotFoundError, NotADirectoryError):
                     return None
-                with (draft / name).open("rb") as written:
-                    digests.append(hashlib.file_digest(written, "sha256").hexdigest())
+                digests.append(digest_of(draft / name))
             index = self._kept / sha256("".join(digests).encode())[:DIGITS]
             # Another reader may have kept the same files.
             with suppress(OSError):

@@ -86,7 +86,7 @@ def rebuild(ledger: Ledger) -> int:
     with locked(ledger.index_folder / ".lock"):
         for old in ledger.index_folder.glob("v*"):
             shutil.rmtree(old)
-        (ledger.index_folder / "catalog.sqlite").unlink(missing_ok=True)
+        ledger.catalog_file.unlink(missing_ok=True)
         folder_of(ledger).mkdir()
         with ledger.catalog():
             return end_of(_extend(ledger, folder_of(ledger)))
