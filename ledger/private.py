@@ -6,6 +6,7 @@ name their future home, and the mark is signed into each checkpoint of each copy
 
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from reperform.ledger.catalog import Filed
@@ -14,7 +15,7 @@ from reperform.ledger.files import locked, make_folder, write_durably
 from reperform.ledger.home import Home
 from reperform.ledger.ledger import Ledger, describe
 from reperform.ledger.log import TileLog
-from reperform.standards.errors import InputError, NoSuchRecord, SetupError
+from reperform.standards.errors import InputError, IntegrityError, NoSuchRecord, SetupError
 from reperform.verify.checkpoint import NoteKey
 from reperform.verify.evidence import Objects
 from reperform.verify.records.header import Log
@@ -58,10 +59,7 @@ def private_ledger(public: Ledger) -> Ledger:
     home, secret = public.home, public.log_key()
     if home.private_folder.is_relative_to(public.folder):
         raise SetupError("the ledger would hold the private one", "give REPERFORM_LEDGER its own folder")
-    folder, log = (
-        home.private_folder / _name(public),
-        _renamed(public.identity, public.identity.origin + _MARK),
-    )
+    folder, log = private_place(public)
     home.private_folder.mkdir(mode=0o700, exist_ok=True)
     make_folder(folder)
     with locked(folder / ".lock"):
@@ -75,8 +73,20 @@ def private_ledger(public: Ledger) -> Ledger:
 def private_ledger_if_any(public: Ledger) -> Ledger | None:
     if is_private(public):
         return public
-    folder = public.home.private_folder / _name(public)
-    return Ledger(public.home, folder) if (folder / "ledger.json").exists() else None
+    folder, _ = private_place(public)
+    # Asked first, since another process may be making the ledger and filing in it.
+    was_used = (folder / "tile").exists()
+    if (folder / "ledger.json").exists():
+        return Ledger(public.home, folder)
+    if was_used:
+        raise IntegrityError(f"{folder / 'ledger.json'} is missing", "run `reperform repair`")
+    return None
+
+
+def private_place(public: Ledger) -> tuple[Path, Log]:
+    """The folder and the log that its private ledger has, or would have."""
+    folder = public.home.private_folder / public.log.key.raw.hex()[:16]
+    return folder, _renamed(public.identity, public.identity.origin + _MARK)
 
 
 def ledger_holding(home: Home, name: str) -> Ledger:
@@ -162,10 +172,6 @@ def _found(ledger: Ledger, name: str) -> Entry | None:
     with ledger.catalog() as catalog, suppress(NoSuchRecord):
         return find(catalog, name)
     return None
-
-
-def _name(public: Ledger) -> str:
-    return public.log.key.raw.hex()[:16]
 
 
 def _renamed(log: Log, origin: str) -> Log:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from reperform.ledger.audit import Audit, audit
 from reperform.ledger.exchange import intact_bundle
@@ -14,6 +15,7 @@ from reperform.ledger.home import Home
 from reperform.ledger.keyring import note_key_of
 from reperform.ledger.ledger import Ledger, describe, log_described
 from reperform.ledger.mirror import log_of
+from reperform.ledger.private import is_private, private_place
 from reperform.ledger.reading import names_a_ledger
 from reperform.ledger.retiling import retile
 from reperform.ledger.site import Site
@@ -68,18 +70,34 @@ def repair(ledger: Ledger, sources: Sequence[str], progress: Callable[[str], Non
     return Repair(log, objects, reindexed, result)
 
 
-def restore_description(home: Home) -> list[str]:
+def restore_descriptions(home: Home) -> list[str]:
     """Write a lost or damaged `ledger.json` again, since no ledger opens without it. Returns what was written."""
-    path = home.ledger_folder / "ledger.json"
+    written = []
+    if not _is_described(home.ledger_folder) and (log := _signer_of_checkpoint(home)):
+        write_durably(home.ledger_folder / "ledger.json", describe(log))
+        written.append("ledger.json")
+    public = Ledger(home)
+    folder, log = private_place(public)
+    was_started = any((folder / name).exists() for name in ("checkpoint", "tile"))
+    if was_started and not is_private(public) and not _is_described(folder):
+        write_durably(folder / "ledger.json", describe(log))
+        written.append("ledger.json")
+    return written
+
+
+def _is_described(folder: Path) -> bool:
     with suppress(FileNotFoundError, NotADirectoryError, IntegrityError):
-        log_described(path.read_bytes(), str(path.parent))
-        return []
+        log_described((folder / "ledger.json").read_bytes(), str(folder))
+        return True
+    return False
+
+
+def _signer_of_checkpoint(home: Home) -> Log | None:
     for key in map(note_key_of, home.keys.log_keys()):
         with suppress(FileNotFoundError, NotADirectoryError, IntegrityError):
-            Checkpoint.opened(path.with_name("checkpoint").read_bytes(), key)
-            write_durably(path, describe(Log(origin=key.name, key=str(key))))
-            return [path.name]
-    return []
+            Checkpoint.opened((home.ledger_folder / "checkpoint").read_bytes(), key)
+            return Log(origin=key.name, key=str(key))
+    return None
 
 
 def _restore(ledger: Ledger, digest: str, givers: Sequence[Callable[[Ledger, str], None]]) -> bool:

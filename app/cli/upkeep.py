@@ -43,10 +43,10 @@ def repair(
     """
     from reperform.ledger.home import Home
     from reperform.ledger.repair import repair as mend
-    from reperform.ledger.repair import restore_description
+    from reperform.ledger.repair import restore_descriptions
     from reperform.verify.checks.outcome import counted
 
-    log = restore_description(Home.from_environment())
+    log = restore_descriptions(Home.from_environment())
     done = [mend(ledger, sources or [], progress) for ledger in _ledgers()]
     log += [path for each in done for path in each.log]
     objects = [digest for each in done for digest in each.objects]

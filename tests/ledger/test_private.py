@@ -130,6 +130,17 @@ def test_damage_is_found_by_an_audit_and_never_released(made, owner):
     assert owner.ledger.store.digests() == set()
 
 
+@pytest.mark.parametrize("left", [None, b"{"], ids=["lost", "damaged"])
+def test_its_description_is_checked_by_an_audit_and_restored_by_a_repair(made, owner, left):
+    (description,) = owner.home.private_folder.glob("*/ledger.json")
+    before = description.read_bytes()
+    description.write_bytes(left) if left else description.unlink()
+    audit = owner("audit")
+    assert audit.exit_code == 1 and "private ledger" in audit.json["problems"][0]
+    assert owner("repair").json.items() >= {"ok": True, "restored": ["ledger.json"]}.items()
+    assert description.read_bytes() == before
+
+
 def test_a_backup_made_before_the_private_ledger_covers_it(made, owner):
     shutil.rmtree(owner.folder / "keys")
     assert owner("identity", "restore", made.keys).exit_code == 0
