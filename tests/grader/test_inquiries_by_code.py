@@ -11,6 +11,7 @@ from reperform.ledger.history import past_of
 from reperform.ledger.signing import Authorship
 from reperform.standards.errors import InputError
 from reperform.standards.standard import built_in
+from reperform.verify.inquiries.deciding import site_of
 from tests.driving import PARITY, commit, git
 from tests.forging import forge
 from tests.grader.inquiring import evidence_site
@@ -289,3 +290,13 @@ def test_a_repository_on_any_host_is_read_as_code(author, repository, web, tmp_p
     git(tmp_path / "hosted", "update-server-info")
     address = f"{web}/hosted#{git(code, 'rev-parse', 'HEAD')}"
     assert results(author("ask", "Badge?", "--standard", "artifact-v1", "--evidence", address)) == "PPPF"
+
+
+def test_another_port_or_subdomain_is_no_second_site():
+    places = (
+        "https://a.example/x",
+        "https://a.example:8443/y",
+        "http://news.a.example/",
+        "https://b.example/",
+    )
+    assert list(map(site_of, places)) == ["a.example"] * 3 + ["b.example"]

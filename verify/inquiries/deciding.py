@@ -127,11 +127,15 @@ def shortfall(terms: InquiryTerms, sources: Sequence[Evidence]) -> str | None:
 
 
 def is_supported(criterion: Criterion, result: Result, cited: Sequence[Evidence]) -> bool:
-    sites = {
-        ".".join((origin_of(s.place.partition("#")[0]) or s.place).split("://")[-1].split(".")[-2:])
-        for s in cited
-    }
+    sites = {site_of(source.place) for source in cited}
     return len(sites) >= {"PASS": criterion.origins, "FAIL": 1, "UNKNOWN": 0}[result]
+
+
+def site_of(place: str) -> str:
+    """Subdomains and ports are one site. Only on the asker's own machine does a port tell servers apart."""
+    server = (origin_of(place.partition("#")[0]) or place).split("://")[-1]
+    host = server.partition(":")[0]
+    return server if host in ("localhost", "127.0.0.1") else ".".join(host.split(".")[-2:])
 
 
 def derive(
