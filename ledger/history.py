@@ -8,7 +8,7 @@ from reperform.ledger.family import family
 from reperform.ledger.home import Home
 from reperform.ledger.knowledge import knowledge
 from reperform.ledger.ledger import Ledger
-from reperform.ledger.private import home_log, require_no_private_revision
+from reperform.ledger.private import home_log, is_private, ledger_holding, require_no_private_revision
 from reperform.standards.errors import InputError, NotAllowed
 from reperform.standards.standard import Standard
 from reperform.verify.dossier import Dossier
@@ -83,6 +83,9 @@ def earlier_answer(ledger: Ledger, request: str) -> PastRun | None:
     makers = ledger.home.keys.own().keys() | ledger.home.workers.own()
     for filed in reversed(candidates):
         past = past_run(ledger, filed.entry.id)
+        # What becomes of a run after its release is filed only in the public ledger.
+        if is_private(ledger) and not past.standing.superseded_by:
+            past = past_run(ledger_holding(ledger.home, filed.entry.id), filed.entry.id)
         body, stands = past.record.body, past.standing
         ours = body.log == home_log(ledger) and own.intersection(past.signers) and body.signers[0] in makers
         if ours and body.request == request and not (stands.expired or stands.superseded_by):

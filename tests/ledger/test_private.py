@@ -92,6 +92,14 @@ def test_only_a_private_request_is_answered_from_it(made, owner):
     assert "private" in owner("reverify", public["run"]).json["error"]
 
 
+def test_a_released_run_answers_a_private_request_only_while_it_is_current_in_public(made, owner):
+    owner("release", made.second)
+    assert owner("run", made.source, "--private").json["run"] == made.second
+    owner("reverify", made.second)
+    again = owner("run", made.source, "--private").json
+    assert (again["cached"], again["private"]) == (False, True)
+
+
 def test_a_release_files_the_same_records_and_keeps_later_revisions(made, owner, tmp_path):
     preview = owner("release", made.first, "--preview").json
     assert listed(owner) == []
