@@ -109,7 +109,8 @@ class GuardedTransport(httpx.BaseTransport):
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         host, (proxy, addresses) = request.url.raw_host.decode(), self._guard.route(request.url)
         # A pool for each host, or one host's certificate would serve for another at the same address.
-        pool = self._pools.setdefault(f"{request.url.scheme} {host}", httpx.HTTPTransport(proxy=proxy))
+        name = f"{request.url.scheme} {host}"
+        pool = self._pools.get(name) or self._pools.setdefault(name, httpx.HTTPTransport(proxy=proxy))
         if proxy:
             return pool.handle_request(request)
         for address in addresses:
