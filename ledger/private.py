@@ -92,8 +92,15 @@ def private_place(public: Ledger) -> tuple[Path, Log]:
 def ledger_holding(home: Home, name: str) -> Ledger:
     """The private ledger for the id of a record that is only there, and else the public one."""
     public = Ledger(home)
-    private = private_ledger_if_any(public)
-    if private is None or (kept := _found(private, name)) is None:
+    try:
+        private = private_ledger_if_any(public)
+        kept = _found(private, name) if private else None
+    except IntegrityError:
+        # Damage to the private ledger must not cost what is public.
+        if _found(public, name):
+            return public
+        raise
+    if private is None or kept is None:
         return public
     released = _found(public, name)
     if released and released.id != kept.id:

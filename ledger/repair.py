@@ -19,7 +19,7 @@ from reperform.ledger.private import is_private, private_place
 from reperform.ledger.reading import names_a_ledger
 from reperform.ledger.retiling import retile
 from reperform.ledger.site import Site
-from reperform.ledger.store import object_path
+from reperform.ledger.store import Store, object_path
 from reperform.standards.errors import InputError, IntegrityError
 from reperform.verify.bundle import Bundle
 from reperform.verify.canonical import sha256
@@ -54,7 +54,11 @@ def repair(ledger: Ledger, sources: Sequence[str], progress: Callable[[str], Non
         progress("checking the log")
         with ledger.locked():
             log = retile(ledger, copies)
-        givers = [*(partial(_from_bundle, b) for b in bundles), *(partial(_from_site, s) for s in sites)]
+        givers = [
+            partial(_from_store, _store_beside(ledger)),
+            *(partial(_from_bundle, bundle) for bundle in bundles),
+            *(partial(_from_site, site) for site in sites),
+        ]
         result, objects = audit(ledger, progress), list[str]()
         # A restored record may turn out to pin files that are lost too.
         while restored := [digest for digest in sorted(result.lost) if _restore(ledger, digest, givers)]:
@@ -107,6 +111,19 @@ def _restore(ledger: Ledger, digest: str, givers: Sequence[Callable[[Ledger, str
             give(ledger, digest)
             return True
     return False
+
+
+def _store_beside(ledger: Ledger) -> Store:
+    """The private ledger's for the public one, and the reverse, since a released run is in both.
+
+    Nothing unreleased can cross: a ledger can lose only what it had to hold when a record was filed.
+    """
+    folder = ledger.home.ledger_folder if is_private(ledger) else private_place(ledger)[0]
+    return Store(folder / "objects")
+
+
+def _from_store(store: Store, ledger: Ledger, digest: str) -> None:
+    ledger.store.put(digest, store.chunks(digest))
 
 
 def _from_site(site: Site, ledger: Ledger, digest: str) -> None:

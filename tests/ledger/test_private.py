@@ -149,6 +149,28 @@ def test_its_description_is_checked_by_an_audit_and_restored_by_a_repair(made, o
     assert description.read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["ledger.json", "checkpoint"])
+@pytest.mark.parametrize("left", [None, b"{"], ids=["lost", "damaged"])
+def test_its_damage_leaves_released_runs_readable(made, owner, tmp_path, name, left):
+    owner("release", made.first)
+    (damaged,) = owner.home.private_folder.glob(f"*/{name}")
+    damaged.write_bytes(left) if left else damaged.unlink()
+    assert not owner("show", made.first[:8]).json["private"]
+    assert owner("export", made.first, "-o", tmp_path / "run.zip").exit_code == 0
+    unknown = owner.text("show", "0" * 12)
+    assert unknown.exit_code == 2 and name in unknown.stderr
+
+
+@pytest.mark.parametrize("side", ["private_folder", "ledger_folder"])
+def test_a_repair_takes_a_released_object_from_the_other_ledger(made, owner, side):
+    owner("release", made.first)
+    public = owner.ledger.store.digests()
+    digest = owner("show", made.first).json["manifest"]["code"]["tree"]
+    next(getattr(owner.home, side).rglob(digest)).write_bytes(b"rot")
+    assert owner("repair").json.items() >= {"ok": True, "restored": [digest]}.items()
+    assert owner.ledger.store.digests() == public
+
+
 def test_a_backup_made_before_the_private_ledger_covers_it(made, owner):
     shutil.rmtree(owner.folder / "keys")
     assert owner("identity", "restore", made.keys).exit_code == 0
