@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from reperform.runs.plans.commands import runner_of
 from reperform.runs.plans.notebooks import notebook_plan
@@ -45,6 +45,7 @@ class Discovery:
     def __init__(self, tree: Tree, folder: str) -> None:
         self._tree, self._folder = tree, folder
         self._read: dict[str, _Entry | None] = {}
+        self._metrics_in = cache(_metrics_in)
 
     def ranking(self, cue: Cue) -> Ranking:
         """A choice is made only if one entry point stands out, since the wrong one could contradict a true claim."""
@@ -112,11 +113,8 @@ class Discovery:
 
     def _described(self, name: str, plan: Plan) -> _Entry:
         reach = reach_of(plan, self._tree)
-        code = "\n".join([*plan.example_code, *reach.files.values()])
-        # Comments are left out, or a script that only mentions a result would seem to compute it.
-        phrases = set(re.findall(r"[A-Za-z][\w^ -]{0,60}", re.sub(r"(?m)^\s*#.*", "", code)))
-        named = frozenset(m.metric.name for m in mentions("\n".join(phrases).replace("_", " ")))
-        return _Entry(name, plan, frozenset(reach.files), named)
+        named = map(self._metrics_in, (*plan.example_code, *reach.files.values()))
+        return _Entry(name, plan, frozenset(reach.files), frozenset[str]().union(*named))
 
     def _startable(self) -> list[str]:
         tree, prefix = self._tree, f"{self._folder}/".lstrip("/")
@@ -147,6 +145,13 @@ class Discovery:
             self._described(posixpath.join(self._folder, t), Plan(f"make {t}", self._folder))
             for t in fitting[:1]
         ]
+
+
+def _metrics_in(code: str) -> set[str]:
+    # Comments are left out, or a script that only mentions a result would seem to compute it.
+    phrases = dict.fromkeys(re.findall(r"[A-Za-z][\w^ -]{0,60}", re.sub(r"(?m)^\s*#.*", "", code)))
+    # A name may span white space, but must not be made of the ends of two phrases.
+    return {mention.metric.name for mention in mentions(";".join(phrases).replace("_", " "))}
 
 
 def _stem(path: str) -> str:

@@ -18,6 +18,7 @@ _IMPORT_LINE = re.compile(
 )
 _PROGRAMS = (".py", ".sh", ".R", ".r")
 _MODULES: WeakKeyDictionary[Tree, dict[str, list[str]]] = WeakKeyDictionary()
+_IMPORTS: WeakKeyDictionary[Tree, dict[tuple[str, str], list[str]]] = WeakKeyDictionary()
 
 
 @dataclass
@@ -32,6 +33,8 @@ class Reach:
 def reach_of(plan: Plan, tree: Tree | None, *, follow: bool = True) -> Reach:
     """Unless it is to `follow`, only the plan's own command and example are read."""
     modules, reach = local_modules(tree), Reach()
+    # Hundreds of entry points may reach the same modules, and each is parsed only once.
+    imports = _IMPORTS.setdefault(tree, {}) if tree else {}
     pending = [(code, "") for code in plan.example_code] + [(plan.command, ".sh")]
     while pending:
         code, path = pending.pop()
@@ -54,7 +57,9 @@ def reach_of(plan: Plan, tree: Tree | None, *, follow: bool = True) -> Reach:
         elif path.endswith((".R", ".r")):
             mentioned = re.findall(r"""source\(\s*["']([^"']+)""", code)
         else:
-            names = list(_imports(code, path))
+            if (code, path) not in imports:
+                imports[code, path] = list(_imports(code, path))
+            names = imports[code, path]
             pending += [(line[1], ".sh") for line in re.findall(r"""(?m)_shell\((["'])(.*)\1\)$""", code)]
             mentioned = re.findall(r"run_path\('([^']+)'", code)
         for name in names:

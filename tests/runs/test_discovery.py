@@ -1,0 +1,48 @@
+"""Entry points are told apart by the metrics that they, or what they import, name."""
+
+from collections import Counter
+
+import pytest
+
+from reperform.runs.plans import discovery, reach
+from reperform.runs.sources.folder import snapshot_folder
+from reperform.standards.limits import Limits
+from tests.driving import write_files
+
+
+@pytest.fixture
+def discover(tmp_path):
+    def make(files):
+        tree = snapshot_folder(write_files(tmp_path / "code", files), tmp_path / "tree.tar", Limits(), ())
+        return discovery.Discovery(tree, "")
+
+    return make
+
+
+def test_a_module_is_read_once_however_many_scripts_import_it(discover, monkeypatch):
+    reads = Counter()
+
+    def count(module, name):
+        original = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda text: reads.update([(name, text)]) or original(text))
+
+    count(reach, "parsed")
+    count(discovery, "mentions")
+    scripts = {f"job{n}.py": f"import library\nprint(library.step{n})\n" for n in range(20)}
+    found = discover(scripts | {"library.py": "import scoring\n", "scoring.py": "accuracy = 1\n"})
+    assert all(found.computes(name, "accuracy") and not found.computes(name, "f1") for name in scripts)
+    assert set(reads.values()) == {1}
+    assert sum("accuracy" in text for _, text in reads) == 2
+
+
+@pytest.mark.parametrize(
+    ("code", "computes"),
+    [
+        ("mean_return = play()\n", True),
+        ("# mean return\nplay()\n", False),
+        ("def f(xs):\n    y = xs.mean()\n    return(1)\n", False),
+        ("def f(xs):\n    y = xs.mean\n    return(1)\n", False),
+    ],
+)
+def test_a_metric_is_not_found_in_a_comment_or_across_two_statements(discover, code, computes):
+    assert discover({"play.py": code}).computes("play.py", "reward") is computes
