@@ -18,7 +18,6 @@ _IMPORT_LINE = re.compile(
 )
 _PROGRAMS = (".py", ".sh", ".R", ".r")
 _MODULES: WeakKeyDictionary[Tree, dict[str, list[str]]] = WeakKeyDictionary()
-_IMPORTS: WeakKeyDictionary[Tree, dict[tuple[str, str], list[str]]] = WeakKeyDictionary()
 
 
 @dataclass
@@ -30,56 +29,72 @@ class Reach:
     shell: list[str] = field(default_factory=list)
 
 
+@dataclass
+class _Leads:
+    """Where one piece of code leads: to files, to modules from elsewhere, and to code that is written in it."""
+
+    paths: set[str] = field(default_factory=set)
+    outside: set[str] = field(default_factory=set)
+    inline: list[tuple[str, str]] = field(default_factory=list)
+    shell: list[str] = field(default_factory=list)
+
+
+# Hundreds of entry points may reach the same modules, and each is read only once.
+_TEXTS: WeakKeyDictionary[Tree, dict[str, str]] = WeakKeyDictionary()
+_LEADS: WeakKeyDictionary[Tree, dict[tuple[str, str, str], _Leads]] = WeakKeyDictionary()
+
+
 def reach_of(plan: Plan, tree: Tree | None, *, follow: bool = True) -> Reach:
     """Unless it is to `follow`, only the plan's own command and example are read."""
-    modules, reach = local_modules(tree), Reach()
-    # Hundreds of entry points may reach the same modules, and each is parsed only once.
-    imports = _IMPORTS.setdefault(tree, {}) if tree else {}
+    reach, known = Reach(), _LEADS.setdefault(tree, {}) if tree else {}
     pending = [(code, "") for code in plan.example_code] + [(plan.command, ".sh")]
     while pending:
-        code, path = pending.pop()
-        places: tuple[str, ...] = (plan.directory, posixpath.dirname(path))
-        names, paths = [], []
-        if path.endswith((".sh", "akefile")):
-            reach.shell += code.splitlines()
-            words = [word for line in code.splitlines() for word in words_in(line) or line.split()]
-            names = [
-                f"{word}{end}" for flag, word in pairwise(words) if flag == "-m" for end in ("", ".__main__")
-            ]
-            pending += [(word, "") for flag, word in pairwise(words) if flag == "-c"]
-            places = (
-                *places,
-                *(posixpath.join(plan.directory, to) for cd, to in pairwise(words) if cd == "cd"),
-            )
-            mentioned = [word for word in words if word.endswith(_PROGRAMS)] + ["Makefile", "makefile"] * (
-                "make" in words
-            )
-        elif path.endswith((".R", ".r")):
-            mentioned = re.findall(r"""source\(\s*["']([^"']+)""", code)
-        else:
-            if (code, path) not in imports:
-                imports[code, path] = list(_imports(code, path))
-            names = imports[code, path]
-            pending += [(line[1], ".sh") for line in re.findall(r"""(?m)_shell\((["'])(.*)\1\)$""", code)]
-            mentioned = re.findall(r"run_path\('([^']+)'", code)
-        for name in names:
-            parts = name.split(".")
-            if parts[0] in modules:
-                paths += [
-                    p
-                    for n in range(len(parts))
-                    for p in nearest(modules.get(".".join(parts[: n + 1]), []), places)
-                ]
-            else:
-                reach.outside.add(parts[0])
+        piece = (*pending.pop(), plan.directory)
+        leads = known.get(piece) or known.setdefault(piece, _leads_of(*piece, tree))
+        reach.shell += leads.shell
+        reach.outside |= leads.outside
+        pending += leads.inline
         if tree and follow:
-            paths += filter(
-                None, (tree.follow(posixpath.join(place, name)) for name in mentioned for place in places)
-            )
-            fresh = {found: tree.text(found) for found in sorted(set(paths) - reach.files.keys())}
+            fresh = {path: _text_of(path, tree) for path in sorted(leads.paths) if path not in reach.files}
             reach.files |= fresh
-            pending += [(text, found) for found, text in fresh.items()]
+            pending += [(text, path) for path, text in fresh.items()]
     return reach
+
+
+def _text_of(path: str, tree: Tree) -> str:
+    texts = _TEXTS.setdefault(tree, {})
+    return texts.get(path) or texts.setdefault(path, tree.text(path))
+
+
+def _leads_of(code: str, path: str, directory: str, tree: Tree | None) -> _Leads:
+    modules, leads, names = local_modules(tree), _Leads(), []
+    places: tuple[str, ...] = (directory, posixpath.dirname(path))
+    if path.endswith((".sh", "akefile")):
+        leads.shell = code.splitlines()
+        words = [word for line in leads.shell for word in words_in(line) or line.split()]
+        names = [
+            f"{word}{end}" for flag, word in pairwise(words) if flag == "-m" for end in ("", ".__main__")
+        ]
+        leads.inline = [(word, "") for flag, word in pairwise(words) if flag == "-c"]
+        places = (*places, *(posixpath.join(directory, to) for cd, to in pairwise(words) if cd == "cd"))
+        mentioned = [word for word in words if word.endswith(_PROGRAMS)]
+        mentioned += ["Makefile", "makefile"] * ("make" in words)
+    elif path.endswith((".R", ".r")):
+        mentioned = re.findall(r"""source\(\s*["']([^"']+)""", code)
+    else:
+        names = list(_imports(code, path))
+        leads.inline = [(line[1], ".sh") for line in re.findall(r"""(?m)_shell\((["'])(.*)\1\)$""", code)]
+        mentioned = re.findall(r"run_path\('([^']+)'", code)
+    for parts in (name.split(".") for name in names):
+        if parts[0] in modules:
+            for length in range(1, len(parts) + 1):
+                leads.paths.update(nearest(modules.get(".".join(parts[:length]), []), places))
+        else:
+            leads.outside.add(parts[0])
+    if tree:
+        found = (tree.follow(posixpath.join(place, name)) for name in mentioned for place in places)
+        leads.paths.update(filter(None, found))
+    return leads
 
 
 def local_modules(tree: Tree | None) -> dict[str, list[str]]:
