@@ -63,7 +63,9 @@ def reach_of(plan: Plan, tree: Tree | None, *, follow: bool = True) -> Reach:
 
 def _text_of(path: str, tree: Tree) -> str:
     texts = _TEXTS.setdefault(tree, {})
-    return texts.get(path) or texts.setdefault(path, tree.text(path))
+    if path not in texts:
+        texts[path] = tree.text(path)
+    return texts[path]
 
 
 def _leads_of(code: str, path: str, directory: str, tree: Tree | None) -> _Leads:
